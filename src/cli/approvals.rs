@@ -10,7 +10,7 @@ use super::{say, stdout};
 use crate::config::Config;
 use crate::controller::acts::{self, Act, Done, Via};
 use crate::controller::waiting::{self, Request, Shown};
-use crate::gate::Standing;
+use crate::gate::TimedApproval;
 use crate::home::Home;
 use crate::journal::Journal;
 use crate::problem::Result;
@@ -51,7 +51,7 @@ pub fn list(args: ListArgs) -> Result<ExitCode> {
     let journal = Journal::open(&home)?;
     let (requests, standing) = match args.id {
         Some(id) => (vec![journal.waiting(id)?.into()], Vec::new()),
-        None => (waiting::list(&journal)?, Standing::all(&home)),
+        None => (waiting::list(&journal)?, TimedApproval::all(&home)),
     };
     // A reader takes each line for a request, so standing approvals are in `status --json`.
     if args.json {
@@ -97,7 +97,7 @@ pub fn approve(args: ApproveArgs) -> Result<ExitCode> {
         request.in_full()
     };
     stdout::print(&describe(&request, &request_shown))?;
-    let kind = standing.map(|Standing { until, kind, .. }| {
+    let kind = standing.map(|TimedApproval { until, kind, .. }| {
         format!("Until {}, also allow {}?", text::when(until), kind.words)
     });
     for question in unread.map(str::to_owned).into_iter().chain(kind) {
@@ -127,7 +127,7 @@ pub fn report(done: &Done) -> Result<()> {
 }
 
 /// For `approvals` and `status`.
-pub fn standing_lines(standing: &[Standing]) -> Vec<String> {
+pub fn standing_lines(standing: &[TimedApproval]) -> Vec<String> {
     let each = standing.iter().map(|standing| {
         let (id, until) = (standing.id, text::when(standing.until));
         shown(&format!("  {id}  until {until}: {}", standing.kind.words))
@@ -138,7 +138,7 @@ pub fn standing_lines(standing: &[Standing]) -> Vec<String> {
 }
 
 /// For `status --json`.
-pub fn standing_json(standing: &[Standing]) -> serde_json::Value {
+pub fn standing_json(standing: &[TimedApproval]) -> serde_json::Value {
     let each = standing.iter().map(|standing| {
         let kind = text::mask(&standing.kind.words);
         json!({ "id": standing.id, "until": standing.until, "kind": kind })

@@ -39,7 +39,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let held = journal
         .and_then(|it| it.holds())
         .map_or(0, |holds| holds.len());
-    let standing = crate::gate::Standing::all(&home);
+    let standing = crate::gate::TimedApproval::all(&home);
     let problems = Vec::from_iter(health::problems(&home).iter().map(Problem::to_string));
     let code = if problems.is_empty() {
         ExitCode::SUCCESS

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Controller;
-use crate::events::{Filter, Kind};
+use crate::events::{EventKind, Filter};
 use crate::problem::{Problem, Result};
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -14,7 +14,7 @@ pub enum Request {
     /// The events since a cursor, and what screenshots there are.
     Since {
         cursor: Option<String>,
-        kinds: Vec<Kind>,
+        kinds: Vec<EventKind>,
     },
     /// The screenshot of that time.
     Picture(Timestamp),

@@ -9,15 +9,15 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Controller, PERSON};
-pub use crate::gate::LONGEST_STANDING;
-use crate::gate::{Modes, Setting, Standing};
+pub use crate::gate::LONGEST_TIMED_APPROVAL;
+use crate::gate::{Modes, Setting, TimedApproval};
 use crate::home::Home;
 use crate::journal::{self, Journal};
 use crate::model::{Class, Decision, Intent, Mode, Outcome, Settlement};
 use crate::problem::{Context, Problem, Result};
 
 /// What a surface with buttons offers beside "once".
-pub const USUAL_STANDING: Duration = Duration::from_secs(10 * 60);
+pub const USUAL_TIMED_APPROVAL: Duration = Duration::from_secs(10 * 60);
 
 /// Where a person acted.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -114,7 +114,7 @@ impl Person<'_> {
                 format!("{studio} is locked to Safe mode.")
             }
         };
-        for id in Standing::end_all(self.home, studio)? {
+        for id in TimedApproval::end_all(self.home, studio)? {
             said += &format!(" Standing approval {id} has ended.");
         }
         let deed = self.deed("safe", json!({ "studio": studio, "lock": lock }), &said);
@@ -181,15 +181,17 @@ impl Person<'_> {
             standing.save(self.home)
         });
         if answered.is_err() && saved.get() {
-            Standing::end(self.home, id)?;
+            TimedApproval::end(self.home, id)?;
         }
         answered.map(|_| done(said))
     }
 
     fn deny(&self, id: i64) -> Result<Done> {
-        let stands = Standing::all(self.home).iter().any(|live| live.id == id);
+        let stands = TimedApproval::all(self.home)
+            .iter()
+            .any(|live| live.id == id);
         if stands {
-            Standing::end(self.home, id)?;
+            TimedApproval::end(self.home, id)?;
             let said = format!("Standing approval {id} has ended.");
             let deed = self.deed("deny", json!({ "id": id }), &said);
             let journalled = Journal::open(self.home).and_then(|journal| {
@@ -233,9 +235,9 @@ impl Person<'_> {
 }
 
 /// The standing approval that a request would become.
-pub fn standing(journal: &Journal, id: i64, duration: Duration) -> Result<Standing> {
-    if duration.is_zero() || duration > LONGEST_STANDING {
-        let longest = humantime::format_duration(LONGEST_STANDING);
+pub fn standing(journal: &Journal, id: i64, duration: Duration) -> Result<TimedApproval> {
+    if duration.is_zero() || duration > LONGEST_TIMED_APPROVAL {
+        let longest = humantime::format_duration(LONGEST_TIMED_APPROVAL);
         let cause = format!("A kind of call is approved for more than 0s and at most {longest}.");
         return Err(Problem::new(cause).hint(format!("Try `placeguard approve {id} --for 10m`.")));
     }
@@ -245,7 +247,7 @@ pub fn standing(journal: &Journal, id: i64, duration: Duration) -> Result<Standi
             .hint(format!("Run `placeguard approve {id}`."))
     })?;
     let since = Timestamp::now();
-    Ok(Standing {
+    Ok(TimedApproval {
         id,
         since,
         until: since.checked_add(duration).context("That is too long")?,

@@ -1,8 +1,8 @@
 //! Which Studio a call is for.
 
 use super::Controller;
-use super::pipeline::Job;
-use crate::gate::{Aim, Modes};
+use super::pipeline::CallContext;
+use crate::gate::{Modes, StudioSelector};
 use crate::model::{Mode, Place, Scope};
 use crate::problem::{Problem, Result};
 use crate::studio::Vm;
@@ -12,14 +12,14 @@ use crate::studio::adapter::{EDIT, Window};
 const OUR_ARGUMENT: &str = "studio";
 
 /// The Studio that a write goes to.
-pub(super) struct Destination {
+pub(super) struct ResolvedStudio {
     pub window: Window,
     /// The ids of the other open windows.
     pub beside: Vec<String>,
 }
 
-pub(super) fn aim_at(window: &Window) -> Aim<'_> {
-    Aim::Studio {
+pub(super) fn aim_at(window: &Window) -> StudioSelector<'_> {
+    StudioSelector::Studio {
         id: &window.id,
         name: &window.name,
         place_id: window.place_id,
@@ -41,7 +41,7 @@ pub(super) fn list(windows: &[Window]) -> String {
     lines.collect()
 }
 
-impl Destination {
+impl ResolvedStudio {
     pub fn among(window: Window, windows: &[Window]) -> Self {
         let others = windows.iter().filter(|other| other.id != window.id);
         Self {
@@ -64,7 +64,7 @@ impl Destination {
     }
 }
 
-impl Job {
+impl CallContext {
     pub(super) fn studio_argument(&self) -> Option<&'static str> {
         let adapter = self.link().adapter().ok()?;
         Some(if self.is_native() {
@@ -88,7 +88,7 @@ impl Job {
     }
 
     /// Finds the one Studio that a write is for; `None` if it is for none.
-    pub(super) async fn destination(&self) -> Result<Option<Destination>> {
+    pub(super) async fn destination(&self) -> Result<Option<ResolvedStudio>> {
         if self.is_placeless() {
             return Ok(None);
         }
@@ -144,7 +144,7 @@ impl Job {
                 return Err(Problem::new(cause).hint(format!("{how}:{}", list(&windows))));
             }
         };
-        Ok(Some(Destination::among(window.clone(), &windows)))
+        Ok(Some(ResolvedStudio::among(window.clone(), &windows)))
     }
 
     /// The VM in which the call's code runs, or in which its write is watched.

@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::pipeline::{Job, failure};
-use super::write::{Site, Stop};
-use crate::gate::{Refusal, Standing};
+use super::pipeline::{CallContext, failure};
+use super::write::{Stop, WriteTarget};
+use crate::gate::{Refusal, TimedApproval};
 use crate::journal::{APPROVAL_LIFETIME, Filter};
 use crate::luau;
-use crate::model::{Decision, Intent, Kind, Outcome, Preflight, Preview, Record, Scope};
+use crate::model::{ApprovalScope, Decision, Intent, Outcome, Preflight, Preview, Record, Scope};
 use crate::os::notify_desktop;
 use crate::problem::Problem;
 use crate::rpc::ToolResult;
@@ -35,7 +35,7 @@ enum Offer {
     Nothing,
     Rule,
     Member(String),
-    Kind(Box<Kind>),
+    ApprovalScope(Box<ApprovalScope>),
 }
 
 impl Question {
@@ -47,13 +47,15 @@ impl Question {
     }
 
     /// `kind` is what a person may approve with them, for a time.
-    pub fn for_grants(reason: String, grants: Vec<String>, kind: Option<Kind>) -> Self {
+    pub fn for_grants(reason: String, grants: Vec<String>, kind: Option<ApprovalScope>) -> Self {
         Self {
             reason,
             grants,
             preview: None,
             preflight: None,
-            offer: kind.map(Box::new).map_or(Offer::Nothing, Offer::Kind),
+            offer: kind
+                .map(Box::new)
+                .map_or(Offer::Nothing, Offer::ApprovalScope),
         }
     }
 
@@ -87,7 +89,7 @@ impl Question {
     }
 }
 
-impl Job {
+impl CallContext {
     pub(super) fn rule_question(&self) -> Question {
         let rule = self.checked.classification();
         let lasting = match (rule.scope, &rule.recording) {
@@ -113,7 +115,7 @@ impl Job {
     /// The open request of this very call, or a new one if that does not put the question.
     pub(super) async fn open_request(
         &self,
-        site: &Site,
+        site: &WriteTarget,
         intent: &Intent,
         question: Option<Question>,
     ) -> Result<Option<Record>, Stop> {
@@ -171,7 +173,7 @@ impl Job {
         Err(self.checked.refuse_by("masked", problem.hint(hint)))
     }
 
-    async fn request_for(&self, site: &Site, intent: &Intent, question: Question) -> Intent {
+    async fn request_for(&self, site: &WriteTarget, intent: &Intent, question: Question) -> Intent {
         let preview = match question.preview {
             Some(preview) => Some(*preview),
             None => self.preview_of_tool(site, &question.grants).await,
@@ -184,7 +186,7 @@ impl Job {
                 Offer::Nothing => None,
                 Offer::Rule => self.rule_kind(site),
                 Offer::Member(member) => Some(self.member_kind(site, &member)),
-                Offer::Kind(kind) => Some(*kind),
+                Offer::ApprovalScope(kind) => Some(*kind),
             },
             preview,
             preflight: question.preflight.map(|preflight| *preflight),
@@ -193,7 +195,11 @@ impl Job {
     }
 
     /// Waits for a person's answer, for no longer than a client waits for a call.
-    pub(super) async fn await_person(&self, site: &Site, request: Record) -> Result<Record, Stop> {
+    pub(super) async fn await_person(
+        &self,
+        site: &WriteTarget,
+        request: Record,
+    ) -> Result<Record, Stop> {
         let id = request.id;
         let deadline = Instant::now() + self.controller.config.approval_wait;
         let Some(prompt) = self.prompt_for(&request) else {
@@ -219,7 +225,7 @@ impl Job {
 
     async fn await_answer(
         &self,
-        site: &Site,
+        site: &WriteTarget,
         request: Record,
         deadline: Instant,
     ) -> Result<Record, Stop> {
@@ -266,10 +272,10 @@ impl Job {
 
     /// Whether the answer to another request has approved this one's kind since it was made.
     /// Starting again must repeat nothing, so the try must have been rolled back whole.
-    fn is_covered(&self, site: &Site, request: &Record) -> bool {
+    fn is_covered(&self, site: &WriteTarget, request: &Record) -> bool {
         let (intent, in_editor) = (&request.intent, site.vm.as_ref().is_some_and(Vm::is_edit));
         let repeats_nothing = intent.grants.is_empty() || (intent.grants.len() == 1 && in_editor);
-        let covers = |standing: &Standing| {
+        let covers = |standing: &TimedApproval| {
             standing.id != request.id && Some(&standing.kind) == intent.kind.as_ref()
         };
         repeats_nothing && intent.kind.is_some() && self.standing(site, true).iter().any(covers)
@@ -307,7 +313,9 @@ impl Job {
 /// Whether approving a request gives all of these. The same grant may be needed more than once.
 fn asks_for(request: &Record, grants: &[String]) -> bool {
     let count = |all: &[String], grant: &String| all.iter().filter(|&own| own == grant).count();
-    let mut needed = grants.iter().filter(|grant| !Standing::is_grant(grant));
+    let mut needed = grants
+        .iter()
+        .filter(|grant| !TimedApproval::is_grant(grant));
     needed.all(|grant| count(grants, grant) <= count(&request.intent.grants, grant))
 }
 

@@ -3,7 +3,7 @@
 use std::pin::Pin;
 use std::time::Duration;
 
-use super::pipeline::Job;
+use super::pipeline::CallContext;
 use crate::model::{Outcome, Scope};
 use crate::problem::{Problem, Result};
 use crate::rpc::{Answer, ToolResult};
@@ -21,7 +21,7 @@ pub(super) struct Sent {
     pub guarded: Option<(Vm, String)>,
 }
 
-impl Job {
+impl CallContext {
     /// `work` is this call's own run.
     pub(super) async fn call_off(&self, mut work: Pin<&mut impl Future>) -> Answer {
         let guarded = self.sent.lock().clone().and_then(|sent| sent.guarded);

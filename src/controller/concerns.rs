@@ -2,9 +2,9 @@
 //! and what the scripts that it plays would reach.
 
 use super::approval::Question;
-use super::pipeline::Job;
-use super::write::Site;
-use crate::gate::Standing;
+use super::pipeline::CallContext;
+use super::write::WriteTarget;
+use crate::gate::TimedApproval;
 use crate::model::Preflight;
 
 /// The reason spells out this many. The person sees every grant besides.
@@ -29,7 +29,10 @@ pub(super) struct Outlook {
 impl Concern {
     fn is_granted(&self, grants: &[String]) -> bool {
         let covers = |grant: &String| {
-            *grant == self.grant || self.kind.is_some_and(|kind| Standing::covers(grant, kind))
+            *grant == self.grant
+                || self
+                    .kind
+                    .is_some_and(|kind| TimedApproval::covers(grant, kind))
         };
         grants.iter().any(covers)
     }
@@ -41,9 +44,9 @@ pub(super) fn digest(text: &str) -> String {
     hash.chars().take(16).collect()
 }
 
-impl Job {
+impl CallContext {
     /// It asks Studio nothing unless the call's rule names assets or starts a playtest.
-    pub(super) async fn outlook(&self, site: &Site) -> Outlook {
+    pub(super) async fn outlook(&self, site: &WriteTarget) -> Outlook {
         let rule = self.checked.classification();
         let mut outlook = match rule.starts_playtest {
             true => Box::pin(self.preflight(site)).await,
@@ -66,9 +69,9 @@ impl Job {
     }
 
     /// The question of a rule that asks, with the concerns in it, so that a person answers once.
-    pub(super) async fn first_question(&self, site: &Site) -> Question {
+    pub(super) async fn first_question(&self, site: &WriteTarget) -> Question {
         let standing = self.standing(site, false);
-        let granted = Vec::from_iter(standing.iter().map(Standing::grant));
+        let granted = Vec::from_iter(standing.iter().map(TimedApproval::grant));
         let outlook = self.outlook(site).await;
         let open = outlook.open(&granted);
         let question = match open.is_empty() {
@@ -84,7 +87,7 @@ impl Job {
     /// Asks for the concerns that `granted` does not cover, if there are any.
     pub(super) fn question_of(
         &self,
-        site: &Site,
+        site: &WriteTarget,
         outlook: &Outlook,
         granted: &[String],
     ) -> Option<Question> {

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::aim::{Destination, aim_at, list};
-use super::doubt::Doubt;
+use super::aim::{ResolvedStudio, aim_at, list};
+use super::doubt::PendingWrite;
 use super::queue::line_of;
 use super::{Controller, PERSON, SHELL, luau, undo};
 use crate::config::Geometry;
@@ -120,12 +120,12 @@ impl Controller {
     }
 }
 
-async fn choose(link: &Link, selector: Option<&str>) -> Result<Destination> {
+async fn choose(link: &Link, selector: Option<&str>) -> Result<ResolvedStudio> {
     let windows = link.windows().await?;
     let mut fitting = windows.clone();
     fitting.retain(|window| selector.is_none_or(|selector| aim_at(window).is(selector)));
     match (fitting.as_slice(), windows.is_empty()) {
-        ([only], _) => Ok(Destination::among(only.clone(), &windows)),
+        ([only], _) => Ok(ResolvedStudio::among(only.clone(), &windows)),
         (_, true) => Err(Problem::new(format!(
             "No Studio is connected to {}.",
             link.bridge.spec.label()
@@ -239,7 +239,7 @@ impl Patient<'_> {
         let intent = self.intent(&checked);
         let operation = intent.operation.clone().unwrap_or_default();
         let (id, permit) = self.record(&checked, &intent).await?;
-        let doubt = Doubt::new(id, intent, None, Vec::new());
+        let doubt = PendingWrite::new(id, intent, None, Vec::new());
         let ran = match self.run(permit, &operation).await {
             Ok(ran) => ran,
             Err(fault) => {

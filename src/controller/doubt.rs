@@ -14,7 +14,7 @@ const QUIET_TIME: Duration = Duration::from_secs(10);
 
 /// A write that has been sent and is not settled.
 #[derive(Clone)]
-pub(super) struct Doubt {
+pub(super) struct PendingWrite {
     pub id: i64,
     pub intent: Intent,
     recording: Option<Recording>,
@@ -45,7 +45,7 @@ pub(super) fn unknown(why: &Problem) -> Settlement {
     }
 }
 
-impl Doubt {
+impl PendingWrite {
     pub fn new(id: i64, intent: Intent, recording: Option<Recording>, gaps: Vec<String>) -> Self {
         Self {
             id,

@@ -5,14 +5,14 @@ use std::path::PathBuf;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use super::pipeline::Job;
-use super::write::Site;
+use super::pipeline::CallContext;
+use super::write::WriteTarget;
 use crate::studio::OPERATION_ID;
 
-impl Job {
+impl CallContext {
     /// Equal for two calls that would do the same thing: the same client, tool and arguments, the same
     /// content in the files that they name, and the same Studio.
-    pub(super) async fn fingerprint(&self, site: &Site) -> String {
+    pub(super) async fn fingerprint(&self, site: &WriteTarget) -> String {
         let call = self.checked.call();
         let mut arguments = call.arguments.clone();
         // An agent makes a new one for each try.

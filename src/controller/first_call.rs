@@ -5,7 +5,7 @@
 use std::time::{Duration, Instant};
 
 use super::attachment::RECONNECT_TIME;
-use super::pipeline::Job;
+use super::pipeline::CallContext;
 use crate::gate::{Modes, Verdict};
 use crate::model::{BridgeKind, Class, Mode};
 
@@ -20,7 +20,7 @@ pub(super) struct Wait {
     was_needed: bool,
 }
 
-impl Job {
+impl CallContext {
     pub(super) async fn await_first_studio(&self) {
         let link = self.link();
         if link.kind() != BridgeKind::Chrrxs || !self.is_for_a_studio() {

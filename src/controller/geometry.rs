@@ -3,7 +3,7 @@
 
 use serde_json::json;
 
-use super::pipeline::Job;
+use super::pipeline::CallContext;
 use super::queue::Turn;
 use super::undo::{Request, Status};
 use crate::config::Geometry;
@@ -12,7 +12,7 @@ use crate::problem::{Problem, Result};
 use crate::rpc::ToolResult;
 use crate::studio::Vm;
 
-impl Job {
+impl CallContext {
     pub(super) fn geometry_rule(&self) -> Geometry {
         let config = &self.controller.config;
         match self.is_native() {

@@ -9,8 +9,8 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use super::pipeline::Job;
-use crate::events::{Event, Kind};
+use super::pipeline::CallContext;
+use crate::events::{Event, EventKind};
 use crate::problem::{Problem, Result};
 use crate::rpc::{Answer, ToolResult, object};
 
@@ -19,9 +19,9 @@ const MOST_KEPT: usize = 64;
 const MOST_BYTES: usize = 64 << 20;
 
 #[derive(Default)]
-pub(super) struct Handles(Mutex<VecDeque<Arc<Handle>>>);
+pub(super) struct Jobs(Mutex<VecDeque<Arc<Job>>>);
 
-pub(super) struct Handle {
+pub(super) struct Job {
     /// Random, so that one from an earlier controller fits none of ours.
     pub id: String,
     tool: String,
@@ -48,7 +48,7 @@ struct Ended {
 }
 
 impl Owner {
-    fn of(job: &Job) -> Self {
+    fn of(job: &CallContext) -> Self {
         Self {
             client: job.checked.call().client.clone(),
             entry: job.caller.entry.clone(),
@@ -57,9 +57,9 @@ impl Owner {
     }
 }
 
-impl Handles {
+impl Jobs {
     /// Those of the client that made this call, newest first.
-    pub fn of(&self, job: &Job) -> Vec<Arc<Handle>> {
+    pub fn of(&self, job: &CallContext) -> Vec<Arc<Job>> {
         let (owner, all) = (Owner::of(job), self.0.lock());
         let own = all.iter().filter(|handle| handle.owner == owner);
         own.cloned().collect()
@@ -78,7 +78,7 @@ impl Handles {
     }
 }
 
-impl Handle {
+impl Job {
     fn state(&self) -> &'static str {
         match self.ended.get() {
             Some(ended) => ended.state,
@@ -118,12 +118,12 @@ impl Handle {
 
     fn event(&self) -> Event {
         let (id, tool, client, state) = (&self.id, &self.tool, &self.owner.client, self.state());
-        Event::new(Kind::Job, format!("Job {id} ({tool}): {state}."))
+        Event::new(EventKind::Job, format!("Job {id} ({tool}): {state}."))
             .with(json!({ "job": id, "tool": tool, "client": client, "state": state }))
     }
 }
 
-impl Job {
+impl CallContext {
     /// Brackets mark the entries of our own fronts, such as `placeguard call`, which wait as long
     /// as it takes.
     pub(super) fn may_outlast_its_client(&self) -> bool {
@@ -146,7 +146,7 @@ impl Job {
         let Some(asked_by) = asked_by.filter(|_| !job.exchange.cancel.is_cancelled()) else {
             return work.await;
         };
-        let handle = Arc::new(Handle {
+        let handle = Arc::new(Job {
             id: format!("j{}", hex::encode(rand::random::<[u8; 4]>())),
             tool: job.checked.call().tool.clone(),
             asked_by: asked_by.to_owned(),

@@ -4,10 +4,10 @@
 use std::sync::Arc;
 
 use super::Controller;
-use super::doubt::Doubt;
+use super::doubt::PendingWrite;
 use super::held::{Evidence, Source};
 use super::locate::{self, Found};
-use super::pipeline::Job;
+use super::pipeline::CallContext;
 use super::queue::line_of;
 use crate::journal::{HOLD, HOLDER};
 use crate::model::{Change, Class, Decision, Intent, Scope, Settlement, Target, fresh_id};
@@ -33,7 +33,7 @@ enum Verdict {
 }
 
 /// What a write created that is not the agent's own work. The guard marks that in its receipt.
-fn imported<'a>(doubt: &Doubt, settlement: &'a Settlement) -> Vec<&'a Target> {
+fn imported<'a>(doubt: &PendingWrite, settlement: &'a Settlement) -> Vec<&'a Target> {
     let created = settlement.changes.iter().filter_map(|change| match change {
         Change::Create { target, subtree } => {
             (doubt.inserts() || subtree.state.contains_key("loaded")).then_some(target)
@@ -43,13 +43,13 @@ fn imported<'a>(doubt: &Doubt, settlement: &'a Settlement) -> Vec<&'a Target> {
     created.collect()
 }
 
-impl Job {
+impl CallContext {
     /// Adds the verdict to `reply`, and says whether the write stands. The caller must still hold
     /// its turn, so that no other write or playtest comes between.
     pub(super) async fn scan_insert(
         &self,
         vm: &Vm,
-        doubt: &Doubt,
+        doubt: &PendingWrite,
         settlement: &Settlement,
         reply: &mut ToolResult,
     ) -> bool {
@@ -72,7 +72,7 @@ impl Job {
 
 impl Controller {
     /// For a write that was settled after its client had been answered. It waits for a turn.
-    pub(super) fn scan_late(self: &Arc<Self>, doubt: &Doubt, settlement: &Settlement) {
+    pub(super) fn scan_late(self: &Arc<Self>, doubt: &PendingWrite, settlement: &Settlement) {
         if imported(doubt, settlement).is_empty() {
             return;
         }
@@ -98,7 +98,7 @@ impl Controller {
         });
     }
 
-    async fn scan_insert(&self, vm: &Vm, doubt: &Doubt, settlement: &Settlement) -> Verdict {
+    async fn scan_insert(&self, vm: &Vm, doubt: &PendingWrite, settlement: &Settlement) -> Verdict {
         let roots = imported(doubt, settlement);
         let (nodes, findings) = match scanned(vm, doubt.session(), &roots).await {
             Ok(scanned) => scanned,
@@ -138,7 +138,7 @@ impl Controller {
     async fn hold(
         &self,
         vm: &Vm,
-        insert: &Doubt,
+        insert: &PendingWrite,
         settlement: &Settlement,
         evidence: &Evidence,
         found: &str,
@@ -164,7 +164,7 @@ impl Controller {
             partial: true,
         };
         let applied = (vm.apply(permit, insert.session(), &operation, &steps, how)).await;
-        let doubt = Doubt::new(id, intent, None, Vec::new());
+        let doubt = PendingWrite::new(id, intent, None, Vec::new());
         let applied = self.settle_undo(vm, doubt, applied).await?;
         let left = vm
             .tree(insert.session(), &imported(insert, settlement))
@@ -216,7 +216,7 @@ fn told(findings: &[Finding]) -> String {
     Vec::from_iter(each.chain(more)).join(", ")
 }
 
-fn evidence(insert: &Doubt, mut findings: Vec<Finding>, nodes: &[Node]) -> Evidence {
+fn evidence(insert: &PendingWrite, mut findings: Vec<Finding>, nodes: &[Node]) -> Evidence {
     let omitted = findings.len().saturating_sub(MOST_FINDINGS);
     findings.truncate(MOST_FINDINGS);
     let scripts = findings

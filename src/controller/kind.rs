@@ -5,15 +5,15 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::pipeline::Job;
-use super::write::Site;
-use crate::gate::{Standing, UNGUARDED_RULE};
-use crate::model::{Class, Kind};
+use super::pipeline::CallContext;
+use super::write::WriteTarget;
+use crate::gate::{TimedApproval, UNGUARDED_RULE};
+use crate::model::{ApprovalScope, Class};
 
-impl Job {
+impl CallContext {
     /// The calls for which the same rule asks. There is none where placeguard cannot tell what
     /// they do: an unknown tool may run any code.
-    pub(super) fn rule_kind(&self, site: &Site) -> Option<Kind> {
+    pub(super) fn rule_kind(&self, site: &WriteTarget) -> Option<ApprovalScope> {
         let (call, rule) = (self.checked.call(), self.checked.classification());
         if rule.once || rule.class == Class::Unknown || rule.rule == UNGUARDED_RULE {
             return None;
@@ -32,7 +32,7 @@ impl Job {
             ),
         };
         let (tool, id) = (&call.tool, &rule.rule);
-        Some(Kind {
+        Some(ApprovalScope {
             key: self.kind_key(
                 site,
                 &json!([id, rule.reason, rule.class, rule.scope, hosts]),
@@ -46,9 +46,9 @@ impl Job {
     }
 
     /// The uses of one engine member in guarded code. `member` is in the guard's words.
-    pub(super) fn member_kind(&self, site: &Site, member: &str) -> Kind {
+    pub(super) fn member_kind(&self, site: &WriteTarget, member: &str) -> ApprovalScope {
         let (who, tool) = (self.who(site), &self.checked.call().tool);
-        Kind {
+        ApprovalScope {
             key: self.kind_key(site, &Value::Null),
             member: Some(member.to_owned()),
             words: format!("{who} calls {member} from {tool}, as often as it likes, with any data"),
@@ -56,23 +56,23 @@ impl Job {
     }
 
     /// The calls of one tool with some assets. `assets` reads like "free assets of any owner".
-    pub(super) fn asset_kind(&self, site: &Site, assets: &str) -> Kind {
+    pub(super) fn asset_kind(&self, site: &WriteTarget, assets: &str) -> ApprovalScope {
         let (who, tool) = (self.who(site), &self.checked.call().tool);
-        Kind {
+        ApprovalScope {
             words: format!("{who} calls {tool} with {assets}"),
             ..self.member_kind(site, assets)
         }
     }
 
     /// The standing approvals that bear on this call. `asks` says that its rule asks for one.
-    pub(super) fn standing(&self, site: &Site, asks: bool) -> Vec<Standing> {
+    pub(super) fn standing(&self, site: &WriteTarget, asks: bool) -> Vec<TimedApproval> {
         let rule = self.checked.classification();
         let guards = rule.luau.is_some() || self.native().is_some_and(|tool| tool.guards);
         let has_members = guards || !rule.assets.is_empty();
         if !asks && !has_members {
             return Vec::new();
         }
-        let mut standing = Standing::all(&self.controller.home);
+        let mut standing = TimedApproval::all(&self.controller.home);
         if !standing.is_empty() {
             let by_rule = asks.then(|| self.rule_kind(site)).flatten();
             let by_member = has_members.then(|| self.kind_key(site, &Value::Null));
@@ -84,7 +84,7 @@ impl Job {
 
     /// The declared name is in it only to narrow it: the entry, or else the connection, is what
     /// another client cannot claim.
-    fn kind_key(&self, site: &Site, rule: &Value) -> String {
+    fn kind_key(&self, site: &WriteTarget, rule: &Value) -> String {
         let call = self.checked.call();
         let identity = json!([
             self.caller
@@ -101,7 +101,7 @@ impl Job {
         hex::encode(Sha256::digest(identity.to_string()))
     }
 
-    fn who(&self, site: &Site) -> String {
+    fn who(&self, site: &WriteTarget) -> String {
         let client = &self.checked.call().client;
         match &site.place {
             Some(place) if place.data_model == "edit" => format!("{client} in {}", place.name),
@@ -111,7 +111,7 @@ impl Job {
     }
 }
 
-impl Site {
+impl WriteTarget {
     /// The same for as long as its place stays open. A bridge that restarts gives the same Studio
     /// a new id, so that id is the second choice. Open Cloud goes by the experience alone.
     pub(super) fn key(&self) -> Value {

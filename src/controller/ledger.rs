@@ -36,7 +36,7 @@ enum Task {
     Run(Box<Work>),
 }
 
-pub struct Ledger {
+pub struct JournalWriter {
     tasks: mpsc::Sender<Task>,
     inbox: Inbox,
 }
@@ -73,7 +73,7 @@ struct Backlog {
     failing: bool,
 }
 
-impl Ledger {
+impl JournalWriter {
     pub fn open(home: &Home) -> Result<Self> {
         let mut book = Book {
             home: home.clone(),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::aim::{Destination, aim_at, list};
+use super::aim::{ResolvedStudio, aim_at, list};
 use crate::model::Place;
 use crate::problem::{Problem, Result};
 use crate::studio::adapter::EDIT;
@@ -12,7 +12,7 @@ use crate::studio::{Link, Vm};
 pub(super) struct OpenPlace {
     pub vm: Vm,
     pub identity: Arc<Identity>,
-    pub destination: Destination,
+    pub destination: ResolvedStudio,
 }
 
 pub(super) enum Found {
@@ -58,7 +58,7 @@ pub(super) async fn all(link: &Arc<Link>, afresh: bool) -> Result<Vec<OpenPlace>
         places.extend(identity.map(|identity| OpenPlace {
             vm,
             identity,
-            destination: Destination::among(window.clone(), &windows),
+            destination: ResolvedStudio::among(window.clone(), &windows),
         }));
     }
     Ok(places)
@@ -85,7 +85,7 @@ pub(super) async fn find(link: &Arc<Link>, place: &Place, selector: Option<&str>
             }
             Err(_) => continue,
         };
-        let destination = Destination::among(window.clone(), &windows);
+        let destination = ResolvedStudio::among(window.clone(), &windows);
         let open = OpenPlace {
             vm,
             identity,

@@ -1,7 +1,7 @@
 //! A call that runs the caller's Luau behind the guard.
 
-use super::doubt::{Doubt, Ending as Learnt};
-use super::pipeline::{Job, failure};
+use super::doubt::{Ending as Learnt, PendingWrite};
+use super::pipeline::{CallContext, failure};
 use super::write::{Attempt, Stop};
 use super::{preview, recorded, tools};
 use crate::gate::{Permit, UNGUARDED};
@@ -12,7 +12,7 @@ use crate::studio::adapter::Evaluation;
 use crate::studio::runtime::{Ending, Fault, Need, Ran};
 use crate::studio::{Guarded, Vm};
 
-impl Job {
+impl CallContext {
     /// Runs the code read-only.
     pub(super) async fn inspect(&self, permit: Permit) -> Answer {
         let operation = fresh_id();
@@ -79,7 +79,7 @@ impl Job {
         intent.operation = Some(operation.clone());
         let (id, permit) = self.record(site, cleared, &intent).await?;
         let may_edit = permit.may_edit();
-        let doubt = Doubt::new(id, intent, None, Vec::new());
+        let doubt = PendingWrite::new(id, intent, None, Vec::new());
 
         let session = site
             .place

@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::Controller;
-use crate::events::{Event, Kind};
+use crate::events::{Event, EventKind};
 use crate::gate::Modes;
 use crate::journal::{APPROVAL_LIFETIME, Journal};
 use crate::model::{Mode, Outcome, Record};
@@ -35,8 +35,11 @@ impl Controller {
         let (id, tool, client) = (request.id, &request.intent.tool, &request.intent.client);
         let (tool, client, controller) = (tool.clone(), client.clone(), Arc::clone(self));
         let event = move |state: Outcome| {
-            Event::new(Kind::Approval, format!("Request {id} ({tool}): {state}."))
-                .with(json!({ "id": id, "tool": tool, "client": client, "state": state }))
+            Event::new(
+                EventKind::Approval,
+                format!("Request {id} ({tool}): {state}."),
+            )
+            .with(json!({ "id": id, "tool": tool, "client": client, "state": state }))
         };
         self.events.emit(event(Outcome::Waiting));
         tokio::spawn(async move {
@@ -80,6 +83,6 @@ fn modes(modes: &Modes) -> Event {
     for (studio, &mode) in studios.iter().filter(|(_, mode)| **mode != general.mode) {
         message += &format!(" {studio} is in {} mode.", name(mode));
     }
-    Event::new(Kind::Mode, message)
+    Event::new(EventKind::Mode, message)
         .with(json!({ "mode": general.mode, "until": general.until, "studios": studios }))
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::pipeline::Job;
+use super::pipeline::CallContext;
 use crate::model::{Change, Field, Outcome, Settlement, Undoable};
 use crate::problem::Problem;
 use crate::rpc::{Answer, ToolResult};
@@ -72,7 +72,7 @@ fn syntax_error(change: &Change) -> Option<String> {
     ))
 }
 
-impl Job {
+impl CallContext {
     pub(super) fn note(&self, id: i64, settlement: &Settlement) -> String {
         note(id, settlement) + self.rojo_warning(&settlement.changes).as_str()
     }

@@ -2,8 +2,8 @@
 //! nobody can take back, and so no undo does.
 
 use super::concerns::Concern;
-use super::pipeline::Job;
-use super::write::Site;
+use super::pipeline::CallContext;
+use super::write::WriteTarget;
 use crate::studio::runtime::Listing;
 use crate::text;
 
@@ -15,8 +15,8 @@ const LARGEST_ID: u64 = 1 << 53;
 
 const GRANT: &str = "Using it may give this experience a permission that cannot be taken back.";
 
-impl Job {
-    pub(super) async fn ownership(&self, site: &Site) -> Vec<Concern> {
+impl CallContext {
+    pub(super) async fn ownership(&self, site: &WriteTarget) -> Vec<Concern> {
         let mut concerns = Vec::new();
         for asset in &self.checked.classification().assets {
             let listing = match (id_of(asset), &site.vm) {

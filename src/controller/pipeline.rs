@@ -22,7 +22,7 @@ use crate::studio::{Exchange, Link};
 static PREPARED: LazyLock<Schema> = LazyLock::new(|| Schema::new(serde_json::json!({})));
 
 /// One checked call on its way.
-pub(super) struct Job {
+pub(super) struct CallContext {
     pub controller: Arc<Controller>,
     pub caller: Arc<Caller>,
     pub checked: Checked,
@@ -56,7 +56,7 @@ impl Controller {
         name: String,
         arguments: Arguments,
         exchange: Exchange,
-    ) -> Result<Job, Answer> {
+    ) -> Result<CallContext, Answer> {
         let found = find_tool(&caller, &name).await;
         let (bridge, tool) = found.map_err(|problem| failure(&problem))?;
         let mut call = Call {
@@ -82,7 +82,7 @@ impl Controller {
             Err(problem) => Err(checked.refuse_by("code", problem)),
         });
         match checked {
-            Ok(checked) => Ok(Job {
+            Ok(checked) => Ok(CallContext {
                 controller: self,
                 caller,
                 checked,
@@ -127,7 +127,7 @@ pub(super) fn failure(problem: &Problem) -> Answer {
 }
 
 // The futures of the longer paths are boxed, so that a plain read allocates and moves none of them.
-impl Job {
+impl CallContext {
     pub(super) async fn run(&self) -> Answer {
         self.controller.use_watch();
         let began = Instant::now();

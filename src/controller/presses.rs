@@ -4,14 +4,14 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::PERSON;
-use super::pipeline::Job;
+use super::pipeline::CallContext;
 use crate::model::{Class, Decision, Intent, Outcome, Settlement};
 use crate::studio::runtime::{Press, Ran};
 
 /// How many of a person's undos one result names. The journal gets them all.
 const MOST_PRESSES: usize = 3;
 
-impl Job {
+impl CallContext {
     /// Journals the presses that came with a run, and adds them to its warnings.
     pub(super) async fn heed(&self, ran: &mut Ran) {
         let presses = std::mem::take(&mut ran.report.presses);

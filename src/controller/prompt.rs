@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::acts::{Act, USUAL_STANDING, Via};
-use super::pipeline::Job;
+use super::acts::{Act, USUAL_TIMED_APPROVAL, Via};
+use super::pipeline::CallContext;
 use super::waiting::Request;
 use crate::model::{Outcome, Record};
 use crate::rpc::{Params, object};
@@ -13,10 +13,10 @@ const KEY: &str = "placeguard";
 
 const DENY: &str = "Deny";
 const ONCE: &str = "Approve once";
-/// For [`USUAL_STANDING`].
+/// For [`USUAL_TIMED_APPROVAL`].
 const FOR_A_TIME: &str = "Approve this kind for 10 minutes";
 
-impl Job {
+impl CallContext {
     /// The question for this call's client, if it may be asked, can be, and can show all of it.
     pub(super) fn prompt_for(&self, request: &Record) -> Option<Params> {
         let (config, extras) = (&self.controller.config, &self.exchange.extras);
@@ -53,7 +53,7 @@ impl Job {
         let act = match accepted.and_then(|response| response.pointer("/content/answer")?.as_str())
         {
             Some(ONCE) => approve(None),
-            Some(FOR_A_TIME) => approve(Some(USUAL_STANDING)),
+            Some(FOR_A_TIME) => approve(Some(USUAL_TIMED_APPROVAL)),
             Some(DENY) => Act::Deny { id },
             _ => return true,
         };

@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
-use super::pipeline::Job;
+use super::pipeline::CallContext;
 use crate::gate::{Refusal, Workspace, check_url};
 use crate::problem::{Context, Problem, Result};
 use crate::text;
 
 const LONGEST_PATH: usize = 300;
 
-impl Job {
+impl CallContext {
     /// A write meets this before a person is asked, and again as it is sent, since a link may have
     /// been put in the way meanwhile.
     pub(super) async fn check_reach(&self) -> Result<(), Box<Refusal>> {

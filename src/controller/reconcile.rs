@@ -9,9 +9,9 @@ use jiff::SignedDuration;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-use super::doubt::{Doubt, Ending, Finding, unknown};
+use super::doubt::{Ending, Finding, PendingWrite, unknown};
 use super::locate::{self, Found};
-use super::pipeline::{Job, plain};
+use super::pipeline::{CallContext, plain};
 use super::queue::{Turn, line_of};
 use super::{Controller, luau, order};
 use crate::journal::{self, Filter, Journal};
@@ -33,7 +33,7 @@ pub(super) const LATE: &str = "late ";
 
 #[derive(Default)]
 pub(super) struct Unsettled {
-    doubts: Mutex<BTreeMap<i64, Doubt>>,
+    doubts: Mutex<BTreeMap<i64, PendingWrite>>,
     nudged: Notify,
 }
 
@@ -47,14 +47,14 @@ impl Unsettled {
     }
 
     /// Keeps a doubt that a Studio could settle. A playtest cannot, as it records nothing.
-    fn keep(&self, doubt: Doubt) {
+    fn keep(&self, doubt: PendingWrite) {
         if !doubt.session().is_empty() && doubt.intent.operation.is_some() {
             self.doubts.lock().insert(doubt.id, doubt);
             self.nudge();
         }
     }
 
-    fn all(&self) -> Vec<Doubt> {
+    fn all(&self) -> Vec<PendingWrite> {
         let mut doubts = self.doubts.lock();
         doubts.retain(|_, doubt| doubt.since.elapsed() < LONGEST_WAIT);
         doubts.values().cloned().collect()
@@ -66,7 +66,7 @@ impl Controller {
     pub(super) async fn conclude(
         &self,
         vm: &Vm,
-        doubt: &Doubt,
+        doubt: &PendingWrite,
         mut settlement: Settlement,
         evidence: &str,
     ) -> Settlement {
@@ -83,7 +83,7 @@ impl Controller {
     }
 
     /// Marks a write `unknown`, and keeps it to be looked into.
-    pub(super) async fn suspend(&self, doubt: Doubt, why: &Problem) -> Settlement {
+    pub(super) async fn suspend(&self, doubt: PendingWrite, why: &Problem) -> Settlement {
         let settlement = unknown(why);
         let _ = self.ledger.settle(doubt.id, &settlement).await;
         self.unsettled.keep(doubt);
@@ -93,7 +93,7 @@ impl Controller {
     /// Goes on listening for the reply to a write whose client has been answered.
     pub(super) fn await_late(
         self: &Arc<Self>,
-        mut doubt: Doubt,
+        mut doubt: PendingWrite,
         late: impl Future<Output = Option<Ending>> + Send + 'static,
     ) {
         let controller = Arc::clone(self);
@@ -177,7 +177,7 @@ impl Controller {
         } in records.unwrap_or_default()
         {
             let recording = self.recording_of(&intent);
-            let doubt = Doubt::new(id, intent, recording, Vec::new());
+            let doubt = PendingWrite::new(id, intent, recording, Vec::new());
             match settlement.outcome {
                 Outcome::Pending => drop(
                     self.suspend(
@@ -324,12 +324,12 @@ fn changes_after(journal: &Journal, id: i64) -> Result<Vec<Change>> {
     Ok(changes)
 }
 
-impl Job {
+impl CallContext {
     /// As [`Controller::conclude`], noting whether the client is still there to hear it.
     pub(super) async fn conclude(
         &self,
         vm: &Vm,
-        doubt: &Doubt,
+        doubt: &PendingWrite,
         settlement: Settlement,
         evidence: &str,
     ) -> Settlement {
@@ -359,7 +359,7 @@ impl Job {
         &self,
         vm: &Vm,
         _turn: Option<Turn>,
-        doubt: Doubt,
+        doubt: PendingWrite,
         why: &Problem,
     ) -> Answer {
         let id = doubt.id;

@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::approval::Question;
-use super::doubt::{Doubt, Ending};
-use super::pipeline::Job;
+use super::doubt::{Ending, PendingWrite};
+use super::pipeline::CallContext;
 use super::write::{Attempt, Stop};
 use crate::model::{Outcome, Receipt, Settlement, Undoable};
 use crate::policy::Recording;
@@ -16,7 +16,7 @@ use crate::text;
 
 const LONGEST_ERROR: usize = 500;
 
-impl Job {
+impl CallContext {
     pub(super) async fn send_recorded(
         &self,
         vm: &Vm,
@@ -71,7 +71,7 @@ impl Job {
         intent.pre_state = Some(pre_state);
         let (id, permit) = self.record(site, cleared, &intent).await?;
 
-        let mut doubt = Doubt::new(id, intent, Some(recording.clone()), gaps);
+        let mut doubt = PendingWrite::new(id, intent, Some(recording.clone()), gaps);
         let mut flight = self.launch(permit, Some(vm.window.id.clone()));
         let answer = match self.await_flight(flight.as_mut()).await {
             Some(Ok(answer)) => answer,

@@ -3,7 +3,7 @@
 use jiff::SignedDuration;
 
 use super::order;
-use super::pipeline::Job;
+use super::pipeline::CallContext;
 use super::reconcile::LATE;
 use super::write::Stop;
 use crate::journal::{self, Filter, Journal};
@@ -14,7 +14,7 @@ use crate::studio::OPERATION_ID;
 /// For this long, the same call again is taken for a retry.
 const RETRY_TIME: SignedDuration = SignedDuration::from_mins(10);
 
-impl Job {
+impl CallContext {
     /// An agent that never heard how a write ended tends to send it again.
     pub(super) async fn refuse_repeat(&self, intent: &Intent) -> Result<(), Stop> {
         let fingerprint = intent.fingerprint.clone();

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use super::pipeline::Job;
+use super::pipeline::CallContext;
 use crate::model::{Change, Field, Segment, Target};
 use crate::text;
 
@@ -36,7 +36,7 @@ struct Former<'a> {
     parents: HashMap<&'a [Segment], &'a [Segment]>,
 }
 
-impl Job {
+impl CallContext {
     /// Sentences for a write's note. The sourcemap is read only when a script may have changed.
     pub(super) fn rojo_warning(&self, changes: &[Change]) -> String {
         let workspace = self.controller.config.workspace.as_ref();

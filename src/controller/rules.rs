@@ -5,12 +5,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Controller;
-use super::aim::{Destination, aim_at};
-use super::pipeline::Job;
+use super::aim::{ResolvedStudio, aim_at};
+use super::pipeline::CallContext;
 use super::queue::Turn;
-use crate::gate::{Aim, Refusal};
+use crate::gate::{Refusal, StudioSelector};
 use crate::model::{Class, Decision, Outcome, Settlement};
-use crate::policy::Fence;
+use crate::policy::ProtectedPaths;
 use crate::rpc::ToolResult;
 use crate::studio::Vm;
 
@@ -51,13 +51,13 @@ impl Controller {
     }
 }
 
-impl Job {
+impl CallContext {
     /// Through a generic bridge nothing shows which place a call lands in.
-    pub(super) fn aim<'a>(&self, destination: Option<&'a Destination>) -> Aim<'a> {
+    pub(super) fn aim<'a>(&self, destination: Option<&'a ResolvedStudio>) -> StudioSelector<'a> {
         match destination {
             Some(destination) => aim_at(&destination.window),
-            None if self.link().adapter().is_err() => Aim::Unknown,
-            None => Aim::Nowhere,
+            None if self.link().adapter().is_err() => StudioSelector::Unknown,
+            None => StudioSelector::Nowhere,
         }
     }
 
@@ -67,7 +67,7 @@ impl Job {
             return Ok(());
         }
         if self.concerns_no_place() {
-            return self.checked.place(Aim::Nowhere);
+            return self.checked.place(StudioSelector::Nowhere);
         }
         let destination = self.patiently(self.destination()).await;
         let destination =
@@ -88,7 +88,7 @@ impl Job {
     /// path, it is undone, which ends the turn. Says whether the record stands.
     pub(super) async fn hold_to_fence(
         &self,
-        fence: &Fence,
+        fence: &ProtectedPaths,
         turn: &mut Option<Turn>,
         (id, settlement): (i64, &Settlement),
         reply: &mut ToolResult,

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::pipeline::Job;
+use super::pipeline::CallContext;
 use crate::model::{Change, asks_dry_run};
 use crate::rpc::{ToolResult, object};
 use crate::studio::runtime::Ran;
@@ -10,7 +10,7 @@ use crate::text;
 
 const LONGEST_DIFF: usize = 6000;
 
-impl Job {
+impl CallContext {
     pub(super) fn run_result(&self, value: Result<Option<&str>, &str>, ran: &Ran) -> ToolResult {
         let mut body = object(match value {
             Ok(Some(value)) => json!({ "ok": true, "value": value }),

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::Controller;
-use super::pipeline::Job;
+use super::pipeline::CallContext;
 use crate::gate::Permit;
 use crate::problem::{Context, Problem, Result};
 use crate::studio::screen::{self, Pane, Picture};
@@ -74,7 +74,7 @@ impl Shots {
     }
 }
 
-impl Job {
+impl CallContext {
     pub(super) async fn screenshot(
         &self,
         vm: Result<Vm>,

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::aim::aim_at;
 use super::{Attachment, Controller};
-use crate::gate::{Aim, Modes};
+use crate::gate::{Modes, StudioSelector};
 use crate::model::{BridgeKind, Mode};
 use crate::studio::Link;
 use crate::studio::adapter::{EDIT, Window};
@@ -40,8 +40,8 @@ pub struct StudioStatus {
 }
 
 impl StudioStatus {
-    pub fn aim(&self) -> Aim<'_> {
-        Aim::Studio {
+    pub fn aim(&self) -> StudioSelector<'_> {
+        StudioSelector::Studio {
             id: &self.id,
             name: &self.name,
             place_id: self.place_id,

@@ -7,14 +7,14 @@ use std::time::Duration;
 
 use futures_util::future::{BoxFuture, OptionFuture};
 
-use super::aim::Destination;
+use super::aim::ResolvedStudio;
 use super::approval::Question;
 use super::call_off::Sent;
 use super::cloud;
-use super::pipeline::{Job, failure, plain};
+use super::pipeline::{CallContext, failure, plain};
 use super::queue::{Ticket, Turn, line_of};
 use super::tools::Write;
-use crate::gate::{Cleared, Modes, Permit, Refusal, Standing, UNGUARDED_RULE, Verdict};
+use crate::gate::{Cleared, Modes, Permit, Refusal, TimedApproval, UNGUARDED_RULE, Verdict};
 use crate::model::{Decision, Intent, Mode, Outcome, Place, Scope, Settlement, fresh_id};
 use crate::problem::{Problem, Result};
 use crate::rpc::{Answer, ToolResult};
@@ -27,8 +27,8 @@ use crate::studio::runtime::{Experience, Fault};
 const CANCEL_GRACE: Duration = Duration::from_secs(2);
 
 /// Where a write is going, once that is known.
-pub(super) struct Site {
-    pub destination: Option<Destination>,
+pub(super) struct WriteTarget {
+    pub destination: Option<ResolvedStudio>,
     /// `None` when the call is for no Studio that we can reach.
     pub vm: Option<Vm>,
     pub place: Option<Place>,
@@ -40,7 +40,7 @@ pub(super) struct Site {
 
 /// A write whose turn it is.
 pub(super) struct Attempt<'a> {
-    pub site: &'a Site,
+    pub site: &'a WriteTarget,
     pub cleared: Cleared,
     pub intent: Intent,
     pub operation: String,
@@ -85,7 +85,7 @@ fn unless_given_up(
     })
 }
 
-impl Job {
+impl CallContext {
     pub(super) async fn write(&self) -> Answer {
         let mut question = None;
         let mut swapped = false;
@@ -140,7 +140,7 @@ impl Job {
             && !self
                 .standing(&site, true)
                 .iter()
-                .any(Standing::answers_a_rule);
+                .any(TimedApproval::answers_a_rule);
         if asks && question.is_none() {
             let mode = self.mode(site.destination.as_ref());
             if let Some(cleared) = self.rehearsal(&site, &intent, mode).await {
@@ -197,7 +197,7 @@ impl Job {
         intent.preflight = outlook.preflight;
         let operation = fresh_id();
         intent.grants = cleared.grants().to_vec();
-        if cleared.is_approved() || standing.iter().any(Standing::answers_a_rule) {
+        if cleared.is_approved() || standing.iter().any(TimedApproval::answers_a_rule) {
             intent.decision = Decision::Ask;
         }
         let attempt = Attempt {
@@ -220,14 +220,14 @@ impl Job {
         ended
     }
 
-    fn mode(&self, destination: Option<&Destination>) -> Mode {
+    fn mode(&self, destination: Option<&ResolvedStudio>) -> Mode {
         Modes::in_force(&self.controller.home).mode(self.aim(destination))
     }
 
-    async fn survey(&self, destination: Option<Destination>) -> Result<Site, Stop> {
+    async fn survey(&self, destination: Option<ResolvedStudio>) -> Result<WriteTarget, Stop> {
         let unreachable = |problem| self.checked.refuse_by("studio", problem);
         let Some(found) = &destination else {
-            return Ok(Site {
+            return Ok(WriteTarget {
                 destination,
                 vm: None,
                 place: None,
@@ -265,7 +265,7 @@ impl Job {
         let experience = OptionFuture::from(in_cloud).await;
         let experience = experience.transpose().map_err(unreachable)?;
         let cloud_line = experience.map(|_| cloud::LINE.to_owned());
-        Ok(Site {
+        Ok(WriteTarget {
             place: Some(found.place(&vm, reported)),
             experience,
             line: cloud_line.or(reported.map(line_of)),
@@ -299,7 +299,7 @@ impl Job {
     /// decision. The send must follow with no wait between.
     pub(super) async fn record(
         &self,
-        site: &Site,
+        site: &WriteTarget,
         cleared: Cleared,
         intent: &Intent,
     ) -> Result<(i64, Permit), Stop> {
@@ -337,12 +337,12 @@ impl Job {
         Ok((id, permit))
     }
 
-    async fn last_check(&self, site: &Site, permit: &Permit) -> Result<(), Box<Refusal>> {
+    async fn last_check(&self, site: &WriteTarget, permit: &Permit) -> Result<(), Box<Refusal>> {
         self.check_reach().await?;
         // A call goes on as it was sent, so one that names no Studio lands in whichever is open.
         // Guarded code names its session, and any other Studio refuses it.
         let pinned = permit.guarded_code().is_some() && site.line.is_some();
-        let id_of = |found: &Destination| found.window.id.clone();
+        let id_of = |found: &ResolvedStudio| found.window.id.clone();
         if !pinned {
             let now = self
                 .destination()
@@ -363,7 +363,7 @@ impl Job {
                 .refuse(Problem::new("the client cancelled the call.")));
         }
         self.controller.gate.check_again(&self.checked)?;
-        if !Standing::still_grant(&self.controller.home, permit.grants()) {
+        if !TimedApproval::still_grant(&self.controller.home, permit.grants()) {
             let problem = Problem::new("a standing approval ended while this call waited.");
             return Err(self.checked.refuse(problem.hint("Send the call again.")));
         }

@@ -14,7 +14,7 @@ const LARGEST_DATA: usize = 4000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Kind {
+pub enum EventKind {
     Error,
     /// A print or a warning.
     Log,
@@ -37,7 +37,7 @@ pub struct Event {
     /// Its place in the stream, which gives it.
     pub seq: u64,
     pub time: Timestamp,
-    pub kind: Kind,
+    pub kind: EventKind,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub studio: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -48,7 +48,7 @@ pub struct Event {
 }
 
 impl Event {
-    pub fn new(kind: Kind, message: impl AsRef<str>) -> Self {
+    pub fn new(kind: EventKind, message: impl AsRef<str>) -> Self {
         Self {
             seq: 0,
             time: Timestamp::now(),

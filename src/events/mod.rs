@@ -15,7 +15,7 @@ use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 pub use cursor::Cursor;
-pub use event::{Event, Kind};
+pub use event::{Event, EventKind};
 
 /// Log lines and errors come in floods, so each has a lane in which it crowds out only its own.
 const LANES: usize = 3;
@@ -41,8 +41,8 @@ struct Lane {
 
 #[derive(Debug, Clone)]
 pub struct Filter {
-    /// None means all but [`Kind::Log`].
-    pub kinds: Vec<Kind>,
+    /// None means all but [`EventKind::Log`].
+    pub kinds: Vec<EventKind>,
     /// Leaves out the events of every Studio that has none of these ids.
     pub studios: Option<Vec<String>>,
     pub most: usize,
@@ -63,10 +63,10 @@ pub struct Page {
     pub events: Vec<Arc<Event>>,
 }
 
-fn lane_of(kind: Kind) -> usize {
+fn lane_of(kind: EventKind) -> usize {
     match kind {
-        Kind::Log => 0,
-        Kind::Error => 1,
+        EventKind::Log => 0,
+        EventKind::Error => 1,
         _ => 2,
     }
 }
@@ -85,7 +85,7 @@ impl Default for Filter {
 impl Filter {
     fn reads(&self, lane: usize) -> bool {
         match self.kinds.as_slice() {
-            [] => lane != lane_of(Kind::Log),
+            [] => lane != lane_of(EventKind::Log),
             kinds => kinds.iter().any(|&kind| lane_of(kind) == lane),
         }
     }
@@ -131,7 +131,7 @@ impl Events {
     }
 
     /// Counts events that were dropped where they arose.
-    pub fn skip(&self, kind: Kind, count: u32) {
+    pub fn skip(&self, kind: EventKind, count: u32) {
         if let Some(lane) = self.lanes.lock().get_mut(lane_of(kind)) {
             lane.count = lane.count.saturating_add(count.into());
         }

@@ -24,9 +24,9 @@ pub enum Question {
 }
 
 /// The controller and the bridge run for as long as this is held.
-pub struct Lookout(Channel);
+pub struct StudioWatcher(Channel);
 
-impl Lookout {
+impl StudioWatcher {
     pub async fn post(home: &Home, bridge: BridgeSpec) -> Result<Self> {
         let mut channel = Channel::to_controller(home).await?;
         channel.ask::<()>(&Purpose::Studios(bridge)).await?;

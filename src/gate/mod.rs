@@ -16,15 +16,15 @@ pub use limits::Allowance;
 pub use modes::{Modes, Setting};
 pub use permit::{Checked, Cleared, Permit, Refusal, Verdict};
 pub use schema::{Schema, repair};
-pub use standing::{LONGEST_STANDING, Standing};
+pub use standing::{LONGEST_TIMED_APPROVAL, TimedApproval};
 pub use workspace::Workspace;
 
 use self::reload::Rules;
 use crate::config::{Config, Limits};
 use crate::home::Home;
 use crate::model::{BridgeKind, Call, Class, Decision, Intent, Mode, Scope, asks_dry_run};
-pub use crate::policy::{Aim, UNGUARDED_RULE};
-use crate::policy::{Classification, Fence, Policy};
+use crate::policy::{Classification, Policy, ProtectedPaths};
+pub use crate::policy::{StudioSelector, UNGUARDED_RULE};
 use crate::problem::{Problem, Result};
 use crate::rpc::object;
 
@@ -45,7 +45,7 @@ impl Gate {
     }
 
     /// The subtrees that are protected in a Studio.
-    pub fn zones(&self, aim: Aim) -> Fence {
+    pub fn zones(&self, aim: StudioSelector) -> ProtectedPaths {
         self.rules.policy().zones(aim)
     }
 

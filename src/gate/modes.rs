@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::home::Home;
 use crate::model::Mode;
 use crate::os;
-use crate::policy::Aim;
+use crate::policy::StudioSelector;
 use crate::problem::{Context, Problem, Result};
 
 const GRANTS: &str = "mode.json";
@@ -79,7 +79,7 @@ impl Modes {
         &self.locks
     }
 
-    pub fn is_locked(&self, aim: Aim) -> bool {
+    pub fn is_locked(&self, aim: StudioSelector) -> bool {
         self.locks.iter().any(|selector| aim.is(selector))
     }
 
@@ -92,8 +92,8 @@ impl Modes {
     }
 
     /// A Studio's own setting beats the general one, and Safe beats Edit where several fit.
-    pub fn mode(&self, aim: Aim) -> Mode {
-        let unknown = matches!(aim, Aim::Unknown);
+    pub fn mode(&self, aim: StudioSelector) -> Mode {
+        let unknown = matches!(aim, StudioSelector::Unknown);
         if self.is_locked(aim) || (unknown && !self.locks.is_empty()) {
             return Mode::Safe;
         }

@@ -3,10 +3,10 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::{Aim, Standing};
+use super::{StudioSelector, TimedApproval};
 use crate::journal::{Journal, Recorded};
 use crate::model::{Call, Class, Decision, Intent, Mode, Record, Scope};
-use crate::policy::{self, Classification, Fence, Policy};
+use crate::policy::{self, Classification, Policy, ProtectedPaths};
 use crate::problem::{Problem, Result};
 
 /// A call that has been classified, and is within the limits and its schema.
@@ -92,7 +92,7 @@ impl Checked {
     }
 
     /// Applies the rules that go by place. A call cannot move to a place that has others.
-    pub fn place(&self, aim: Aim) -> Result<(), Box<Refusal>> {
+    pub fn place(&self, aim: StudioSelector) -> Result<(), Box<Refusal>> {
         if !self.0.classification.awaits_place() {
             return Ok(());
         }
@@ -155,18 +155,22 @@ impl Checked {
         &self,
         mode: Mode,
         approval: Option<&Record>,
-        standing: &[Standing],
+        standing: &[TimedApproval],
     ) -> Verdict {
         let mut cleared = match self.decide(mode, approval) {
             Verdict::Write(cleared) => cleared,
-            Verdict::Ask if standing.iter().any(Standing::answers_a_rule) => {
+            Verdict::Ask if standing.iter().any(TimedApproval::answers_a_rule) => {
                 self.cleared(mode, false)
             }
             other => return other,
         };
         // Those that the request names may have ended since.
-        cleared.grants.retain(|grant| !Standing::is_grant(grant));
-        cleared.grants.extend(standing.iter().map(Standing::grant));
+        cleared
+            .grants
+            .retain(|grant| !TimedApproval::is_grant(grant));
+        cleared
+            .grants
+            .extend(standing.iter().map(TimedApproval::grant));
         Verdict::Write(cleared)
     }
 
@@ -259,7 +263,7 @@ impl Cleared {
     }
 
     /// The protected subtrees and thresholds that no person has let this call past.
-    pub fn fence(&self) -> Fence {
+    pub fn fence(&self) -> ProtectedPaths {
         self.checked.classification().fence.less(&self.grants)
     }
 
@@ -313,7 +317,7 @@ impl Permit {
     }
 
     /// As [`Cleared::fence`]. A call that may change nothing needs none.
-    pub fn fence(&self) -> Option<Fence> {
+    pub fn fence(&self) -> Option<ProtectedPaths> {
         let fence = &self.checked.classification().fence;
         self.may_edit().then(|| fence.less(&self.grants))
     }

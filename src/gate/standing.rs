@@ -8,13 +8,13 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Aim;
+use super::StudioSelector;
 use crate::home::Home;
-use crate::model::{Kind, Place};
+use crate::model::{ApprovalScope, Place};
 use crate::os;
 use crate::problem::{Context, Result};
 
-pub const LONGEST_STANDING: Duration = Duration::from_secs(60 * 60);
+pub const LONGEST_TIMED_APPROVAL: Duration = Duration::from_secs(60 * 60);
 
 const FOLDER: &str = "standing";
 
@@ -22,16 +22,16 @@ const FOLDER: &str = "standing";
 const GRANT: &str = "standing approval ";
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Standing {
+pub struct TimedApproval {
     /// The id of the request that it answered.
     pub id: i64,
     pub since: Timestamp,
     pub until: Timestamp,
-    pub kind: Kind,
+    pub kind: ApprovalScope,
     pub place: Option<Place>,
 }
 
-impl Standing {
+impl TimedApproval {
     /// Those in force, oldest first. One that cannot be read allows nothing.
     pub fn all(home: &Home) -> Vec<Self> {
         let mut all = Self::stored(home);
@@ -80,8 +80,10 @@ impl Standing {
         Ok(ids)
     }
 
-    fn aim(&self) -> Aim<'_> {
-        self.place.as_ref().map_or(Aim::Nowhere, Aim::of)
+    fn aim(&self) -> StudioSelector<'_> {
+        self.place
+            .as_ref()
+            .map_or(StudioSelector::Nowhere, StudioSelector::of)
     }
 
     /// How a call's record names it, and how the guard is told of it.

@@ -6,7 +6,7 @@ use super::Change;
 
 /// The calls that a person may approve together, for a time.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Kind {
+pub struct ApprovalScope {
     /// A digest of the client, the bridge, the Studio and the tool; with no `member`, of the rule too.
     pub key: String,
     /// For guarded Luau, the engine member in the guard's words: `HttpService:GetAsync to https://host`.

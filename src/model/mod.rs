@@ -20,7 +20,7 @@ mod record;
 mod target;
 mod value;
 
-pub use approval::{Kind, Preview};
+pub use approval::{ApprovalScope, Preview};
 pub use call::{Arguments, BridgeKind, Call, Class, Mode, Scope, asks_dry_run};
 pub use change::{Change, Field, Receipt, Subtree};
 pub use clock::now;

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Change, Class, Kind, Preflight, Preview, Scope};
+use super::{ApprovalScope, Change, Class, Preflight, Preview, Scope};
 
 /// An id for an operation or a message, which nothing else has had and nobody can guess.
 pub fn fresh_id() -> String {
@@ -109,7 +109,7 @@ pub struct Intent {
     pub grants: Vec<String>,
     /// In a request: what a person may approve with it, for a time.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub kind: Option<Kind>,
+    pub kind: Option<ApprovalScope>,
     /// In a request: what the person was told that it would change.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub preview: Option<Preview>,

@@ -4,7 +4,7 @@ use crate::model::Place;
 
 /// The Studio that a call is aimed at.
 #[derive(Debug, Clone, Copy)]
-pub enum Aim<'a> {
+pub enum StudioSelector<'a> {
     /// The call concerns no Studio.
     Nowhere,
     Studio {
@@ -16,7 +16,7 @@ pub enum Aim<'a> {
     Unknown,
 }
 
-impl<'a> Aim<'a> {
+impl<'a> StudioSelector<'a> {
     /// The Studio that a record was made in.
     pub fn of(place: &'a Place) -> Self {
         Self::Studio {

@@ -7,7 +7,7 @@ use super::decide::stricter;
 use super::demand::Demand;
 use super::rule::Rule;
 use super::seen::{Seen, quoted};
-use super::{Fence, Policy, Recording};
+use super::{Policy, ProtectedPaths, Recording};
 use crate::model::{Arguments, Call, Class, Decision, Scope};
 
 /// The rule under which a call is recorded if nobody has classified it.
@@ -52,7 +52,7 @@ pub struct Classification {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub allowed_by: Option<String>,
     #[serde(skip)]
-    pub fence: Fence,
+    pub fence: ProtectedPaths,
     /// Whether it changes the place in a way that no rule can record.
     #[serde(skip)]
     pub(super) unrecorded: bool,
@@ -164,7 +164,7 @@ impl Classification {
             allowed_hosts: None,
             ask_before_playing_changed_code: false,
             allowed_by: None,
-            fence: Fence::default(),
+            fence: ProtectedPaths::default(),
             unrecorded: false,
             demands: Vec::new(),
         }

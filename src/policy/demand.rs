@@ -2,9 +2,9 @@
 //! have their say last, once the call has its class and its Studio is known.
 
 use super::decide::{decide, stricter};
-use super::fence::{Fence, Limit, SIZE_RULE, Source, Zone};
+use super::fence::{Limit, ProtectedPaths, SIZE_RULE, Source, Zone};
 use super::rule::Rule;
-use super::{Aim, Classification, Policy, UNGUARDED_RULE};
+use super::{Classification, Policy, StudioSelector, UNGUARDED_RULE};
 use crate::model::{BridgeKind, Call, Class, Decision, Mode};
 
 /// A rule that fits a call in all but its place.
@@ -53,7 +53,7 @@ impl Demand {
 
 impl Policy {
     /// The subtrees that are protected there, from any client and any tool.
-    pub fn zones(&self, aim: Aim) -> Fence {
+    pub fn zones(&self, aim: StudioSelector) -> ProtectedPaths {
         let here = |rule: &&Rule| rule.place.is_empty() || rule.place.iter().any(|own| aim.is(own));
         let zones = self.user_rules().filter(here).flat_map(|rule| {
             // A user's rule has the same id for every tool.
@@ -61,7 +61,7 @@ impl Policy {
             let subtrees = rule.subtree.iter();
             subtrees.filter_map(move |own| Some(Zone::new(own, source.clone()?)))
         });
-        Fence {
+        ProtectedPaths {
             zones: zones.collect(),
             limits: Vec::new(),
         }
@@ -103,18 +103,18 @@ impl Classification {
     pub fn settled(self) -> Self {
         match self.awaits_place() {
             true => self,
-            false => self.at(Aim::Nowhere),
+            false => self.at(StudioSelector::Nowhere),
         }
     }
 
     /// With every rule applied, for a call that goes there.
     #[must_use]
-    pub fn at(mut self, aim: Aim) -> Self {
+    pub fn at(mut self, aim: StudioSelector) -> Self {
         let unguarded = self.rule == UNGUARDED_RULE;
         let (mut allow, mut objected) = (None, false);
         for demand in std::mem::take(&mut self.demands) {
             let anywhere = demand.places.is_empty();
-            let unknown = !anywhere && matches!(aim, Aim::Unknown);
+            let unknown = !anywhere && matches!(aim, StudioSelector::Unknown);
             if unknown && !demand.is_fence() {
                 let why = "The rule cannot be applied to this call: a generic bridge does not say \
                            which place it goes to.";
@@ -155,7 +155,7 @@ impl Classification {
         if self.floor == Decision::Ask {
             self.floor = Decision::Allow;
         }
-        self.fence = Fence::default();
+        self.fence = ProtectedPaths::default();
         self
     }
 

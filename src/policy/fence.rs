@@ -11,7 +11,7 @@ pub const SIZE_RULE: &str = "size";
 
 /// In each list, what denies comes before what asks.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
-pub struct Fence {
+pub struct ProtectedPaths {
     pub zones: Vec<Zone>,
     pub limits: Vec<Limit>,
 }
@@ -79,7 +79,7 @@ impl Limit {
     }
 }
 
-impl Fence {
+impl ProtectedPaths {
     pub(super) fn sort(&mut self) {
         let asks = |source: &Source| source.decision != Decision::Deny;
         self.zones.sort_by_key(|zone| asks(&zone.source));

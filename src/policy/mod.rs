@@ -18,11 +18,11 @@ mod seen;
 mod settings;
 mod subtree;
 
-pub use aim::Aim;
+pub use aim::StudioSelector;
 pub use catalogue::Catalogue;
 pub use classify::{Classification, LuauArguments, UNGUARDED_RULE};
 pub use decide::decide;
-pub use fence::{Fence, Limit, SIZE_RULE, Source, Zone};
+pub use fence::{Limit, ProtectedPaths, SIZE_RULE, Source, Zone};
 pub use in_force::{Hold, InForce, KEPT_FILE};
 pub use load::{USER_FILE, detect};
 pub use permissions::{Coverage, Members, Permission, Permissions, Withheld};

@@ -1,6 +1,6 @@
 //! What calls do: which require something, which find an instance, and which name a destination.
 
-use super::code::{Destination, Kind, Required};
+use super::code::{Destination, DestinationKind, Required};
 use super::fold;
 use super::value::{Path, Root, Text, Value};
 use super::walk::{Slot, Walk};
@@ -154,11 +154,11 @@ impl Walk<'_> {
 
     fn service_named(&mut self, name: &Value) {
         if !matches!(name, Value::Text(text) if !text.built) {
-            self.reaches(Kind::Service, name);
+            self.reaches(DestinationKind::Service, name);
         }
     }
 
-    fn kind_of(&self, service: &Value) -> Option<Kind> {
+    fn kind_of(&self, service: &Value) -> Option<DestinationKind> {
         self.patterns.services.get(service.last()?).copied()
     }
 
@@ -185,7 +185,7 @@ impl Walk<'_> {
             _ => {}
         }
         self.reaches(kind, &name);
-        if kind == Kind::Url {
+        if kind == DestinationKind::Url {
             self.hit("network", &shown(&name));
         }
     }
@@ -198,16 +198,16 @@ impl Walk<'_> {
         if rest.is_some_and(|rest| {
             !rest.is_empty() && !ASSET_URLS.iter().any(|it| rest.starts_with(it))
         }) {
-            self.reaches(Kind::Url, &Value::Text(text.clone()));
+            self.reaches(DestinationKind::Url, &Value::Text(text.clone()));
         }
     }
 
-    fn reaches(&mut self, kind: Kind, name: &Value) {
+    fn reaches(&mut self, kind: DestinationKind, name: &Value) {
         self.found.destinations.push(Destination {
             line: self.line,
             kind,
             name: shown(name),
-            computed: kind == Kind::Service || name.text().is_none(),
+            computed: kind == DestinationKind::Service || name.text().is_none(),
         });
     }
 }

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::{Hit, Patterns, Use, layout, walk};
 use crate::luau;
-pub use crate::model::DestinationKind as Kind;
+pub use crate::model::DestinationKind;
 
 /// The longest script that is read, in bytes. Its tree takes some hundred times that in memory.
 pub const MAX_SCRIPT: usize = 4 << 20;
@@ -27,7 +27,7 @@ pub struct Analysis {
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Destination {
     pub line: u32,
-    pub kind: Kind,
+    pub kind: DestinationKind,
     /// With `…` for what is only known at run time.
     pub name: String,
     /// Whether part of the name is unknown. For a service, whether it is anything but plain text.
@@ -57,7 +57,8 @@ impl Analysis {
         self.hits.sort_by_key(|hit| hit.line);
         self.destinations.sort();
         self.destinations.dedup_by(|later, earlier| {
-            let extends = earlier.kind == Kind::Url && later.name.starts_with(&earlier.name);
+            let extends =
+                earlier.kind == DestinationKind::Url && later.name.starts_with(&earlier.name);
             let same = (later.line, later.kind) == (earlier.line, earlier.kind)
                 && (extends || later.name == earlier.name);
             if same {

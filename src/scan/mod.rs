@@ -18,7 +18,7 @@ mod walk;
 
 use serde::{Deserialize, Serialize};
 
-pub use code::{Analysis, Destination, Kind, MAX_SCRIPT, analyse};
+pub use code::{Analysis, Destination, DestinationKind, MAX_SCRIPT, analyse};
 pub use file::tree_of;
 pub use patterns::Patterns;
 pub use uses::{How, Use, uses};

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use super::{Kind, Severity};
+use super::{DestinationKind, Severity};
 use crate::problem::Result;
 use crate::toml_file::TomlFile;
 
@@ -15,8 +15,8 @@ pub struct Patterns {
     pub(super) telling_words: Vec<String>,
     pub(super) opcodes: Vec<String>,
     pub(super) script_services: Vec<String>,
-    pub(super) destinations: BTreeMap<Kind, Vec<String>>,
-    pub(super) services: BTreeMap<String, Kind>,
+    pub(super) destinations: BTreeMap<DestinationKind, Vec<String>>,
+    pub(super) services: BTreeMap<String, DestinationKind>,
     pattern: BTreeMap<String, Pattern>,
 }
 

@@ -25,7 +25,7 @@ use super::runtime::{Deed, Experience, Listing, Scripts};
 use crate::config::Geometry;
 use crate::gate::{Cleared, Permit};
 use crate::model::{Arguments, BridgeKind, Change, Place, Receipt, Target, fresh_id};
-use crate::policy::Fence;
+use crate::policy::ProtectedPaths;
 use crate::problem::Problem;
 use crate::rpc::{Answer, ToolResult};
 use crate::scan::Node;
@@ -87,7 +87,7 @@ struct Through<'a> {
     exchange: Option<&'a Exchange>,
     /// The arguments of the client's call, which go along with its wrapped code.
     sent: Arguments,
-    fence: Option<Fence>,
+    fence: Option<ProtectedPaths>,
     reply: Mutex<ToolResult>,
 }
 
@@ -108,7 +108,7 @@ impl Carrier for Through<'_> {
         !self.vm.is_edit()
     }
 
-    fn fence(&self) -> Option<&Fence> {
+    fn fence(&self) -> Option<&ProtectedPaths> {
         self.fence.as_ref()
     }
 
@@ -261,7 +261,7 @@ impl Vm {
         way.runtime().capture(&way, operation, watch, grants).await
     }
 
-    pub async fn count_roots(&self, fence: Fence) -> Result<Vec<u64>, Fault> {
+    pub async fn count_roots(&self, fence: ProtectedPaths) -> Result<Vec<u64>, Fault> {
         let mut way = self.best_way().await?;
         way.fence = Some(fence);
         way.runtime().count_roots(&way).await

@@ -17,7 +17,7 @@ pub struct Base {
 
 /// How a script stands, seen from the side that is copied.
 #[derive(PartialEq)]
-pub enum Standing {
+pub enum SyncState {
     Same,
     SourceChanged,
     TargetChanged,
@@ -55,17 +55,17 @@ impl Base {
         names: &Names,
         source: Option<&str>,
         target: Option<&str>,
-    ) -> Standing {
+    ) -> SyncState {
         let base = self.digests.get(names).map(String::as_str);
         if source == target {
             self.agree(names, source.map(str::to_owned));
-            Standing::Same
+            SyncState::Same
         } else if target == base {
-            Standing::SourceChanged
+            SyncState::SourceChanged
         } else if source == base {
-            Standing::TargetChanged
+            SyncState::TargetChanged
         } else {
-            Standing::BothChanged
+            SyncState::BothChanged
         }
     }
 

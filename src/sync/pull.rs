@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::base::{Base, Standing};
+use super::base::{Base, SyncState};
 use super::digest::digest;
 use super::folder::{Scan, shown};
 use super::names::{self, Names};
@@ -140,20 +140,20 @@ impl Mirror {
             }
             let ours = digest(&text::plain(saved));
             match base.compare(&names, row.digest.as_deref(), Some(&ours)) {
-                Standing::Same => {}
-                Standing::TargetChanged if !self.options.overwrite => {
+                SyncState::Same => {}
+                SyncState::TargetChanged if !self.options.overwrite => {
                     report
                         .kept
                         .push(format!("kept {subject}: only the file has changed"));
                 }
-                Standing::BothChanged if !self.options.overwrite => {
+                SyncState::BothChanged if !self.options.overwrite => {
                     report.troubles.push(conflict(&subject))
                 }
                 standing => wanted.push(Wanted {
                     row,
                     path: file.path.clone(),
                     saved: Some(saved),
-                    is_unshared: standing != Standing::SourceChanged,
+                    is_unshared: standing != SyncState::SourceChanged,
                 }),
             }
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::base::{Base, Standing};
+use super::base::{Base, SyncState};
 use super::digest::digest;
 use super::folder::{Scan, shown};
 use super::names::{self, Class, Names};
@@ -105,14 +105,14 @@ impl Mirror {
         }
         let ours = text.as_deref().map(digest);
         match base.compare(&row.names, ours.as_deref(), row.digest.as_deref()) {
-            Standing::Same => return None,
-            Standing::TargetChanged if !self.options.overwrite => {
+            SyncState::Same => return None,
+            SyncState::TargetChanged if !self.options.overwrite => {
                 report
                     .kept
                     .push(format!("kept {subject}: only the place has changed"));
                 return None;
             }
-            Standing::BothChanged if !self.options.overwrite => {
+            SyncState::BothChanged if !self.options.overwrite => {
                 report.troubles.push(conflict(&subject));
                 return None;
             }

@@ -100,7 +100,7 @@ fn size(instances: u64) -> String {
 }
 
 fn tally(changes: &[Change]) -> String {
-    let mut kinds: Vec<(Kind, u64)> = Vec::new();
+    let mut kinds: Vec<(ChangeGroup, u64)> = Vec::new();
     for change in changes {
         let (kind, amount) = kind(change);
         match kinds.iter_mut().find(|(seen, _)| *seen == kind) {
@@ -120,9 +120,9 @@ fn tally(changes: &[Change]) -> String {
 }
 
 /// Its place in the line, its sign and its noun.
-type Kind = (u8, &'static str, &'static str);
+type ChangeGroup = (u8, &'static str, &'static str);
 
-fn kind(change: &Change) -> (Kind, u64) {
+fn kind(change: &Change) -> (ChangeGroup, u64) {
     let class = change.target().path.last().map_or("", |own| &own.class);
     let noun = |instances| match class {
         _ if instances > 1 => "instance",

@@ -2,14 +2,19 @@
 
 use std::sync::Arc;
 
-use placeguard::events::{Cursor, Event, Events, Filter, KEPT_PER_LANE, Kind};
+use placeguard::events::{Cursor, Event, EventKind, Events, Filter, KEPT_PER_LANE};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::json;
 
-const KINDS: [Kind; 4] = [Kind::Log, Kind::Error, Kind::Job, Kind::Mode];
+const KINDS: [EventKind; 4] = [
+    EventKind::Log,
+    EventKind::Error,
+    EventKind::Job,
+    EventKind::Mode,
+];
 
-fn filter(kinds: &[Kind]) -> Filter {
+fn filter(kinds: &[EventKind]) -> Filter {
     Filter {
         kinds: kinds.to_vec(),
         ..Filter::default()
@@ -19,26 +24,26 @@ fn filter(kinds: &[Kind]) -> Filter {
 #[test]
 fn a_flood_of_lines_frees_the_oldest_and_crowds_out_no_other_kind() {
     let events = Events::default();
-    events.emit(Event::new(Kind::Assertion, "failed"));
-    events.emit(Event::new(Kind::Log, "first"));
-    let first = events.read(&mut events.beginning(), &filter(&[Kind::Log]));
+    events.emit(Event::new(EventKind::Assertion, "failed"));
+    events.emit(Event::new(EventKind::Log, "first"));
+    let first = events.read(&mut events.beginning(), &filter(&[EventKind::Log]));
     let first = Arc::downgrade(&{ first }.events.remove(0));
     assert!(first.upgrade().is_some());
     for line in 1..=100_000 {
-        events.emit(Event::new(Kind::Log, line.to_string()));
+        events.emit(Event::new(EventKind::Log, line.to_string()));
     }
     assert!(first.upgrade().is_none());
 
     let usual = events.read(&mut events.beginning(), &Filter::default());
     assert_eq!((usual.missed, usual.events.len()), (0, 1));
-    let lines = events.read(&mut events.beginning(), &filter(&[Kind::Log]));
+    let lines = events.read(&mut events.beginning(), &filter(&[EventKind::Log]));
     assert_eq!((lines.missed, lines.events.len()), (99_001, KEPT_PER_LANE));
     assert_eq!(lines.events[KEPT_PER_LANE - 1].seq, 100_002);
 }
 
 #[test]
 fn an_event_is_cut_to_size() {
-    let event = Event::new(Kind::Error, "é".repeat(1 << 20)).with(json!("x".repeat(1 << 20)));
+    let event = Event::new(EventKind::Error, "é".repeat(1 << 20)).with(json!("x".repeat(1 << 20)));
     assert!(json!(event).to_string().len() < 2200);
     assert_eq!(event.data, json!({ "omitted_bytes": (1 << 20) + 2 }));
 }
@@ -46,7 +51,7 @@ fn an_event_is_cut_to_size() {
 #[test]
 fn a_cursor_of_another_controller_says_so_and_starts_again() {
     let (old, new) = (Events::default(), Events::default());
-    new.emit(Event::new(Kind::Mode, "new"));
+    new.emit(Event::new(EventKind::Mode, "new"));
     let ahead = new.beginning().to_string().replace("-0-0-0", "-0-0-2");
     for mut cursor in [old.now(), ahead.parse().unwrap()] {
         let page = new.read(&mut cursor, &Filter::default());

@@ -1,6 +1,6 @@
 //! Rules that allow, and rules that go by client, place, subtree or size.
 
-use placeguard::gate::{self, Aim};
+use placeguard::gate::{self, StudioSelector};
 use placeguard::model::BridgeKind::Chrrxs;
 use placeguard::model::{Call, Mode};
 use placeguard::policy::{Classification, decide};
@@ -10,14 +10,14 @@ use super::{policy, rules};
 const UPLOAD: &str = r#"upload_asset {"filePath":"a"}"#;
 const LUAU: &str = r#"execute_luau {"code":""}"#;
 const UNGUARDED: &str = r#"execute_luau {"code":"--!unguarded"}"#;
-const DEV: Aim = Aim::Studio {
+const DEV: StudioSelector = StudioSelector::Studio {
     id: "a1",
     name: "Dev.rbxl",
     place_id: 77,
 };
 
 /// For the client that was started as `ci`, and calls itself `Cursor`.
-fn classified(bodies: &str, call: &str, aim: Aim) -> Classification {
+fn classified(bodies: &str, call: &str, aim: StudioSelector) -> Classification {
     let (tool, arguments) = call.split_once(' ').unwrap();
     let call = Call {
         client: "Cursor".to_owned(),
@@ -28,7 +28,7 @@ fn classified(bodies: &str, call: &str, aim: Aim) -> Classification {
     gate::classify(&policy(&rules(bodies)).unwrap(), &call, Some("ci")).at(aim)
 }
 
-fn decisions(bodies: &str, call: &str, aim: Aim) -> String {
+fn decisions(bodies: &str, call: &str, aim: StudioSelector) -> String {
     let found = classified(bodies, call, aim);
     format!(
         "{} {}",
@@ -91,8 +91,8 @@ fn an_allow_lifts_a_built_in_ask_in_edit_mode_and_nothing_else() {
 #[test]
 fn a_place_that_cannot_be_told_denies_and_no_place_matches_nothing() {
     let ask = "place = 'Live'; decision = 'ask'";
-    assert_eq!(decisions(ask, LUAU, Aim::Unknown), "deny deny");
-    assert_eq!(decisions(ask, LUAU, Aim::Nowhere), "allow allow");
+    assert_eq!(decisions(ask, LUAU, StudioSelector::Unknown), "deny deny");
+    assert_eq!(decisions(ask, LUAU, StudioSelector::Nowhere), "allow allow");
     let unplaced = super::verdict(&policy(&rules(ask)).unwrap(), Chrrxs, LUAU);
     assert_eq!(unplaced, "luau deny deny");
 }

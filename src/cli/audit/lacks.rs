@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use crate::controller::Controller;
-use crate::controller::redo::{Lack, Standing, which};
+use crate::controller::redo::{Missing, RedoStatus, which};
 use crate::controller::undo::Request;
 use crate::front::client;
 use crate::front::socket::Purpose;
@@ -17,7 +17,7 @@ use crate::text;
 const MARGIN: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
-pub struct Lacks(Vec<Lack>);
+pub struct Lacks(Vec<Missing>);
 
 impl Lacks {
     /// What a running controller can say at once. Any trouble leaves the listing as it would be without one.
@@ -39,7 +39,7 @@ impl Lacks {
         crate::cli::block_on(client::ask(home, &Purpose::Lacking(request))).map(Self)
     }
 
-    pub fn of(&self, id: i64) -> Option<Standing> {
+    pub fn of(&self, id: i64) -> Option<RedoStatus> {
         self.0
             .iter()
             .find_map(|lack| lack.records.get(&id).copied())
@@ -58,10 +58,10 @@ impl Lacks {
     pub fn mark(&self, id: i64) -> &'static str {
         match self.of(id) {
             None => "",
-            Some(Standing::Redoable) => "[lacking] ",
-            Some(Standing::Conflict) => "[conflict] ",
-            Some(Standing::Lost) => "[lost] ",
-            Some(Standing::Reverted) => "[reverted] ",
+            Some(RedoStatus::Redoable) => "[lacking] ",
+            Some(RedoStatus::Conflict) => "[conflict] ",
+            Some(RedoStatus::Lost) => "[lost] ",
+            Some(RedoStatus::Reverted) => "[reverted] ",
         }
     }
 
@@ -73,20 +73,20 @@ impl Lacks {
     }
 }
 
-fn closing(lack: &Lack) -> Option<String> {
+fn closing(lack: &Missing) -> Option<String> {
     let place = &lack.place;
     if let Some(problem) = &lack.problem {
         return Some(format!(
             "{place} has been reopened. {problem} To see what it lacks: placeguard audit --lacking"
         ));
     }
-    let among = |standings: &[Standing]| {
+    let among = |standings: &[RedoStatus]| {
         let records = lack.records.iter();
         Vec::from_iter(records.filter_map(|(id, it)| standings.contains(it).then_some(*id)))
     };
     let (redoable, blocked) = (
-        among(&[Standing::Redoable]),
-        among(&[Standing::Conflict, Standing::Lost]),
+        among(&[RedoStatus::Redoable]),
+        among(&[RedoStatus::Conflict, RedoStatus::Lost]),
     );
     // With a T for the space, a date needs no quotes in any shell.
     let mut command = format!(

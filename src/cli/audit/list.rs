@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::lacks::Lacks;
 use crate::cli::stdout::{json_line, print};
-use crate::controller::redo::Standing;
+use crate::controller::redo::RedoStatus;
 use crate::home::Home;
 use crate::journal::{Filter, Journal, Summary};
 use crate::model::{Outcome, Undoable};
@@ -22,7 +22,7 @@ struct Line<'a> {
     #[serde(flatten)]
     record: &'a Summary,
     #[serde(skip_serializing_if = "Option::is_none")]
-    lacking: Option<Standing>,
+    lacking: Option<RedoStatus>,
 }
 
 pub fn run(

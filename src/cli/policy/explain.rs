@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::cli::stdout::{fields, json_line, print};
 use crate::config::Config;
-use crate::gate::{self, Aim};
+use crate::gate::{self, StudioSelector};
 use crate::home::Home;
 use crate::model::{Arguments, BridgeKind, Call, Class, Decision, Mode, Scope};
 use crate::policy::{
@@ -75,9 +75,9 @@ pub fn run(home: &Home, args: &Args, json: bool) -> Result<()> {
         );
     }
     let found = found.at(match (&args.place, call.bridge) {
-        (_, BridgeKind::Generic) => Aim::Unknown,
-        (None, _) => Aim::Nowhere,
-        (Some(name), _) => Aim::Studio {
+        (_, BridgeKind::Generic) => StudioSelector::Unknown,
+        (None, _) => StudioSelector::Nowhere,
+        (Some(name), _) => StudioSelector::Studio {
             id: name,
             name,
             place_id: 0,

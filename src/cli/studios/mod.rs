@@ -15,7 +15,7 @@ use crate::config::Config;
 use crate::controller::PERSON;
 use crate::controller::acts::Via;
 use crate::controller::studios::Sighting;
-use crate::front::studios::Lookout;
+use crate::front::studios::StudioWatcher;
 use crate::home::Home;
 use crate::journal::Journal;
 use crate::model::{Class, Decision, Intent, Outcome, Settlement};
@@ -43,7 +43,7 @@ struct Options {
 struct Opener {
     program: Program,
     journal: Journal,
-    lookout: Lookout,
+    lookout: StudioWatcher,
     has_bridge: bool,
 }
 
@@ -65,7 +65,7 @@ impl Opener {
             program,
             journal,
             has_bridge: bridge.launch != Launch::Plugin,
-            lookout: Lookout::post(home, bridge).await?,
+            lookout: StudioWatcher::post(home, bridge).await?,
         })
     }
 

@@ -26,7 +26,7 @@ const PAUSES: [u64; 6] = [1, 2, 4, 8, 16, 32];
 const READ_LATER: &str =
     "Its reply was lost, so a write of the same value by someone else would count as its own.";
 
-struct Doubt {
+struct PendingWrite {
     id: i64,
     plan: Plan,
     is_quiet: bool,
@@ -74,7 +74,7 @@ impl Controller {
     }
 
     /// Gives the doubts that remain.
-    async fn look_into_cloud(&self, api: &Api, _turn: &Turn) -> Result<Vec<Doubt>> {
+    async fn look_into_cloud(&self, api: &Api, _turn: &Turn) -> Result<Vec<PendingWrite>> {
         let mut open = Vec::new();
         for doubt in self.ledger.run(doubts).await? {
             match examine(api, &doubt.plan, doubt.is_quiet, LATE).await {
@@ -87,7 +87,7 @@ impl Controller {
 
     /// A second write to an entry would hide what the first did, or pass for it.
     pub(super) async fn require_settled(&self, api: &Api, plan: &Plan, turn: &Turn) -> Result<()> {
-        let shares = |doubt: &Doubt| {
+        let shares = |doubt: &PendingWrite| {
             let mut theirs = doubt.plan.steps.iter();
             theirs.any(|step| plan.steps.iter().any(|own| own.entry == step.entry))
         };
@@ -98,7 +98,7 @@ impl Controller {
             .find(shares)
         {
             None => Ok(()),
-            Some(Doubt { id, .. }) => Err(Problem::new(format!(
+            Some(PendingWrite { id, .. }) => Err(Problem::new(format!(
                 "What record {id} did to this entry is not known yet."
             ))
             .hint("Try again in a minute.")),
@@ -106,7 +106,7 @@ impl Controller {
     }
 }
 
-fn doubts(journal: &Journal) -> Result<Vec<Doubt>> {
+fn doubts(journal: &Journal) -> Result<Vec<PendingWrite>> {
     let filter = Filter {
         since: Some(journal::now() - OLDEST),
         outcomes: vec![Outcome::Unknown],
@@ -120,7 +120,7 @@ fn doubts(journal: &Journal) -> Result<Vec<Doubt>> {
         let record = record.filter(|record| record.settlement.evidence.is_none());
         if let Some(plan) = record.and_then(|record| Plan::of(&record.intent)) {
             let given_up = journal.steps(row.id)?.last().map(|step| step.time);
-            doubts.push(Doubt {
+            doubts.push(PendingWrite {
                 id: row.id,
                 plan,
                 is_quiet: given_up.is_some_and(|time| time + QUIET_TIME < journal::now()),

@@ -12,8 +12,8 @@ pub(super) use request::{keep_key_out, prepare};
 pub(super) use serve::serve;
 
 use super::Controller;
-use super::pipeline::Job;
-use super::write::Site;
+use super::pipeline::CallContext;
+use super::write::WriteTarget;
 use crate::cloud::Api;
 use crate::outside::{Key, Keys, Service};
 use crate::problem::{Context, Problem, Result};
@@ -45,7 +45,7 @@ impl Controller {
     }
 }
 
-impl Job {
+impl CallContext {
     /// The ids of the place that is open. The config speaks only for a place that has none.
     pub(super) async fn experience(&self, vm: &Vm) -> Result<Experience> {
         let own = vm.experience().await;
@@ -64,8 +64,8 @@ impl Job {
     }
 
     /// Whether a write that has its permit may still be sent.
-    fn may_go_on(&self, site: &Site) -> bool {
-        let is_safe = |found: &super::aim::Destination| self.controller.is_safe(&found.window);
+    fn may_go_on(&self, site: &WriteTarget) -> bool {
+        let is_safe = |found: &super::aim::ResolvedStudio| self.controller.is_safe(&found.window);
         !self.exchange.cancel.is_cancelled() && !site.destination.as_ref().is_none_or(is_safe)
     }
 }

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::no_studio;
 use super::request::{Action, Request};
 use crate::cloud::{Api, Fault, Leave, Operation, Progress, json};
-use crate::controller::pipeline::{Job, failure};
+use crate::controller::pipeline::{CallContext, failure};
 use crate::controller::tools::Served;
 use crate::problem::{Context, Problem, Result};
 use crate::rpc::{Answer, ToolResult};
@@ -67,7 +67,7 @@ pub(in crate::controller) async fn serve(served: Served<'_>) -> Result<Answer> {
     }
 }
 
-impl Job {
+impl CallContext {
     async fn read_cloud(&self, api: &Api, request: &Request) -> Result<Answer> {
         let window = self.destination().await?.ok_or_else(no_studio)?.window;
         let Experience { universe, place } = self.experience(&self.vm(window)?).await?;

@@ -11,9 +11,9 @@ use super::{LINE, TOOL};
 use crate::cloud::{Api, Entry, Leave, Step};
 use crate::controller::Controller;
 use crate::controller::aim::aim_at;
-use crate::controller::pipeline::{Job, failure};
+use crate::controller::pipeline::{CallContext, failure};
 use crate::controller::undo::{Conflict, Report, Request, Selection, Status};
-use crate::gate::{Aim, Checked, Schema};
+use crate::gate::{Checked, Schema, StudioSelector};
 use crate::journal::{self, Filter, Journal};
 use crate::model::{Call, Change, Decision, Intent, Outcome, Record, Scope, Settlement};
 use crate::problem::{Problem, Result};
@@ -130,7 +130,7 @@ impl Controller {
         let aim = intent
             .place
             .as_ref()
-            .map_or(Aim::Unknown, |place| Aim::Studio {
+            .map_or(StudioSelector::Unknown, |place| StudioSelector::Studio {
                 id: place.studio.as_deref().unwrap_or_default(),
                 name: &place.name,
                 place_id: place.place_id,
@@ -307,7 +307,7 @@ fn etags_of_undos(journal: &Journal, entry: &Entry) -> Result<HashSet<String>> {
     Ok(etags)
 }
 
-impl Job {
+impl CallContext {
     /// `None` if the agent's `undo` is not of entries, or changes nothing.
     pub(in crate::controller) async fn undo_in_cloud(&self, request: &Request) -> Option<Answer> {
         let controller = &self.controller;
@@ -338,7 +338,7 @@ impl Job {
             Some(&any),
             &caller.allowance,
         );
-        let job = Job {
+        let job = CallContext {
             controller: Arc::clone(controller),
             caller: Arc::clone(caller),
             checked: checked.map_err(|refusal| Problem::new(refusal.message))?,

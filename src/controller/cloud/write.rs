@@ -7,9 +7,9 @@ use super::serve::shown;
 use super::undo::Reversal;
 use crate::cloud::{Api, Leave, Step, json};
 use crate::controller::approval::Question;
-use crate::controller::pipeline::Job;
+use crate::controller::pipeline::CallContext;
 use crate::controller::undo::Status;
-use crate::controller::write::{Attempt, Site, Stop};
+use crate::controller::write::{Attempt, Stop, WriteTarget};
 use crate::model::{Intent, Outcome, Preview, Record, Settlement};
 use crate::problem::{Problem, Result};
 use crate::rpc::{Answer, ToolResult};
@@ -29,7 +29,7 @@ impl Planned {
     }
 }
 
-impl Job {
+impl CallContext {
     /// The records that this call takes back. A request for approval must name them already.
     pub(in crate::controller) fn undoes_in_cloud(&self) -> Vec<i64> {
         let request = || Request::of(&self.checked.call().arguments).ok();
@@ -40,7 +40,7 @@ impl Job {
     /// Nobody is asked about a call that could not run.
     pub(in crate::controller) async fn cloud_question(
         &self,
-        site: &Site,
+        site: &WriteTarget,
     ) -> Result<Question, Stop> {
         let (request, api) = self.cloud_request().map_err(|it| self.stop(it))?;
         let Experience { universe, place } = self.experience_at(site)?;
@@ -135,7 +135,7 @@ impl Job {
         Ok((request, self.controller.cloud(&self.caller.keys)?))
     }
 
-    fn experience_at(&self, site: &Site) -> Result<Experience, Stop> {
+    fn experience_at(&self, site: &WriteTarget) -> Result<Experience, Stop> {
         let missing = || self.checked.refuse_by("studio", no_studio());
         Ok(site.experience.ok_or_else(missing)?)
     }
@@ -144,7 +144,12 @@ impl Job {
         self.checked.refuse_by("pre-state", problem).into()
     }
 
-    async fn plan(&self, api: &Api, request: &Request, site: &Site) -> Result<Planned, Stop> {
+    async fn plan(
+        &self,
+        api: &Api,
+        request: &Request,
+        site: &WriteTarget,
+    ) -> Result<Planned, Stop> {
         let universe = self.experience_at(site)?.universe;
         if request.action != Action::Undo {
             let plan = plan_write(api, request, universe).await;

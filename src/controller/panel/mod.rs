@@ -10,9 +10,9 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
 use super::Controller;
-use super::acts::{Act, USUAL_STANDING, Via};
+use super::acts::{Act, USUAL_TIMED_APPROVAL, Via};
 use super::undo::{Request, Status};
-use crate::gate::{Modes, Standing};
+use crate::gate::{Modes, TimedApproval};
 use crate::problem::{Problem, Result};
 use crate::studio::plugin::Press;
 use view::Lists;
@@ -51,7 +51,7 @@ impl Controller {
             return;
         }
         let lists = self.ledger.run(Lists::read).await;
-        let (modes, standing) = (Modes::in_force(&self.home), Standing::all(&self.home));
+        let (modes, standing) = (Modes::in_force(&self.home), TimedApproval::all(&self.home));
         for peer in peers {
             let window = peer.window();
             let notice = notices.get(&window.id).map_or("", String::as_str);
@@ -74,7 +74,7 @@ impl Controller {
             ("approve", Ok(id)) => Act::Approve { id, duration: None },
             ("approve-kind", Ok(id)) => Act::Approve {
                 id,
-                duration: Some(USUAL_STANDING),
+                duration: Some(USUAL_TIMED_APPROVAL),
             },
             ("deny", Ok(id)) => Act::Deny { id },
             ("undo", Ok(id)) => return self.undo_from_panel(id).await,

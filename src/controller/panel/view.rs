@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::controller::aim::aim_at;
 use crate::controller::waiting::{self, Request};
-use crate::gate::{Modes, Standing};
+use crate::gate::{Modes, TimedApproval};
 use crate::journal::{Filter, Journal, Summary};
 use crate::model::{Mode, Outcome, Place, Undoable};
 use crate::problem::Result;
@@ -19,7 +19,7 @@ const WAITING_ROWS: usize = 3;
 const RECENT_ROWS: usize = 8;
 const LONGEST_NOTICE: usize = 4000;
 
-/// The button for `acts::USUAL_STANDING`.
+/// The button for `acts::USUAL_TIMED_APPROVAL`.
 const FOR_A_TIME: &str = "For 10 min";
 
 #[derive(Default)]
@@ -60,7 +60,7 @@ impl Lists {
 pub fn draw(
     window: &Window,
     modes: &Modes,
-    standing: &[Standing],
+    standing: &[TimedApproval],
     notice: &str,
     lists: &Result<Lists>,
 ) -> String {

@@ -10,8 +10,8 @@ use self::history::{Edit, History, Played};
 pub(super) use self::mentions::Cache;
 use self::mentions::{Mention, Reader};
 use super::concerns::{Concern, Outlook, digest};
-use super::pipeline::Job;
-use super::write::Site;
+use super::pipeline::CallContext;
+use super::write::WriteTarget;
 use crate::model::Preflight;
 use crate::problem::{Context, Problem, Result};
 use crate::studio::Vm;
@@ -20,7 +20,7 @@ use crate::studio::runtime::{Script, Scripts};
 
 const MOST_LISTED: usize = 2000;
 
-impl Job {
+impl CallContext {
     /// The text that a hot patch puts into a running test.
     pub(super) fn patch(&self) -> Option<&str> {
         let argument = |name: &str| self.checked.call().arguments.get(name)?.as_str();
@@ -29,7 +29,7 @@ impl Job {
         argument("source").filter(|_| is_patch)
     }
 
-    pub(super) async fn preflight(&self, site: &Site) -> Outlook {
+    pub(super) async fn preflight(&self, site: &WriteTarget) -> Outlook {
         let looked = match self.patch() {
             Some(source) => self.look_at_patch(site, source).await,
             None => self.look_at_place(site).await,
@@ -42,7 +42,7 @@ impl Job {
         rule.ask_before_playing_changed_code
     }
 
-    async fn look_at_place(&self, site: &Site) -> Result<Outlook> {
+    async fn look_at_place(&self, site: &WriteTarget) -> Result<Outlook> {
         let (Some(vm), Some(place)) = (&site.vm, site.place.clone()) else {
             // Behind a generic bridge nothing is recorded, so any script may have been changed.
             let doubtful = self.asks_always() && self.link().adapter().is_err();
@@ -66,7 +66,7 @@ impl Job {
     }
 
     /// A patch must be quick, so it is compared with what its script named when the test began.
-    async fn look_at_patch(&self, site: &Site, source: &str) -> Result<Outlook> {
+    async fn look_at_patch(&self, site: &WriteTarget, source: &str) -> Result<Outlook> {
         // The journal can only lift a concern, and reading it takes longer with each patch.
         let alone = self.judge_patch(source, Played::default()).await?;
         if alone.concerns.is_empty() {

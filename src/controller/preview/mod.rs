@@ -6,9 +6,9 @@ mod source;
 use serde::Deserialize;
 
 use super::approval::Question;
-use super::pipeline::Job;
+use super::pipeline::CallContext;
 use super::queue::Turn;
-use super::write::{Attempt, Site, Stop};
+use super::write::{Attempt, Stop, WriteTarget};
 use crate::gate::Cleared;
 use crate::model::{
     Arguments, Change, Decision, Field, Intent, Mode, Outcome, Preview, Settlement, Target, Value,
@@ -40,11 +40,11 @@ struct Read {
     value: Value,
 }
 
-impl Job {
+impl CallContext {
     /// Leave to dry-run Luau for which a rule asks, if no request for it is open yet.
     pub(super) async fn rehearsal(
         &self,
-        site: &Site,
+        site: &WriteTarget,
         intent: &Intent,
         mode: Mode,
     ) -> Option<Cleared> {
@@ -63,7 +63,7 @@ impl Job {
     /// It ends in the rule's question, with the preview.
     pub(super) async fn rehearse(
         &self,
-        site: &Site,
+        site: &WriteTarget,
         cleared: Cleared,
         turn: Option<Turn>,
     ) -> Result<Answer, Stop> {
@@ -122,7 +122,11 @@ impl Job {
     }
 
     /// What a bridge's recorded tool would change. It only reads. `grants` are those asked for.
-    pub(super) async fn preview_of_tool(&self, site: &Site, grants: &[String]) -> Option<Preview> {
+    pub(super) async fn preview_of_tool(
+        &self,
+        site: &WriteTarget,
+        grants: &[String],
+    ) -> Option<Preview> {
         let (call, rule) = (self.checked.call(), self.checked.classification());
         let vm = site.vm.as_ref().filter(|vm| vm.is_edit())?;
         let alone = |note: String| Some(Preview::new(note, Vec::new()));

@@ -8,7 +8,7 @@ use tokio::time::{Instant, timeout_at};
 use super::backlog::Backlog;
 use super::place::{Reopened, reopened};
 use super::plan::Plan;
-use super::report::{Lack, Standing};
+use super::report::{Missing, RedoStatus};
 use super::rows::{self, Row};
 use crate::controller::Controller;
 use crate::controller::undo::Request;
@@ -22,7 +22,7 @@ impl Controller {
     pub const GLANCE_TIME: Duration = Duration::from_secs(3);
 
     /// It may start a bridge, and waits for Studio.
-    pub async fn lacking(self: &Arc<Self>, request: &Request) -> Result<Vec<Lack>> {
+    pub async fn lacking(self: &Arc<Self>, request: &Request) -> Result<Vec<Missing>> {
         let rows = self.rows(request, rows::DEPTH).await?;
         let mut lacks = Vec::new();
         for place in self.seek_reopened(&rows, request).await? {
@@ -32,7 +32,7 @@ impl Controller {
     }
 
     /// The same, as far as the running bridges can say at once.
-    pub async fn glance(&self) -> Vec<Lack> {
+    pub async fn glance(&self) -> Vec<Missing> {
         let (deadline, request) = (Instant::now() + Self::GLANCE_TIME, Request::default());
         let find = async {
             let rows = self.rows(&request, GLANCE_DEPTH).await.ok()?;
@@ -49,7 +49,7 @@ impl Controller {
             };
             let late = |_| Err(Problem::new("Studio did not answer at once."));
             let found = timeout_at(deadline, look).await.unwrap_or_else(late);
-            lacks.push(found.unwrap_or_else(|problem| Lack {
+            lacks.push(found.unwrap_or_else(|problem| Missing {
                 problem: Some(problem.cause),
                 ..unexamined(&place)
             }));
@@ -57,14 +57,19 @@ impl Controller {
         lacks
     }
 
-    async fn lack_of(&self, place: &Reopened, rows: Vec<Row>) -> Result<Lack> {
+    async fn lack_of(&self, place: &Reopened, rows: Vec<Row>) -> Result<Missing> {
         let history = self.history(place, rows).await?;
         let backlog = Backlog::of(&history, place.session(), &[]);
         let mut records = Plan::of(place, backlog.pending).await?.standings();
         let rows = records.keys().filter_map(|id| history.row(*id));
         let since = rows.map(|row| row.sent).min();
-        records.extend(backlog.reverted.iter().map(|id| (*id, Standing::Reverted)));
-        Ok(Lack {
+        records.extend(
+            backlog
+                .reverted
+                .iter()
+                .map(|id| (*id, RedoStatus::Reverted)),
+        );
+        Ok(Missing {
             since,
             records,
             ..unexamined(place)
@@ -72,11 +77,11 @@ impl Controller {
     }
 }
 
-fn unexamined(place: &Reopened) -> Lack {
-    Lack {
+fn unexamined(place: &Reopened) -> Missing {
+    Missing {
         place: place.name().to_owned(),
         studio: (!place.is_alone()).then(|| place.open.destination.window.id.clone()),
         certain: place.is_certain(),
-        ..Lack::default()
+        ..Missing::default()
     }
 }

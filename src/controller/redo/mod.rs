@@ -13,7 +13,7 @@ mod rows;
 use std::sync::Arc;
 
 pub(super) use redone::take_back_once;
-pub use report::{Lack, Report, Standing, Status, which};
+pub use report::{Missing, RedoStatus, Report, Status, which};
 
 use self::backlog::{Backlog, Pending};
 use self::history::History;
@@ -23,7 +23,7 @@ use self::redone::Redone;
 use self::rows::Row;
 use super::Controller;
 use super::aim::{aim_at, list};
-use super::doubt::Doubt;
+use super::doubt::PendingWrite;
 use super::queue::line_of;
 use super::undo::{Conflict, Request};
 use crate::gate::Checked;
@@ -141,7 +141,7 @@ impl Controller {
             &records,
             request.partial,
         );
-        let doubt = Doubt::new(id, intent, None, Vec::new());
+        let doubt = PendingWrite::new(id, intent, None, Vec::new());
         let applied = self.settle_undo(&open.vm, doubt, applied.await).await?;
 
         // A person may have been at work since the plan was made.

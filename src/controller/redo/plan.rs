@@ -6,7 +6,7 @@ use super::backlog::{Pending, leave_out, slot};
 use super::history::History;
 use super::place::Reopened;
 use super::redone::Redone;
-use super::report::Standing;
+use super::report::RedoStatus;
 use crate::controller::undo::{Conflict, merge};
 use crate::model::{Change, Field, Value};
 use crate::problem::{Context, Result};
@@ -104,13 +104,13 @@ impl Plan {
     }
 
     /// The records that the place lacks something of.
-    pub fn standings(&self) -> BTreeMap<i64, Standing> {
+    pub fn standings(&self) -> BTreeMap<i64, RedoStatus> {
         let each = self.each().filter_map(|(pending, prospect)| {
             let lasts = prospect.lasting.contains(&true) && pending.record.undone_by.is_none();
             let standing = match (prospect.lost, prospect.fits.iter().any(is_conflict)) {
-                (true, _) => Standing::Lost,
-                (false, true) => Standing::Conflict,
-                (false, false) => lasts.then_some(Standing::Redoable)?,
+                (true, _) => RedoStatus::Lost,
+                (false, true) => RedoStatus::Conflict,
+                (false, false) => lasts.then_some(RedoStatus::Redoable)?,
             };
             Some((pending.record.id, standing))
         });

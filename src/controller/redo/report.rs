@@ -15,7 +15,7 @@ const MOST_LISTED: usize = 12;
 /// How it is with a record that the place lacks something of.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Standing {
+pub enum RedoStatus {
     Redoable,
     /// The place has neither what it found nor what it left.
     Conflict,
@@ -27,7 +27,7 @@ pub enum Standing {
 
 /// What one reopened place lacks.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Lack {
+pub struct Missing {
     pub place: String,
     /// Its window's id, if others are open.
     pub studio: Option<String>,
@@ -35,7 +35,7 @@ pub struct Lack {
     pub certain: bool,
     /// When the oldest record that a redo would apply was sent.
     pub since: Option<Timestamp>,
-    pub records: BTreeMap<i64, Standing>,
+    pub records: BTreeMap<i64, RedoStatus>,
     /// Why it could not be found out.
     pub problem: Option<String>,
 }

@@ -11,7 +11,7 @@ use tokio::time::timeout;
 use super::known::Known;
 use super::{FIRST_PAUSE, PATIENCE, State, bridged_vm, census};
 use crate::controller::Controller;
-use crate::controller::pipeline::Job;
+use crate::controller::pipeline::CallContext;
 use crate::rpc::{Answer, ToolResult};
 use crate::studio::Vm;
 use crate::studio::app::{Contact, Pulse};
@@ -22,7 +22,7 @@ const LONGEST_FAILURE: usize = 8 * 1024;
 const DECIDING_TIME: Duration = Duration::from_millis(1500);
 const MOST_TOLD: usize = 64;
 
-impl Job {
+impl CallContext {
     /// The answer of a call that began at `began`. A failure gains a note if a Studio is in trouble.
     pub(in crate::controller) async fn explained(&self, answer: Answer, began: Instant) -> Answer {
         if self.is_placeless() || self.link().place_file().is_some() {

@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::state::{Facts, Life, State};
-use crate::events::{Event, Kind};
-use crate::gate::Aim;
+use crate::events::{Event, EventKind};
+use crate::gate::StudioSelector;
 use crate::model::BridgeKind;
 use crate::studio::Link;
 use crate::studio::adapter::{EDIT, Window};
@@ -89,7 +89,7 @@ impl Health {
     /// Whether what a person typed is its name, its place id or its id.
     pub fn answers_to(&self, selector: &str) -> bool {
         let (id, name, place_id) = (&self.id, &self.name, self.place_id);
-        Aim::Studio { id, name, place_id }.is(selector)
+        StudioSelector::Studio { id, name, place_id }.is(selector)
     }
 
     /// Whether it has the name that Studio gives a place from this file.
@@ -255,7 +255,7 @@ impl Known {
 
     pub fn event(&self) -> Event {
         let data = json!({ "state": self.state, "name": self.window.name, "pid": self.pid() });
-        let event = Event::new(Kind::Studio, self.describe());
+        let event = Event::new(EventKind::Studio, self.describe());
         event.at(&self.window.id, EDIT).with(data)
     }
 

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{Native, Served, patience};
-use crate::controller::pipeline::Job;
+use crate::controller::pipeline::CallContext;
 use crate::controller::{Caller, Controller};
-use crate::events::{Cursor, Filter, Kind, Page};
+use crate::events::{Cursor, EventKind, Filter, Page};
 use crate::gate::Verdict;
 use crate::model::{Arguments, Decision, Mode, Outcome, Settlement};
 use crate::problem::{Context, Problem, Result};
@@ -30,7 +30,7 @@ struct Query {
     #[serde(default)]
     cursor: String,
     #[serde(default)]
-    kinds: Vec<Kind>,
+    kinds: Vec<EventKind>,
     wait: Option<f64>,
 }
 
@@ -52,7 +52,7 @@ struct Reading {
 
 /// A call of `events` that does not end.
 pub struct Subscription {
-    job: Job,
+    job: CallContext,
     reading: Reading,
 }
 
@@ -65,7 +65,7 @@ async fn serve(Served { job, .. }: Served<'_>) -> Result<Answer> {
 }
 
 impl Reading {
-    async fn open(job: &Job, most_bytes: usize) -> Result<Self> {
+    async fn open(job: &CallContext, most_bytes: usize) -> Result<Self> {
         let (events, arguments) = (&job.controller.events, &job.checked.call().arguments);
         let query: Query =
             serde_json::from_value(arguments.clone().into()).context("Unreadable arguments")?;
@@ -91,10 +91,11 @@ impl Reading {
         })
     }
 
-    fn reply(&self, job: &Job, page: Page) -> String {
+    fn reply(&self, job: &CallContext, page: Page) -> String {
         let kinds = &self.filter.kinds;
-        let wants_output =
-            kinds.is_empty() || kinds.contains(&Kind::Error) || kinds.contains(&Kind::Log);
+        let wants_output = kinds.is_empty()
+            || kinds.contains(&EventKind::Error)
+            || kinds.contains(&EventKind::Log);
         let has_plugin =
             job.link().place_file().is_some() || !job.controller.plugins.peers().is_empty();
         let reply = Reply {
@@ -108,7 +109,7 @@ impl Reading {
 
 /// The ids of the one Studio that the call is for. Where a rule keeps it from some place, it gets
 /// only the Studio that it was checked for.
-async fn studios(job: &Job) -> Result<Option<Vec<String>>> {
+async fn studios(job: &CallContext) -> Result<Option<Vec<String>>> {
     if job.named_studio().is_none() && !job.checked.bars_a_place() {
         return Ok(None);
     }

@@ -20,9 +20,9 @@ pub use events::Subscription;
 pub(super) use look::Watches;
 pub(super) use playtest::Playtests;
 
-use super::pipeline::Job;
+use super::pipeline::CallContext;
 use super::queue::Turn;
-use super::write::Site;
+use super::write::WriteTarget;
 use super::{Caller, Controller, cloud, code_file};
 use crate::config::Config;
 use crate::gate::{Permit, UNGUARDED_RULE};
@@ -71,14 +71,14 @@ pub(super) struct Native {
 
 /// A call that the gate has let through. If it is a write, its intent is on disk.
 pub(super) struct Served<'a> {
-    pub job: &'a Job,
+    pub job: &'a CallContext,
     pub permit: Permit,
     pub write: Option<Write<'a>>,
 }
 
 /// What a tool has of a write, besides its permit.
 pub(super) struct Write<'a> {
-    pub site: &'a Site,
+    pub site: &'a WriteTarget,
     /// Other writes to the place wait until this is dropped.
     pub turn: Option<Turn>,
     /// Set this, and a person is asked for it. Once they agree, the call starts again.
@@ -170,7 +170,7 @@ impl Served<'_> {
     }
 }
 
-impl Job {
+impl CallContext {
     pub(super) fn native(&self) -> Option<&'static Native> {
         find(&self.checked.call().tool).filter(|_| self.is_native())
     }

@@ -18,11 +18,11 @@ use select::Owner;
 pub(super) use select::Selection;
 
 use super::aim::aim_at;
-use super::doubt::Doubt;
-use super::pipeline::{Job, failure};
+use super::doubt::PendingWrite;
+use super::pipeline::{CallContext, failure};
 use super::queue::line_of;
 use super::{Caller, Controller, PERSON, SHELL, recorded};
-use crate::gate::{Aim, Checked, Modes, Schema, Verdict};
+use crate::gate::{Checked, Modes, Schema, StudioSelector, Verdict};
 use crate::model::{
     BridgeKind, Call, Change, Decision, Intent, Mode, Outcome, Record, Settlement, asks_dry_run,
     fresh_id,
@@ -60,7 +60,7 @@ impl Request {
     }
 }
 
-impl Job {
+impl CallContext {
     /// The agent's tool: Edit mode, its own records, no force.
     pub(super) async fn undo(&self) -> Answer {
         let call = self.checked.call();
@@ -208,7 +208,7 @@ impl Controller {
             .ledger
             .run(move |journal| cleared.record(journal, &recorded))
             .await?;
-        let doubt = Doubt::new(
+        let doubt = PendingWrite::new(
             permit.record().unwrap_or_default(),
             intent,
             None,
@@ -284,7 +284,7 @@ impl Controller {
         &self,
         checked: &Checked,
         request: &Request,
-        aim: Aim,
+        aim: StudioSelector,
     ) -> Result<crate::gate::Cleared> {
         self.clear_as("undo", checked, request, aim)
     }
@@ -295,7 +295,7 @@ impl Controller {
         tool: &str,
         checked: &Checked,
         request: &Request,
-        aim: Aim,
+        aim: StudioSelector,
     ) -> Result<crate::gate::Cleared> {
         let mode = match request.attended {
             true => Mode::Edit,
@@ -334,7 +334,7 @@ impl Controller {
     pub(super) async fn settle_undo(
         &self,
         vm: &Vm,
-        doubt: Doubt,
+        doubt: PendingWrite,
         applied: Result<Applied, Fault>,
     ) -> Result<Applied> {
         let id = doubt.id;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Request;
 use crate::controller::{order, redo};
-use crate::gate::Aim;
+use crate::gate::StudioSelector;
 use crate::journal::{self, Filter, Journal, Summary};
 use crate::model::{Class, Decision, Outcome, Record, Scope, Undoable};
 use crate::problem::{Problem, Result};
@@ -165,7 +165,7 @@ fn in_studio(row: &Summary, request: &Request) -> bool {
         return true;
     };
     let id = place.studio.as_deref().unwrap_or_default();
-    Aim::Studio {
+    StudioSelector::Studio {
         id,
         name: &place.name,
         place_id: place.place_id,

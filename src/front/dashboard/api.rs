@@ -14,7 +14,7 @@ use crate::controller::{undo, waiting};
 use crate::front::daemon::Running;
 use crate::front::socket::{Channel, Purpose};
 use crate::front::{client, health};
-use crate::gate::{Modes, Standing};
+use crate::gate::{Modes, TimedApproval};
 use crate::home::Home;
 use crate::journal::{Filter, Journal, Summary, no_such_record};
 use crate::outside::Keys;
@@ -158,7 +158,7 @@ impl Api {
                 "held": journal.holds()?.len(),
             }))
         });
-        let standing = Standing::all(&self.home).into_iter();
+        let standing = TimedApproval::all(&self.home).into_iter();
         let standing = standing
             .map(|live| json!({ "id": live.id, "until": live.until, "words": live.kind.words }));
         json!({

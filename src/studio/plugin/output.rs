@@ -11,14 +11,14 @@ use serde_json::json;
 
 use super::line::Line;
 use super::{Peer, batch};
-use crate::events::{Event, Events, Kind};
+use crate::events::{Event, EventKind, Events};
 use crate::studio::adapter::{EDIT, Window};
 
 const CHUNK: &str = include_str!("../../../plugin/host/output.luau");
 
 const MOST_SOURCES: usize = 64;
 const MOST_ECHOES: usize = 256;
-const KINDS: [Kind; 2] = [Kind::Log, Kind::Error];
+const KINDS: [EventKind; 2] = [EventKind::Log, EventKind::Error];
 
 pub struct Output {
     events: Arc<Events>,
@@ -144,7 +144,7 @@ impl Output {
             EDIT => format!("The Studio with {} {state}.", studio.name),
             _ => format!("{dm} {state}."),
         };
-        let event = Event::new(Kind::Peer, message).at(&studio.id, dm);
+        let event = Event::new(EventKind::Peer, message).at(&studio.id, dm);
         self.events.emit(event.with(json!({ "state": state })));
     }
 

@@ -37,7 +37,7 @@ struct Rules {
 /// The strictest first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum Kind {
+enum MemberKind {
     External,
     Load,
     Play,
@@ -51,7 +51,7 @@ enum Kind {
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Methods {
-    kind: Kind,
+    kind: MemberKind,
     reason: String,
     how: Option<String>,
     /// Every instance has it, and it never yields.
@@ -60,14 +60,14 @@ struct Methods {
     loads: Option<bool>,
     subject: Option<Subject>,
     fields: Option<Vec<String>>,
-    standing: Option<Standing>,
+    standing: Option<ApprovalReach>,
     on: Members,
 }
 
 /// What, besides the member, a person's approval for a time is bound to.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum Standing {
+enum ApprovalReach {
     Host,
     Object,
     Member,
@@ -110,7 +110,7 @@ pub fn embedded(with_methods: bool) -> Result<serde_json::Value> {
     rules.methods.retain(|_| with_methods);
     for group in &mut rules.methods {
         // Only a question for a person shows the reason, and every byte travels.
-        if group.kind > Kind::Own {
+        if group.kind > MemberKind::Own {
             group.reason.clear();
         }
     }
@@ -139,9 +139,9 @@ fn check(group: &Methods) -> Result<()> {
     let classes = || group.on.keys().cloned().collect::<Vec<_>>().join(", ");
     let fault = if group.reason.trim().is_empty() {
         "gives no reason"
-    } else if group.kind == Kind::Record && group.how.is_none() {
+    } else if group.kind == MemberKind::Record && group.how.is_none() {
         "is recorded, and does not say how"
-    } else if group.quick.is_some() && (group.kind != Kind::Read || group.how.is_some()) {
+    } else if group.quick.is_some() && (group.kind != MemberKind::Read || group.how.is_some()) {
         "is quick, and no plain read"
     } else if group.fields.is_some() != (group.how.as_deref() == Some("fields")) {
         "must have both `fields` and `how = \"fields\"`, or neither"

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Arguments, Change, Place, Receipt, Value};
-use crate::policy::Fence;
+use crate::policy::ProtectedPaths;
 use crate::problem::Problem;
 
 /// A way to run Luau in one DataModel of one Studio.
@@ -34,7 +34,7 @@ pub trait Carrier: Sync {
     }
 
     /// The user's rules that bind the writes which go this way.
-    fn fence(&self) -> Option<&Fence> {
+    fn fence(&self) -> Option<&ProtectedPaths> {
         None
     }
 }

@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::config::Shown;
-use crate::controller::pipeline::Job;
+use crate::controller::pipeline::CallContext;
 use crate::controller::screenshot::{Shot, Wish};
 use crate::controller::tools::Served;
-use crate::gate::{Permit, Standing};
+use crate::gate::{Permit, TimedApproval};
 use crate::model::Place;
 use crate::problem::{Problem, Result};
 use crate::studio::Vm;
@@ -26,7 +26,7 @@ pub struct Lookout {
 
 impl Lookout {
     pub fn new(served: Served<'_>, question: String) -> Result<Self> {
-        let Job {
+        let CallContext {
             controller, caller, ..
         } = served.job;
         let write = served.write.as_ref();
@@ -41,7 +41,7 @@ impl Lookout {
     }
 
     /// The outer error is the end of the call's leave. The inner one may pass.
-    pub async fn picture(&self, job: &Job) -> Result<Result<Arc<Shot>>> {
+    pub async fn picture(&self, job: &CallContext) -> Result<Result<Arc<Shot>>> {
         let settings = &job.controller.config.look;
         let wish = Wish {
             max_size: settings.size,
@@ -57,14 +57,18 @@ impl Lookout {
         self.while_allowed(job, taking).await?
     }
 
-    pub async fn ask(&self, job: &Job, shot: &Shot) -> Result<String> {
+    pub async fn ask(&self, job: &CallContext, shot: &Shot) -> Result<String> {
         let _keeps_its_own_time = job.exchange.busy();
         let asking = self.model.ask(&self.question, &shot.picture);
         self.while_allowed(job, asking).await?
     }
 
     /// `work` does not begin unless it is allowed, and is dropped once it no longer is.
-    pub async fn while_allowed<T>(&self, job: &Job, work: impl Future<Output = T>) -> Result<T> {
+    pub async fn while_allowed<T>(
+        &self,
+        job: &CallContext,
+        work: impl Future<Output = T>,
+    ) -> Result<T> {
         let revoked = async {
             loop {
                 if let Some(why) = self.objection(job) {
@@ -81,7 +85,7 @@ impl Lookout {
         }
     }
 
-    fn objection(&self, job: &Job) -> Option<&'static str> {
+    fn objection(&self, job: &CallContext) -> Option<&'static str> {
         let controller = &job.controller;
         if job.exchange.cancel.is_cancelled() {
             Some("It was stopped.")
@@ -91,7 +95,7 @@ impl Lookout {
             Some("Safe mode came on.")
         } else if controller.gate.check_again(&job.checked).is_err() {
             Some("The user's rules for this call have changed.")
-        } else if !Standing::still_grant(&controller.home, self.permit.grants()) {
+        } else if !TimedApproval::still_grant(&controller.home, self.permit.grants()) {
             Some("Its standing approval has ended.")
         } else {
             None
@@ -99,7 +103,7 @@ impl Lookout {
     }
 
     /// A place that is published or renamed keeps its Studio, and may come under other rules.
-    async fn is_same_place(&self, job: &Job) -> Result<()> {
+    async fn is_same_place(&self, job: &CallContext) -> Result<()> {
         let (open, own) = (job.link().windows().await?, &self.vm.window);
         let found = open.iter().find(|window| window.id == own.id);
         match found.map(|now| (&now.name, now.place_id) == (&own.name, own.place_id)) {

@@ -11,9 +11,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::Query;
 use super::lookout::Lookout;
-use crate::controller::pipeline::Job;
+use crate::controller::pipeline::CallContext;
 use crate::controller::screenshot::Shot;
-use crate::events::{Event, Kind};
+use crate::events::{Event, EventKind};
 use crate::gate::Verdict;
 use crate::model::{Decision, Intent, Mode, Outcome, Settlement};
 use crate::problem::{Context, Result};
@@ -40,7 +40,7 @@ struct Watch {
 }
 
 struct Watcher {
-    job: Job,
+    job: CallContext,
     lookout: Lookout,
     watch: Arc<Watch>,
     every: Duration,
@@ -86,7 +86,7 @@ impl Watch {
 
 /// Goes on from a first picture and its answer. Gives the watch's id.
 pub(super) async fn start(
-    call: &Job,
+    call: &CallContext,
     lookout: Lookout,
     query: &Query,
     shot: &Shot,
@@ -99,7 +99,7 @@ pub(super) async fn start(
     );
     let sent = Glance::of(&shot.picture).await?;
     // The call's own exchange ends with its client, whose name must not stay on the list either.
-    let job = Job {
+    let job = CallContext {
         controller: Arc::clone(&call.controller),
         caller: Arc::new(call.caller.sibling()),
         checked: call.checked.clone(),
@@ -202,7 +202,7 @@ impl Watcher {
         data.remove("studio");
         data.insert("state".to_owned(), state.into());
         let dm = self.lookout.vm.data_model().replace('-', ":");
-        let event = Event::new(Kind::Look, message).at(&self.watch.studio.id, dm);
+        let event = Event::new(EventKind::Look, message).at(&self.watch.studio.id, dm);
         self.job.controller.events.emit(event.with(data.into()));
     }
 }

@@ -12,7 +12,7 @@ use super::action::{Dm, Install};
 use super::program::{End, Notes, Program};
 use super::stage::Stage;
 use super::store::{Store, Stored};
-use crate::events::Kind;
+use crate::events::EventKind;
 use crate::problem::Problem;
 use crate::rpc::{ToolResult, object};
 use crate::studio::runtime::{Ending, Performance, Role};
@@ -149,8 +149,8 @@ impl Stage {
             return;
         }
         let (kind, why) = match is_done(&end) {
-            true => (Kind::Milestone, "It is done.".to_owned()),
-            false => (Kind::Error, end.problem().to_string()),
+            true => (EventKind::Milestone, "It is done.".to_owned()),
+            false => (EventKind::Error, end.problem().to_string()),
         };
         if let End::Finished(summary) = &end
             && matches!(summary.ending, Ending::Needs(_) | Ending::Refused { .. })

@@ -14,8 +14,8 @@ use super::session::not_running;
 use super::stage::Stage;
 use super::{Done, Failure};
 use crate::controller::luau::deed;
-use crate::events::Kind;
-use crate::gate::Standing;
+use crate::events::EventKind;
+use crate::gate::TimedApproval;
 use crate::model::{Arguments, Intent, Outcome, Settlement, fresh_id};
 use crate::problem::Problem;
 use crate::rpc::object;
@@ -181,9 +181,9 @@ impl Program {
             let mut data = object(json!(note));
             data.extend((self.name.clone()).map(|name| ("controller".to_owned(), name.into())));
             let (kind, outcome) = match note.ok {
-                None => (Kind::Milestone, ""),
-                Some(true) => (Kind::Assertion, " passed"),
-                Some(false) => (Kind::Assertion, " failed"),
+                None => (EventKind::Milestone, ""),
+                Some(true) => (EventKind::Assertion, " passed"),
+                Some(false) => (EventKind::Assertion, " failed"),
             };
             let message = format!("{}{outcome}", note.name);
             self.stage.emit(kind, &dm, message, Value::Object(data));
@@ -192,7 +192,10 @@ impl Program {
         if let Some(Summary { dropped, .. }) = news.ended
             && dropped > 0
         {
-            self.stage.controller.events.skip(Kind::Assertion, dropped);
+            self.stage
+                .controller
+                .events
+                .skip(EventKind::Assertion, dropped);
         }
         self.ended = news.ended;
     }
@@ -208,7 +211,7 @@ impl Stage {
             Some(SAFE_MODE)
         } else if self.controller.gate.check_again(&self.checked).is_err() {
             Some(NEW_RULES)
-        } else if !Standing::still_grant(&self.controller.home, self.permit.grants()) {
+        } else if !TimedApproval::still_grant(&self.controller.home, self.permit.grants()) {
             Some("a standing approval that it ran under has ended.")
         } else {
             None

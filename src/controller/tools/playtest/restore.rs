@@ -11,7 +11,7 @@ use super::action::Dm;
 use super::stage::Stage;
 use super::store::{FOLDER, Store, Stored};
 use crate::controller::{Attachment, Caller, Controller};
-use crate::events::{Event, Kind};
+use crate::events::{Event, EventKind};
 use crate::rpc::{ToolResult, object};
 use crate::studio::adapter::{EDIT, Window};
 use crate::studio::{Exchange, Extras, Vm};
@@ -135,7 +135,7 @@ impl Controller {
     }
 
     fn tell(&self, window: &Window, dm: &Dm, message: &str) {
-        let event = Event::new(Kind::Error, message).at(&window.id, dm.to_string());
+        let event = Event::new(EventKind::Error, message).at(&window.id, dm.to_string());
         self.events.emit(event);
     }
 }

@@ -11,7 +11,7 @@ use super::action::{Dm, MOST_PLAYERS, Seconds, Setup};
 use super::stage::{Hello, Stage, Status, no_peer};
 use super::{Done, Failure};
 use crate::controller::SHELL_ENTRY;
-use crate::events::Kind;
+use crate::events::EventKind;
 use crate::problem::{Problem, Result};
 use crate::rpc::{ToolResult, object};
 use crate::studio::adapter::EDIT;
@@ -122,7 +122,7 @@ impl Stage {
     /// Tells of a test that is up, and gives it the place's persisted controllers.
     pub async fn announce(&self, deed: &str, status: Status, cursor: Value) -> ToolResult {
         let body = status.to_json();
-        self.emit(Kind::Playtest, EDIT, deed, body.clone());
+        self.emit(EventKind::Playtest, EDIT, deed, body.clone());
         self.restore(&status.peers).await;
         let (mut body, controllers) = (object(body), self.controllers());
         if !controllers.is_empty() {
@@ -191,7 +191,7 @@ impl Stage {
                 asked = !matches!(finished, Err(Fault::NotRun(_)));
             }
             if is_late {
-                self.emit(Kind::Playtest, EDIT, "stuck", status.to_json());
+                self.emit(EventKind::Playtest, EDIT, "stuck", status.to_json());
                 return Err(Failure::Certain(match asked || status.has_server() {
                     true => stuck(limit),
                     false => no_peer(),
@@ -201,7 +201,12 @@ impl Stage {
         }
         self.forget_controllers().await;
         if was_running {
-            self.emit(Kind::Playtest, EDIT, "stopped", json!({ "running": false }));
+            self.emit(
+                EventKind::Playtest,
+                EDIT,
+                "stopped",
+                json!({ "running": false }),
+            );
         }
         Ok(was_running)
     }

@@ -15,7 +15,7 @@ use super::controllers::Installed;
 use crate::controller::aim::aim_at;
 use crate::controller::tools::Served;
 use crate::controller::{Attachment, Controller};
-use crate::events::{Event, Kind};
+use crate::events::{Event, EventKind};
 use crate::gate::{Checked, Permit};
 use crate::model::{Call, Decision};
 use crate::problem::{Problem, Result};
@@ -213,7 +213,7 @@ impl Stage {
         })
     }
 
-    pub fn emit(&self, kind: Kind, dm: &str, message: impl AsRef<str>, data: Value) {
+    pub fn emit(&self, kind: EventKind, dm: &str, message: impl AsRef<str>, data: Value) {
         let event = Event::new(kind, message.as_ref()).at(&self.edit.window.id, dm);
         self.controller.events.emit(event.with(data));
     }

@@ -15,7 +15,7 @@ use super::program::{End, Notes};
 use super::stage::Stage;
 use super::{Done, Failure, verdict};
 use crate::controller::queue::Turn;
-use crate::events::Kind;
+use crate::events::EventKind;
 use crate::model::Arguments;
 use crate::rpc::object;
 use crate::studio::adapter::EDIT;
@@ -65,7 +65,12 @@ impl Stage {
         }
         let word = report.get("verdict").cloned().unwrap_or_default();
         let passed = word == "passed";
-        self.emit(Kind::Playtest, EDIT, "tested", json!({ "verdict": word }));
+        self.emit(
+            EventKind::Playtest,
+            EDIT,
+            "tested",
+            json!({ "verdict": word }),
+        );
         Ok(verdict(passed, report.into()))
     }
 
