@@ -39,6 +39,12 @@ impl Carrier for Direct {
     }
 }
 
+#[derive(Clone, Copy)]
+enum Rights {
+    ReadOnly,
+    Edit,
+}
+
 struct Bench(Runtime);
 
 impl Bench {
@@ -46,15 +52,28 @@ impl Bench {
     fn guarded(&self, code: &str, rights: Rights) -> (String, f64) {
         let operation = uuid::Uuid::new_v4().to_string();
         let run = Run {
-            code,
-            rights,
-            operation: &operation,
+            code: code.to_owned(),
+            operation: operation.clone(),
             session: None,
-            grants: &[],
+            extras: None,
+            bridge_arguments: None,
             deadline: Duration::from_secs(600),
         };
         let start = Instant::now();
-        let ran = self.0.run(&Direct, run).now_or_never().unwrap().unwrap();
+        let ran = match rights {
+            Rights::ReadOnly => self.0.query(&Direct, &Query::Run(&run)).now_or_never(),
+            Rights::Edit => {
+                let (edit, authority) = (
+                    Mutation::Run {
+                        run,
+                        dry_run: false,
+                    },
+                    Authority::default(),
+                );
+                self.0.mutate(&Direct, &edit, &authority).now_or_never()
+            }
+        };
+        let ran: Ran = ran.unwrap().unwrap();
         let seconds = start.elapsed().as_secs_f64();
         self.0.forget(&operation);
         let value = match ran.ending {

@@ -101,7 +101,10 @@ fn open(instances: usize) -> Runtime {
 }
 
 fn look(runtime: &Runtime, arguments: &Value) -> Value {
-    let observed = runtime.observe(&Framed, arguments.as_object().unwrap());
+    let query = Query::Observe {
+        arguments: arguments.as_object().unwrap(),
+    };
+    let observed = runtime.query::<Observed>(&Framed, &query);
     match observed.now_or_never().unwrap() {
         Ok(observed) => observed.seen.into(),
         Err(fault) => json!({ "failed": fault.to_string() }),
@@ -173,19 +176,18 @@ fn one_move(runtime: &Runtime, geometry: Geometry) -> f64 {
         arguments: serde_json::Map::new(),
     };
     let once = |record| {
-        let run = Run {
-            code: "workspace.Folder.Model.Part.Position += Vector3.new(0, 0.01, 0)",
-            rights: Rights::Edit,
-            operation: &uuid::Uuid::new_v4().to_string(),
-            session: None,
-            grants: &[],
-            deadline: Duration::from_secs(60),
-        };
-        let ran = runtime.run_with(
-            &Framed,
+        let code = "workspace.Folder.Model.Part.Position += Vector3.new(0, 0.01, 0)";
+        let (operation, deadline) = (uuid::Uuid::new_v4().to_string(), Duration::from_secs(60));
+        let run = Run::of(&call, code, &operation, None, deadline, geometry).unwrap();
+        let edit = Mutation::Run {
             run,
-            Extras::of(&call, Some(record), geometry).unwrap(),
-        );
+            dry_run: false,
+        };
+        let authority = Authority {
+            record,
+            ..Authority::default()
+        };
+        let ran = runtime.mutate::<Ran>(&Framed, &edit, &authority);
         assert_eq!(
             ran.now_or_never().unwrap().unwrap().receipt.changes.len(),
             1

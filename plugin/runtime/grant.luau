@@ -7,7 +7,13 @@ local Value = require("./value")
 
 local Grant = {}
 
-export type Need = { grant: string, what: string, why: string, line: number?, member: string? }
+export type Grant = {
+	once: string?,
+	size: { verb: string, count: number }?,
+	timed: { id: number, covers: string }?,
+}
+
+export type Need = { grant: Grant, what: string, why: string, line: number?, member: string? }
 
 local DEEPEST = 16
 local MOST_VALUES = 100000
@@ -49,13 +55,14 @@ function Grant.spell(...: any): string
 end
 
 -- Nil if `grants` allows it, which uses that grant up. `what` reads like "sets X.Y to 1".
-function Grant.need(grants: { string }, what: string, why: string): Need?
-	local position = table.find(grants, what)
-	if position then
-		table.remove(grants, position)
-		return nil
+function Grant.need(grants: { Grant }, what: string, why: string): Need?
+	for position, grant in grants do
+		if grant.once == what then
+			table.remove(grants, position)
+			return nil
+		end
 	end
-	return { grant = what, what = Text.cut(what, 2000, `... ({#what} bytes in all)`), why = why }
+	return { grant = { once = what }, what = Text.cut(what, 2000, `... ({#what} bytes in all)`), why = why }
 end
 
 return Grant

@@ -82,7 +82,7 @@ function Inspect.tree(state: State.State, request: any): any
 			end
 		end
 	end
-	return { nodes = nodes }
+	return { list = nodes }
 end
 
 -- Gives a function that says whether an instance is, or is inside, something that `deeds` created.
@@ -144,7 +144,7 @@ function Inspect.listing(_: State.State, request: any): any
 		return Studio.service("MarketplaceService"):GetProductInfo(request.asset)
 	end)
 	if not found then
-		return { unknown = Text.reason(info) }
+		return { stopped = Text.reason(info) }
 	end
 	local creator = info.Creator
 	local function is(kind: any, id: any): boolean
@@ -162,7 +162,7 @@ function Inspect.listing(_: State.State, request: any): any
 		own = is("User", user) or is(owner and owner.Name, property(game, "CreatorId")),
 		published = game.PlaceId ~= 0,
 	}
-	return { listed = listing }
+	return listing
 end
 
 function Inspect.experience(_: State.State, _request: any): any
@@ -170,5 +170,5 @@ function Inspect.experience(_: State.State, _request: any): any
 end
 
 return function(state: State.State, request: any): any
-	return Inspect[request.what](state, request)
+	return Inspect[request.query](state, request)
 end

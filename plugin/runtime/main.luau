@@ -1,5 +1,5 @@
 --!strict
--- Serves one request. `src/studio/runtime/mod.rs` says what each of them is for.
+-- Serves one request. `src/studio/runtime/protocol.rs` says what each of them is for.
 
 local State = require("./state")
 local Studio = require("./studio")
@@ -27,7 +27,7 @@ local function receipt(state: State.State, request: any): any
 		State.put(state.operations, request.operation, status)
 	end
 	local kept = State.get(state.receipts, request.operation) or {}
-	return { status = status or "unknown", ran = kept.run, applied = kept.apply }
+	return { status = status or "unknown", ran = kept.run, applied = kept.apply or kept.redo }
 end
 
 -- A module is required only when it is asked for: a bundle holds only what its requests need.
@@ -36,15 +36,15 @@ local function handlerOf(name: string, extras: any): any
 		return if extras then require("./tools/run") else require("./guard/run")
 	elseif name == "observe" then
 		return require("./observe/views")
-	elseif name == "screen" then
+	elseif string.find(" shoot develop frame put_back ", ` {name} `) then
 		return require("./observe/screen")
 	elseif name == "perform" then
 		return require("./playtest/perform")
-	elseif name == "playtest" then
+	elseif string.find(" playtest_state pack hello errors start finish add_players fuse visit ", ` {name} `) then
 		return require("./playtest/session")
 	elseif name == "review" then
 		return require("./tools/review")
-	elseif name == "inspect" then
+	elseif string.find(" experience tree scripts listing ", ` {name} `) then
 		return require("./inspect")
 	end
 	local handlers: { [string]: any } = {
@@ -52,8 +52,10 @@ local function handlerOf(name: string, extras: any): any
 		interrupt = interrupt,
 		capture = require("./capture"),
 		read_back = require("./readback"),
+		unstage = require("./readback"),
 		plan = require("./undo").plan,
 		apply = require("./undo").apply,
+		redo = require("./undo").apply,
 		replay = require("./redo/replay").serve,
 		survey = require("./redo/survey"),
 		receipt = receipt,
@@ -64,7 +66,7 @@ end
 
 -- Runs a write at most once, and keeps its reply until the controller has stored it.
 local function once(state: State.State, request: any, handle: () -> any): any
-	local operation, kind = request.operation, request["do"]
+	local operation, kind = request.operation, request.mutation
 	if State.get(state.operations, operation) then
 		local kept = State.get(state.receipts, operation)
 		return kept and kept[kind]
@@ -101,7 +103,9 @@ end
 
 return function(store: any, call: any): string
 	local request = Wire.decode(call.request)
-	Studio.aimedAtPlaytest = request.playtest == true
+	Studio.aimedAtPlaytest = request.within ~= "edit"
+	request.rights = if request.query then "readonly" elseif request.dry_run then "dryrun" else "edit"
+	request.grants = request.grants or {}
 	local state = State.open(store, request.id)
 	for _, key in request.forget do
 		State.drop(state.receipts, key)
@@ -115,13 +119,13 @@ return function(store: any, call: any): string
 		return state.lasting or limit == nil or #encode(reply, limit) <= limit - ENVELOPE
 	end
 	local function handle(): any
-		return handlerOf(request["do"], request.extras)(state, request, fits, call)
+		return handlerOf(request.query or request.mutation, request.extras)(state, request, fits, call)
 	end
 	local _, body = xpcall(function()
 		local reply
 		if request.session and request.session ~= state.session then
 			reply = { stopped = "other place" }
-		elseif request["do"] == "apply" or (request["do"] == "run" and request.rights ~= "readonly") then
+		elseif request.mutation == "apply" or request.mutation == "redo" or request.mutation == "run" then
 			reply = once(state, request, handle)
 		else
 			reply = handle()

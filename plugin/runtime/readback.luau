@@ -162,7 +162,7 @@ local function readInsertions(reading: Reading, isNew: (Instance) -> boolean?)
 	for _, instance in ours do
 		local parent: any = instance.Parent
 		if
-			reading.request.added.move_to_workspace
+			reading.request.mutation == "unstage"
 			and not instance:IsDescendantOf(workspace)
 			and not isOurs[parent]
 		then

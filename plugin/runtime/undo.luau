@@ -16,7 +16,7 @@ local View = require("./view")
 local Undo = {}
 
 function Undo.plan(state: State.State, request: any): any
-	return { fits = Restore.plan(state, request.steps, false).fits }
+	return { list = Restore.plan(state, request.steps, false).fits }
 end
 
 local TOO_LARGE = "Nothing was changed: the record of this %s does not fit in one of this bridge's replies. "
@@ -39,7 +39,7 @@ local function relevant(view: View.View): { View.Write }
 end
 
 function Undo.apply(state: State.State, request: any, fits: (any) -> boolean): any
-	local how, deed = request.how, if request.records then "redo" else "undo"
+	local how, deed = request.how or { partial = request.partial }, if request.records then "redo" else "undo"
 	local plan = if request.records
 		then Replay.plan(request.records :: any)
 		else Restore.plan(state, request.steps, how.force)
@@ -50,7 +50,7 @@ function Undo.apply(state: State.State, request: any, fits: (any) -> boolean): a
 	end
 
 	local writes = relevant(plan.view)
-	local forbidden = Fence.undo(request.fence, plan.view, writes, deed)
+	local forbidden = Fence.undo(request.protected, plan.view, writes, deed)
 	if forbidden then
 		reply.remainder = { forbidden }
 		return reply

@@ -9,7 +9,9 @@ use super::write::{Stop, WriteTarget};
 use crate::gate::{Refusal, TimedApproval};
 use crate::journal::{APPROVAL_LIFETIME, Filter};
 use crate::luau;
-use crate::model::{ApprovalScope, Decision, Intent, Outcome, Preflight, Preview, Record, Scope};
+use crate::model::{
+    ApprovalScope, Decision, Grant, Intent, Outcome, Preflight, Preview, Record, Scope,
+};
 use crate::os::notify_desktop;
 use crate::problem::Problem;
 use crate::rpc::ToolResult;
@@ -24,7 +26,7 @@ const LUAU_ARGUMENTS: [&str; 3] = ["code", "predicate", "source"];
 /// What a person is asked to allow.
 pub(super) struct Question {
     reason: String,
-    grants: Vec<String>,
+    grants: Vec<Grant>,
     preview: Option<Box<Preview>>,
     preflight: Option<Box<Preflight>>,
     offer: Offer,
@@ -41,13 +43,13 @@ enum Offer {
 impl Question {
     /// Asks for one more grant, on top of those that this call has already. Once a person has
     /// agreed, the call starts again with all of them. No standing approval covers it.
-    pub fn new(reason: String, grant: String, granted: &[String]) -> Self {
+    pub fn new(reason: String, grant: Grant, granted: &[Grant]) -> Self {
         let grants = granted.iter().cloned().chain([grant]).collect();
         Self::for_grants(reason, grants, None)
     }
 
     /// `kind` is what a person may approve with them, for a time.
-    pub fn for_grants(reason: String, grants: Vec<String>, kind: Option<ApprovalScope>) -> Self {
+    pub fn for_grants(reason: String, grants: Vec<Grant>, kind: Option<ApprovalScope>) -> Self {
         Self {
             reason,
             grants,
@@ -60,7 +62,7 @@ impl Question {
     }
 
     /// Asks for one more engine member.
-    pub fn for_need(need: &Need, granted: &[String]) -> Self {
+    pub fn for_need(need: &Need, granted: &[Grant]) -> Self {
         let subject = need
             .line
             .map_or("It".to_owned(), |line| format!("Line {line}"));
@@ -311,11 +313,9 @@ impl CallContext {
 }
 
 /// Whether approving a request gives all of these. The same grant may be needed more than once.
-fn asks_for(request: &Record, grants: &[String]) -> bool {
-    let count = |all: &[String], grant: &String| all.iter().filter(|&own| own == grant).count();
-    let mut needed = grants
-        .iter()
-        .filter(|grant| !TimedApproval::is_grant(grant));
+fn asks_for(request: &Record, grants: &[Grant]) -> bool {
+    let count = |all: &[Grant], grant: &Grant| all.iter().filter(|&own| own == grant).count();
+    let mut needed = grants.iter().filter(|grant| !grant.is_timed());
     needed.all(|grant| count(grants, grant) <= count(&request.intent.grants, grant))
 }
 

@@ -5,7 +5,7 @@ use super::approval::Question;
 use super::pipeline::CallContext;
 use super::write::WriteTarget;
 use crate::gate::TimedApproval;
-use crate::model::Preflight;
+use crate::model::{Grant, Preflight};
 
 /// The reason spells out this many. The person sees every grant besides.
 const MOST_TOLD: usize = 3;
@@ -14,7 +14,7 @@ const MOST_GRANTS: usize = 50;
 
 pub(super) struct Concern {
     /// The same for as long as an approval should hold.
-    pub grant: String,
+    pub grant: Grant,
     pub sentence: String,
     /// What an approval for a time would cover, if there may be one. It reads like "free assets".
     pub kind: Option<&'static str>,
@@ -27,12 +27,12 @@ pub(super) struct Outlook {
 }
 
 impl Concern {
-    fn is_granted(&self, grants: &[String]) -> bool {
-        let covers = |grant: &String| {
+    fn is_granted(&self, grants: &[Grant]) -> bool {
+        let covers = |grant: &Grant| {
             *grant == self.grant
-                || self
-                    .kind
-                    .is_some_and(|kind| TimedApproval::covers(grant, kind))
+                || self.kind.is_some_and(
+                    |kind| matches!(grant, Grant::Timed { covers, .. } if covers == kind),
+                )
         };
         grants.iter().any(covers)
     }
@@ -58,9 +58,9 @@ impl CallContext {
         }
         if concerns.len() > MOST_GRANTS {
             let rest = concerns.split_off(MOST_GRANTS);
-            let all: String = rest.iter().map(|one| one.grant.as_str()).collect();
+            let all: String = rest.iter().map(|one| one.grant.to_string()).collect();
             concerns.push(Concern {
-                grant: format!("and {} more ({})", rest.len(), digest(&all)),
+                grant: Grant::Once(format!("and {} more ({})", rest.len(), digest(&all))),
                 sentence: String::new(),
                 kind: None,
             });
@@ -89,7 +89,7 @@ impl CallContext {
         &self,
         site: &WriteTarget,
         outlook: &Outlook,
-        granted: &[String],
+        granted: &[Grant],
     ) -> Option<Question> {
         let open = outlook.open(granted);
         let kind = match open.as_slice() {
@@ -103,13 +103,13 @@ impl CallContext {
 }
 
 impl Outlook {
-    fn open(&self, granted: &[String]) -> Vec<&Concern> {
+    fn open(&self, granted: &[Grant]) -> Vec<&Concern> {
         let concerns = self.concerns.iter();
         concerns.filter(|one| !one.is_granted(granted)).collect()
     }
 }
 
-fn grants(granted: &[String], open: &[&Concern]) -> Vec<String> {
+fn grants(granted: &[Grant], open: &[&Concern]) -> Vec<Grant> {
     let more = open.iter().map(|concern| &concern.grant);
     granted.iter().chain(more).cloned().collect()
 }

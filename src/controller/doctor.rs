@@ -12,7 +12,8 @@ use super::{Controller, PERSON, SHELL, luau, undo};
 use crate::config::Geometry;
 use crate::gate::{Checked, Modes, Permit, Verdict};
 use crate::model::{
-    BridgeKind, Decision, Intent, Mode, Outcome, Place, Settlement, Undoable, fresh_id,
+    BridgeKind, Decision, EvidenceSource, Intent, Mode, Outcome, Place, Settlement, Undoable,
+    fresh_id,
 };
 use crate::problem::{Context, Problem, Result};
 use crate::studio::adapter::EDIT;
@@ -250,7 +251,7 @@ impl Patient<'_> {
         };
         let settlement = luau::settlement(&doubt.intent, &ran);
         let settled = controller
-            .conclude(&self.vm, &doubt, settlement, "receipt")
+            .conclude(&self.vm, &doubt, settlement, EvidenceSource::Receipt, false)
             .await;
         expect(&ran.ending, "done")?;
         match settled.undoable {

@@ -3,11 +3,11 @@
 use std::time::{Duration, Instant};
 
 use super::{luau, recorded, undo};
-use crate::model::{Change, Intent, Outcome, Receipt, Settlement};
+use crate::model::{Change, EvidenceSource, Intent, Outcome, Receipt, Settlement};
 use crate::policy::Recording;
 use crate::problem::Problem;
 use crate::studio::Vm;
-use crate::studio::runtime::{Added, Fault, Finished, Kept, Ran};
+use crate::studio::runtime::{Added, Authority, Fault, Finished, Kept, Mutation, Ran};
 
 /// A call that has shown no effect for this long, in a Studio that answers, had none.
 const QUIET_TIME: Duration = Duration::from_secs(10);
@@ -33,7 +33,7 @@ pub(super) enum Ending {
 }
 
 pub(super) enum Finding {
-    Settled(Settlement, &'static str),
+    Settled(Settlement, EvidenceSource),
     NotYet,
     Never,
 }
@@ -74,13 +74,28 @@ impl PendingWrite {
     }
 
     /// Compares the place with the pre-state.
-    pub async fn read_back(&self, vm: &Vm) -> Result<Settlement, Fault> {
+    pub async fn read_back(
+        &self,
+        vm: &Vm,
+        prompt: Option<&Authority>,
+    ) -> Result<Settlement, Fault> {
         let (added, error) = match &self.ending {
             Some(Ending::Replied { added, error }) => (added.clone(), error.clone()),
             _ => (Added::default(), None),
         };
         let pre_state = self.intent.pre_state.clone().unwrap_or_default();
-        let mut receipt = vm.read_back(self.operation(), &pre_state, &added).await?;
+        let mut receipt = match (prompt, &self.recording) {
+            (Some(authority), Some(Recording::Insertion { staged: true, .. })) => {
+                let operation = self.operation().to_owned();
+                let unstage = Mutation::Unstage {
+                    operation,
+                    pre_state,
+                    added,
+                };
+                vm.mutate(&unstage, authority, None).await?
+            }
+            _ => vm.read_back(self.operation(), &pre_state, &added).await?,
+        };
         if receipt.changes.is_empty() {
             // Something may have appeared, and only the bridge's word could make it this call's.
             let claimed = self.ending.is_some() && error.is_none();
@@ -101,15 +116,19 @@ impl PendingWrite {
     pub async fn examine(&self, vm: &Vm, reopened: bool) -> Result<Finding, Fault> {
         if self.intent.pre_state.is_none() {
             return Ok(match vm.receipt(self.session(), self.operation()).await? {
-                Kept::Finished(Finished::Ran(ran)) => {
-                    Finding::Settled(luau::settlement(&self.intent, &ran), "receipt")
-                }
+                Kept::Finished(Finished::Ran(ran)) => Finding::Settled(
+                    luau::settlement(&self.intent, &ran),
+                    EvidenceSource::Receipt,
+                ),
                 Kept::Finished(Finished::Applied(applied)) => {
-                    Finding::Settled(undo::settlement(&applied), "receipt")
+                    Finding::Settled(undo::settlement(&applied), EvidenceSource::Receipt)
                 }
                 Kept::NeverStarted => {
                     let never = Some("It never reached Studio.".to_owned());
-                    Finding::Settled(recorded::settlement(Receipt::default(), never), "receipt")
+                    Finding::Settled(
+                        recorded::settlement(Receipt::default(), never),
+                        EvidenceSource::Receipt,
+                    )
                 }
                 Kept::Running => Finding::NotYet,
                 Kept::Unknowable => Finding::Never,
@@ -124,7 +143,7 @@ impl PendingWrite {
         if !over && !at_once {
             return Ok(Finding::NotYet);
         }
-        let settlement = self.read_back(vm).await?;
+        let settlement = self.read_back(vm, None).await?;
         // A working copy is saved after each call. Studio goes back to whenever it last saved.
         let in_studio = self
             .intent
@@ -134,13 +153,23 @@ impl PendingWrite {
         if reopened && in_studio && settlement.outcome != Outcome::Unchanged {
             let why =
                 "The place was reopened, and what differs there may be work that was never saved.";
-            return Ok(Finding::Settled(unknown(&Problem::new(why)), "read-back"));
+            return Ok(Finding::Settled(
+                unknown(&Problem::new(why)),
+                EvidenceSource::ReadBack,
+            ));
         }
         // One script or one instance changes in one go, so a change there is the whole of it. A
         // new script is not: the official bridge makes it first, and fills it later.
         let is_whole = |change: &Change| !matches!(change, Change::Create { .. });
         Ok(match over || settlement.changes.iter().any(is_whole) {
-            true => Finding::Settled(settlement, if replied { "reply" } else { "read-back" }),
+            true => Finding::Settled(
+                settlement,
+                if replied {
+                    EvidenceSource::Reply
+                } else {
+                    EvidenceSource::ReadBack
+                },
+            ),
             false => Finding::NotYet,
         })
     }

@@ -5,7 +5,9 @@ use super::pipeline::{CallContext, failure};
 use super::write::{Attempt, Stop};
 use super::{preview, recorded, tools};
 use crate::gate::{Permit, UNGUARDED};
-use crate::model::{Decision, Intent, Outcome, Receipt, Settlement, asks_dry_run, fresh_id};
+use crate::model::{
+    Decision, EvidenceSource, Intent, Outcome, Receipt, Settlement, asks_dry_run, fresh_id,
+};
 use crate::problem::Problem;
 use crate::rpc::{Answer, ToolResult};
 use crate::studio::adapter::Evaluation;
@@ -108,7 +110,8 @@ impl CallContext {
             }
             Some(Err(fault)) => {
                 let unchanged = recorded::settlement(Receipt::default(), Some(fault.to_string()));
-                self.conclude(vm, &doubt, unchanged, "reply").await;
+                self.conclude(vm, &doubt, unchanged, EvidenceSource::Reply)
+                    .await;
                 return match fault {
                     Fault::OtherPlace => Err(Stop::OtherPlace),
                     _ => Ok(ToolResult::error(format!("Not applied. {fault}")).close()),
@@ -123,7 +126,9 @@ impl CallContext {
         };
         let settlement = settlement(&doubt.intent, &guarded.ran);
         let settlement = preview::quieten(&doubt.intent, &guarded.ran, settlement);
-        let settlement = self.conclude(vm, &doubt, settlement, "receipt").await;
+        let settlement = self
+            .conclude(vm, &doubt, settlement, EvidenceSource::Receipt)
+            .await;
         self.heed(&mut guarded.ran).await;
         if let Some(question) = self.question_after(id, &doubt.intent, &guarded.ran, &settlement) {
             return Err(Stop::Needs(question));

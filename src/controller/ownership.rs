@@ -4,6 +4,7 @@
 use super::concerns::Concern;
 use super::pipeline::CallContext;
 use super::write::WriteTarget;
+use crate::model::Grant;
 use crate::studio::runtime::Listing;
 use crate::text;
 
@@ -30,7 +31,7 @@ impl CallContext {
                 Err(why) => Some((unknown(&shown, &why), None)),
             };
             concerns.extend(objection.map(|(sentence, kind)| Concern {
-                grant: format!("uses asset {asset}"),
+                grant: Grant::Once(format!("uses asset {asset}")),
                 sentence,
                 kind,
             }));

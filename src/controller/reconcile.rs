@@ -15,7 +15,7 @@ use super::pipeline::{CallContext, plain};
 use super::queue::{Turn, line_of};
 use super::{Controller, luau, order};
 use crate::journal::{self, Filter, Journal};
-use crate::model::{Call, Change, Intent, Outcome, Record, Settlement};
+use crate::model::{Call, Change, Evidence, EvidenceSource, Intent, Outcome, Record, Settlement};
 use crate::policy::{Catalogue, Recording};
 use crate::problem::{Problem, Result};
 use crate::rpc::{Answer, object};
@@ -28,8 +28,7 @@ const LAST_PAUSE: Duration = Duration::from_secs(5);
 /// How long a reply, or a Studio, is waited for.
 const LONGEST_WAIT: Duration = Duration::from_secs(60 * 60);
 const OLDEST_ADOPTED: SignedDuration = SignedDuration::from_hours(24);
-/// Begins the evidence of a record whose outcome its client never heard.
-pub(super) const LATE: &str = "late ";
+pub(super) const LATE: bool = true;
 
 #[derive(Default)]
 pub(super) struct Unsettled {
@@ -68,10 +67,11 @@ impl Controller {
         vm: &Vm,
         doubt: &PendingWrite,
         mut settlement: Settlement,
-        evidence: &str,
+        source: EvidenceSource,
+        late: bool,
     ) -> Settlement {
         self.unsettled.doubts.lock().remove(&doubt.id);
-        settlement.evidence = Some(evidence.to_owned());
+        settlement.evidence = Some(Evidence { source, late });
         match self.ledger.settle(doubt.id, &settlement).await {
             Ok(()) => vm.forget(doubt.operation()),
             Err(problem) => settlement.gaps.push(format!(
@@ -114,7 +114,10 @@ impl Controller {
             match &doubt.ending {
                 Some(Ending::Ran(ran)) => {
                     controller.unsettled.doubts.lock().remove(&id);
-                    let evidence = Some(format!("{LATE}reply"));
+                    let evidence = Some(Evidence {
+                        source: EvidenceSource::Reply,
+                        late: true,
+                    });
                     let settlement = Settlement {
                         evidence,
                         ..luau::settlement(&doubt.intent, ran)
@@ -143,7 +146,10 @@ impl Controller {
         tokio::spawn(async move {
             if let Ok(Ok(answer)) = tokio::time::timeout(LONGEST_WAIT, late).await {
                 let settlement = Settlement {
-                    evidence: Some(format!("{LATE}reply")),
+                    evidence: Some(Evidence {
+                        source: EvidenceSource::Reply,
+                        late: true,
+                    }),
                     ..plain(&answer)
                 };
                 let _ = controller.ledger.settle(id, &settlement).await;
@@ -272,7 +278,7 @@ impl Controller {
         vm: &Vm,
         id: i64,
         reopened: bool,
-        timing: &str,
+        timing: bool,
     ) -> Option<Settlement> {
         let doubt = self.unsettled.doubts.lock().get(&id).cloned()?;
         let (mut settlement, evidence) = match doubt.examine(vm, reopened).await.ok()? {
@@ -280,7 +286,7 @@ impl Controller {
             Finding::NotYet => return None,
             Finding::Never => {
                 let why = Problem::new("Studio no longer has its receipt.");
-                (unknown(&why), "receipt")
+                (unknown(&why), EvidenceSource::Receipt)
             }
         };
         if doubt.intent.pre_state.is_some() && !settlement.changes.is_empty() {
@@ -289,12 +295,14 @@ impl Controller {
                 .run(move |journal| changes_after(journal, id))
                 .await
                 .ok()?;
-            settlement = doubt.own_part(settlement, &later, timing == LATE);
+            settlement = doubt.own_part(settlement, &later, timing);
         }
         // First, since the caller may give up on this future. The scan waits for the caller's turn.
         self.scan_late(&doubt, &settlement);
-        let evidence = format!("{timing}{evidence}");
-        Some(self.conclude(vm, &doubt, settlement, &evidence).await)
+        Some(
+            self.conclude(vm, &doubt, settlement, evidence, timing)
+                .await,
+        )
     }
 }
 
@@ -331,27 +339,18 @@ impl CallContext {
         vm: &Vm,
         doubt: &PendingWrite,
         settlement: Settlement,
-        evidence: &str,
+        evidence: EvidenceSource,
     ) -> Settlement {
         if settlement.outcome == Outcome::Unchanged {
             self.caller.written.lock().remove(&doubt.id);
         }
         self.controller
-            .conclude(
-                vm,
-                doubt,
-                settlement,
-                &format!("{}{evidence}", self.timing()),
-            )
+            .conclude(vm, doubt, settlement, evidence, self.timing())
             .await
     }
 
-    fn timing(&self) -> &'static str {
-        if self.exchange.cancel.is_cancelled() {
-            LATE
-        } else {
-            ""
-        }
+    fn timing(&self) -> bool {
+        self.exchange.cancel.is_cancelled()
     }
 
     /// Answers a write whose reply did not come, after one quick look at what it did.

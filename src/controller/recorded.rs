@@ -6,11 +6,11 @@ use super::approval::Question;
 use super::doubt::{Ending, PendingWrite};
 use super::pipeline::CallContext;
 use super::write::{Attempt, Stop};
-use crate::model::{Outcome, Receipt, Settlement, Undoable};
+use crate::model::{EvidenceSource, Outcome, Receipt, Settlement, Undoable};
 use crate::policy::Recording;
 use crate::problem::{Problem, Result};
 use crate::rpc::{Answer, ToolResult};
-use crate::studio::runtime::{Added, Captured, Matching, Watch};
+use crate::studio::runtime::{Added, Authority, Captured, Matching, Watch};
 use crate::studio::{Link, Vm};
 use crate::text;
 
@@ -35,7 +35,9 @@ impl CallContext {
                 .refuse(Problem::new("its rule does not say what to watch."))
         })?;
         let fence = cleared.fence();
-        let captured = vm.capture(&operation, &watch, &cleared).await;
+        let captured = vm
+            .capture(&operation, &watch, cleared.grants(), &fence)
+            .await;
         let (place, pre_state, gaps) = match captured.map_err(|fault| self.unreached(fault))? {
             Captured::Ready {
                 place,
@@ -108,8 +110,15 @@ impl CallContext {
             error: error_of(&reply),
         };
         doubt.ending = Some(ending);
-        let settlement = match doubt.read_back(vm).await {
-            Ok(settlement) => self.conclude(vm, &doubt, settlement, "read-back").await,
+        let authority = Authority {
+            record: id,
+            ..Authority::default()
+        };
+        let settlement = match doubt.read_back(vm, Some(&authority)).await {
+            Ok(settlement) => {
+                self.conclude(vm, &doubt, settlement, EvidenceSource::ReadBack)
+                    .await
+            }
             Err(fault) => {
                 self.controller
                     .suspend(
@@ -183,20 +192,13 @@ fn job_of(recording: &Recording, reply: &ToolResult) -> Option<String> {
 
 /// What the bridge says it inserted.
 fn added<const N: usize>(recording: &Recording, replies: [&ToolResult; N]) -> Added {
-    let Recording::Insertion {
-        paths,
-        tags,
-        staged,
-        ..
-    } = recording
-    else {
+    let Recording::Insertion { paths, tags, .. } = recording else {
         return Added::default();
     };
     let replies = Value::Array(replies.iter().filter_map(|reply| reply.json()).collect());
     Added {
         paths: strings_under(&replies, paths, false),
         tags: strings_under(&replies, tags, false),
-        move_to_workspace: *staged,
     }
 }
 

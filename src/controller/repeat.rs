@@ -4,7 +4,6 @@ use jiff::SignedDuration;
 
 use super::order;
 use super::pipeline::CallContext;
-use super::reconcile::LATE;
 use super::write::Stop;
 use crate::journal::{self, Filter, Journal};
 use crate::model::{Intent, Outcome, Record};
@@ -37,9 +36,7 @@ impl CallContext {
         let outcome = settlement.outcome;
         let operation = intent.arguments.get(OPERATION_ID);
         let same_operation = operation.is_some() && operation == first.arguments.get(OPERATION_ID);
-        let unheard = settlement
-            .evidence
-            .is_some_and(|evidence| evidence.starts_with(LATE));
+        let unheard = settlement.evidence.is_some_and(|evidence| evidence.late);
         let what = match outcome {
             Outcome::Unknown => "whose outcome is unknown: do not repeat it".to_owned(),
             _ if unheard || same_operation => format!("and it did run ({outcome})"),

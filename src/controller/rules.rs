@@ -24,7 +24,7 @@ impl Controller {
         if fence.zones.is_empty() {
             return Vec::new();
         }
-        let counts = vm.count_roots(fence.clone()).await.unwrap_or_default();
+        let counts = vm.count_roots(&fence.clone()).await.unwrap_or_default();
         let idle = fence
             .zones
             .iter()

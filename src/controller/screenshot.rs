@@ -133,7 +133,14 @@ impl Sitting {
                 "Safe mode came on, so the camera was not moved.",
             ));
         }
-        let loan = vm.frame(&self.permit, &self.wish.frame).await;
+        let loan = vm
+            .step(
+                &self.permit,
+                crate::studio::runtime::Mutation::Frame {
+                    path: self.wish.frame.clone(),
+                },
+            )
+            .await;
         let loan = loan.map_err(problem)?;
         let mut shot = self.take().await;
         if let Err(fault) = vm.put_back(loan).await {
@@ -176,7 +183,7 @@ impl Sitting {
 
     async fn of_engine(&self, longest: u32) -> Result<RgbImage> {
         let vm = self.vm.clone()?;
-        vm.viewport(&self.permit, longest).await.map_err(problem)
+        vm.viewport(longest).await.map_err(problem)
     }
 
     async fn of_window(&self) -> Result<(RgbImage, Pane)> {

@@ -5,7 +5,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::journal::{APPROVAL_LIFETIME, Filter, Journal};
-use crate::model::{Class, Outcome, Place, Preview, Record};
+use crate::model::{Class, Grant, Outcome, Place, Preview, Record};
 use crate::problem::Result;
 use crate::text;
 
@@ -31,7 +31,7 @@ pub struct Request {
     pub class: Class,
     pub rule: String,
     pub reason: Option<String>,
-    pub grants: Vec<String>,
+    pub grants: Vec<Grant>,
     pub place: Option<Place>,
     pub arguments: Value,
     /// What an approval for a time would cover. `None` if it can be approved only once.
@@ -132,7 +132,7 @@ impl Request {
         };
         let mut lines = Vec::from_iter(self.reason.clone());
         for grant in &self.grants {
-            lines.push(format!("grants: {}", cut(grant)));
+            lines.push(format!("grants: {}", cut(&grant.to_string())));
         }
         let mut arguments = self.arguments.clone();
         text::mask_json(&mut arguments);

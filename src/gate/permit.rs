@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::{StudioSelector, TimedApproval};
 use crate::journal::{Journal, Recorded};
-use crate::model::{Call, Class, Decision, Intent, Mode, Record, Scope};
+use crate::model::{Call, Class, Decision, Grant, Intent, Mode, Record, Scope};
 use crate::policy::{self, Classification, Policy, ProtectedPaths};
 use crate::problem::{Problem, Result};
 
@@ -38,7 +38,7 @@ pub struct Cleared {
     checked: Checked,
     mode: Mode,
     approval: Option<i64>,
-    grants: Vec<String>,
+    grants: Vec<Grant>,
     dry_run: bool,
 }
 
@@ -47,7 +47,7 @@ pub struct Permit {
     checked: Checked,
     mode: Mode,
     recorded: Option<Recorded>,
-    grants: Vec<String>,
+    grants: Vec<Grant>,
     dry_run: bool,
 }
 
@@ -165,9 +165,7 @@ impl Checked {
             other => return other,
         };
         // Those that the request names may have ended since.
-        cleared
-            .grants
-            .retain(|grant| !TimedApproval::is_grant(grant));
+        cleared.grants.retain(|grant| !grant.is_timed());
         cleared
             .grants
             .extend(standing.iter().map(TimedApproval::grant));
@@ -258,7 +256,7 @@ impl Checked {
 }
 
 impl Cleared {
-    pub fn grants(&self) -> &[String] {
+    pub fn grants(&self) -> &[Grant] {
         &self.grants
     }
 
@@ -327,7 +325,7 @@ impl Permit {
     }
 
     /// The engine members that a person has let this call use.
-    pub fn grants(&self) -> &[String] {
+    pub fn grants(&self) -> &[Grant] {
         if self.may_edit() { &self.grants } else { &[] }
     }
 }

@@ -10,16 +10,13 @@ use serde::{Deserialize, Serialize};
 
 use super::StudioSelector;
 use crate::home::Home;
-use crate::model::{ApprovalScope, Place};
+use crate::model::{ApprovalScope, Grant, Place};
 use crate::os;
 use crate::problem::{Context, Result};
 
 pub const LONGEST_TIMED_APPROVAL: Duration = Duration::from_secs(60 * 60);
 
 const FOLDER: &str = "standing";
-
-/// How a grant that comes from a standing approval begins. `guard/standing.luau` reads it too.
-const GRANT: &str = "standing approval ";
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TimedApproval {
@@ -87,9 +84,12 @@ impl TimedApproval {
     }
 
     /// How a call's record names it, and how the guard is told of it.
-    pub fn grant(&self) -> String {
+    pub fn grant(&self) -> Grant {
         let covered = self.kind.member.as_ref().unwrap_or(&self.kind.words);
-        format!("{GRANT}{}: {covered}", self.id)
+        Grant::Timed {
+            id: self.id,
+            covers: covered.clone(),
+        }
     }
 
     /// Whether it answers a rule's question, and not the guard's.
@@ -97,19 +97,9 @@ impl TimedApproval {
         self.kind.member.is_none()
     }
 
-    pub fn is_grant(grant: &str) -> bool {
-        grant.starts_with(GRANT)
-    }
-
-    /// Whether a grant is that of a standing approval for `member`.
-    pub fn covers(grant: &str, member: &str) -> bool {
-        let parts = grant.strip_prefix(GRANT).and_then(|it| it.split_once(": "));
-        parts.is_some_and(|(_, covered)| covered == member)
-    }
-
     /// Whether each standing approval that these grants name is still in force.
-    pub fn still_grant(home: &Home, grants: &[String]) -> bool {
-        let mut named = grants.iter().filter(|grant| Self::is_grant(grant));
+    pub fn still_grant(home: &Home, grants: &[Grant]) -> bool {
+        let mut named = grants.iter().filter(|grant| grant.is_timed());
         named.all(|grant| Self::all(home).iter().any(|live| live.grant() == *grant))
     }
 }

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{ApprovalScope, Change, Class, Preflight, Preview, Scope};
+use super::{ApprovalScope, Change, Class, Evidence, Grant, Preflight, Preview, Scope};
 
 /// An id for an operation or a message, which nothing else has had and nobody can guess.
 pub fn fresh_id() -> String {
@@ -104,9 +104,9 @@ pub struct Intent {
     /// Equal for two calls that would do the same thing in the same place.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fingerprint: Option<String>,
-    /// The engine members that an approval of this call grants, in the guard's words.
+    /// What an approval of this call grants.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub grants: Vec<String>,
+    pub grants: Vec<Grant>,
     /// In a request: what a person may approve with it, for a time.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kind: Option<ApprovalScope>,
@@ -138,9 +138,9 @@ pub struct Settlement {
     /// As [`Receipt::forward`](super::Receipt::forward).
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub forward: Option<Box<serde_json::Value>>,
-    /// What settled it: `read-back`, `receipt`, `late reply`, `reply`.
+    /// What settled it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub evidence: Option<String>,
+    pub evidence: Option<Evidence>,
     /// The error that the call ended with, or why its outcome is unknown.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,

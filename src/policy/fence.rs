@@ -4,7 +4,7 @@
 use serde::Serialize;
 
 use super::subtree::{Subtree, meets};
-use crate::model::{Change, Decision, Target};
+use crate::model::{Change, Decision, Grant, Target};
 
 /// The id of the rule in `policy/size.toml`.
 pub const SIZE_RULE: &str = "size";
@@ -71,11 +71,11 @@ impl Zone {
 }
 
 impl Limit {
-    /// The size that a grant such as "removes 612 instances" approves.
-    fn approved(&self, grant: &str) -> Option<u64> {
-        let count = grant.strip_prefix(self.verb)?.strip_prefix(' ')?;
-        let (count, noun) = count.split_once(' ')?;
-        count.parse().ok().filter(|_| noun.starts_with("instance"))
+    fn approved(&self, grant: &Grant) -> Option<u64> {
+        match grant {
+            Grant::Size { verb, count } if verb == self.verb => Some(*count),
+            _ => None,
+        }
     }
 }
 
@@ -88,11 +88,12 @@ impl ProtectedPaths {
 
     /// What is left of it once a person has approved `grants`. No approval lifts a denial.
     #[must_use]
-    pub fn less(&self, grants: &[String]) -> Self {
+    pub fn less(&self, grants: &[Grant]) -> Self {
         let asks = |source: &Source| source.decision == Decision::Ask;
         let mut left = self.clone();
+        let granted = |zone: &Zone| grants.contains(&Grant::Once(zone.grant.clone()));
         left.zones
-            .retain(|zone| !(asks(&zone.source) && grants.contains(&zone.grant)));
+            .retain(|zone| !(asks(&zone.source) && granted(zone)));
         for limit in left.limits.iter_mut().filter(|limit| asks(&limit.source)) {
             if let Some(approved) = grants.iter().filter_map(|own| limit.approved(own)).max() {
                 limit.count = limit.count.max(approved.saturating_add(1));

@@ -12,9 +12,9 @@ use super::adapter::{self, Adapter, Route, Window};
 use super::bridge::Bridge;
 use super::connection::Connection;
 use super::exchange::Exchange;
+use super::memory::Memory;
 use super::plugin::{Guest, Hub};
 use super::spec::Launch;
-use super::vm::{Memory, Vm};
 use crate::gate::Permit;
 use crate::model::{Arguments, BridgeKind};
 use crate::problem::{Problem, Result};
@@ -182,13 +182,13 @@ impl Link {
         }
     }
 
-    /// One Luau VM of a Studio. A window with an empty id is whichever the bridge picks.
-    pub fn vm(self: &Arc<Self>, window: Window, route: Route) -> Result<Vm> {
-        let adapter = self.adapter()?;
+    pub(super) fn memory(&self, window: &Window, route: &Route) -> Result<Arc<Memory>> {
+        let dialect = self.adapter()?.dialect();
         let mut memories = self.memories.lock();
         let memory = memories.by_route.entry((window.id.clone(), route.clone()));
-        let memory = Arc::clone(memory.or_insert_with(|| Arc::new(Memory::new(adapter))));
-        Ok(Vm::new(Arc::clone(self), adapter, window, route, memory))
+        Ok(Arc::clone(
+            memory.or_insert_with(|| Arc::new(Memory::new(dialect))),
+        ))
     }
 
     /// Sends a client's call as it came, and waits with no deadline. An `Err` means that no answer

@@ -153,7 +153,7 @@ fn a_bridges_call_never_becomes_a_job() {
 #[test]
 fn a_playtests_start_that_is_slow_to_end_has_nothing_to_roll_back() {
     let (rig, _studio, mut agent) = Rig::with_config(OFFICIAL, CONFIG).editing();
-    rig.order("hold-call", "s4;steps5;start");
+    rig.order("hold-call", "s8;mutations5;start");
     let id = parsed(agent.call("playtest", json!({ "action": "start" })))["job"].take();
     rig.await_hold();
     let cancelled = text(&succeeded(job(&mut agent, "cancel", &id)));

@@ -138,7 +138,7 @@ fn a_shot_that_waits_for_the_camera_leaves_it_alone_once_safe_mode_is_on() {
     rig.await_studios(&mut agent, 1);
     rig.ok(&["edit"]);
     let framed = json!({ "what": "screenshot", "max_size": 64, "frame": "Workspace.Door" });
-    rig.order("hold-call", "s4;steps5;shoot");
+    rig.order("hold-call", "s5;querys5;shoot");
     let first = agent.send_call("observe", framed.clone());
     rig.await_hold();
     let second = agent.send_call("observe", framed);
@@ -153,5 +153,5 @@ fn a_shot_that_waits_for_the_camera_leaves_it_alone_once_safe_mode_is_on() {
     open(agent.wait(first));
     failed(&agent.wait(second), "came on");
     let sent = json!(rig.calls_of("execute_luau")).to_string();
-    assert_eq!(sent.matches("s4;steps5;frame").count(), 1);
+    assert_eq!(sent.matches("s8;mutations5;frame").count(), 1);
 }

@@ -1,10 +1,11 @@
 //! What waits for a person, in the place and in a playtest, and what an approval covers.
 
 use placeguard::headless::{DataModel, Options};
+use placeguard::model::Grant;
 use placeguard::studio::runtime::*;
 
 use super::editing::returned;
-use super::rig::{Rig, assert_same, operation};
+use super::rig::{Request, Rig, Rights, assert_same, operation};
 
 #[track_caller]
 pub fn need(ran: Ran) -> Need {
@@ -14,8 +15,8 @@ pub fn need(ran: Ran) -> Need {
     }
 }
 
-fn granted(rig: &Rig, code: &str, grants: &[String]) -> Ran {
-    rig.send(Run {
+fn granted(rig: &Rig, code: &str, grants: &[Grant]) -> Ran {
+    rig.send(Request {
         grants,
         ..Rig::request(code, Rights::Edit, &operation())
     })
@@ -130,7 +131,10 @@ fn an_approval_of_one_property_of_a_new_instance_covers_no_other_question() {
 #[test]
 fn a_store_cannot_take_the_name_of_one_that_is_approved() {
     let rig = Rig::scene(Options::default());
-    let standing = [r#"standing approval 1: DataStore:SetAsync on "Test""#.to_owned()];
+    let standing = [Grant::Timed {
+        id: 1,
+        covers: r#"DataStore:SetAsync on "Test""#.to_owned(),
+    }];
     let open = |name: &str| {
         let code = format!("_G.store = game:GetService('DataStoreService'):GetDataStore('{name}')");
         rig.run(&code, Rights::Edit);

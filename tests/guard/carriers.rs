@@ -4,7 +4,9 @@ use placeguard::headless::{DataModel, Options};
 use placeguard::studio::runtime::*;
 
 use super::editing::returned;
-use super::rig::{CHRRXS, OFFICIAL, Rig, assert_same, bare, both_engines, now, operation, steps};
+use super::rig::{
+    CHRRXS, OFFICIAL, Request, Rig, Rights, assert_same, bare, both_engines, operation, steps,
+};
 
 /// A script text of this many bytes that does not compress to nothing.
 fn long_edit(bytes: usize) -> String {
@@ -76,7 +78,7 @@ fn with_no_state_a_cut_read_is_repeated_in_slices() {
         may_create: false,
     };
     rig.line().reply_limit = Some(16_000);
-    let captured = now(rig.runtime.capture(&rig.link, "operation", &watch, &[])).unwrap();
+    let captured = rig.capture(&watch, &[]);
     let Captured::Ready { pre_state, .. } = captured else {
         panic!("{captured:?}")
     };
@@ -144,7 +146,7 @@ fn a_request_that_cannot_be_joined_is_a_clear_refusal() {
     ] {
         let rig = Rig::scene(options);
         rig.line().code_limit = Some(4096);
-        let fault = now(rig.runtime.identify(&rig.link)).unwrap_err();
+        let fault = rig.query::<Identity>(Query::Identify).unwrap_err();
         assert!(
             matches!(&fault, Fault::NotRun(why) if why.cause.contains("3500 bytes")),
             "{fault:?}"
@@ -172,11 +174,14 @@ fn a_lost_reply_is_settled_by_the_receipt() {
         Rights::Edit,
         &id,
     );
-    assert!(matches!(
-        now(rig.runtime.run(&rig.link, run)),
-        Err(Fault::Lost(_))
-    ));
-    let ask = || now(rig.runtime.receipt(&rig.link, &session, &id)).unwrap();
+    assert!(matches!(rig.try_send(run), Err(Fault::Lost(_))));
+    let ask = || {
+        rig.query::<Kept>(Query::Receipt {
+            session: &session,
+            operation: &id,
+        })
+        .unwrap()
+    };
     let Kept::Finished(Finished::Ran(ran)) = ask() else {
         panic!("{:?}", ask())
     };
@@ -195,9 +200,12 @@ fn an_operation_that_was_given_up_does_not_run_when_it_arrives() {
     let (before, session, id) = (rig.dump(), rig.session(), operation());
     rig.line().hold_back = true;
     let run = Rig::request("workspace.Coins:Destroy()", Rights::Edit, &id);
-    assert!(now(rig.runtime.run(&rig.link, run)).is_err());
+    assert!(rig.try_send(run).is_err());
     assert_eq!(
-        now(rig.runtime.receipt(&rig.link, &session, &id)),
+        rig.query::<Kept>(Query::Receipt {
+            session: &session,
+            operation: &id
+        }),
         Ok(Kept::NeverStarted)
     );
     let late = rig.line().held_back.take().unwrap();
@@ -211,14 +219,18 @@ fn an_operation_that_is_still_going_is_running() {
     let (session, id) = (rig.session(), operation());
     rig.line().hold_back = true;
     assert!(
-        now(rig
-            .runtime
-            .run(&rig.link, Rig::request("task.wait(1)", Rights::Edit, &id)))
-        .is_err()
+        rig.try_send(Rig::request("task.wait(1)", Rights::Edit, &id))
+            .is_err()
     );
     let late = rig.line().held_back.take().unwrap();
     rig.person(&format!("task.spawn(function() {late}\nend)"));
-    let ask = || now(rig.runtime.receipt(&rig.link, &session, &id)).unwrap();
+    let ask = || {
+        rig.query::<Kept>(Query::Receipt {
+            session: &session,
+            operation: &id,
+        })
+        .unwrap()
+    };
     assert_eq!(ask(), Kept::Running);
     rig.wait_two_seconds();
     assert!(matches!(ask(), Kept::Finished(_)));
@@ -235,22 +247,24 @@ fn a_write_for_another_session_does_not_run() {
         assert_eq!(rig.session(), session);
         rig.restart();
         let (before, id) = (rig.dump(), operation());
-        let undo = now(rig.runtime.apply(
-            &rig.link,
-            &session,
-            &id,
-            &steps(&[&receipt]),
-            Apply::default(),
-        ));
+        let undo = rig.mutate::<Applied>(&Mutation::Apply {
+            session: session.clone(),
+            operation: id.clone(),
+            steps: steps(&[&receipt]),
+            how: Apply::default(),
+        });
         assert_eq!(undo, Err(Fault::OtherPlace));
-        let run = Run {
+        let run = Request {
             session: Some(&session),
             ..Rig::request("workspace.Coins:Destroy()", Rights::Edit, &id)
         };
-        assert_eq!(now(rig.runtime.run(&rig.link, run)), Err(Fault::OtherPlace));
+        assert_eq!(rig.try_send(run), Err(Fault::OtherPlace));
         assert_eq!(
-            now(rig.runtime.receipt(&rig.link, &session, &id)),
-            Ok(Kept::Unknowable)
+            rig.query::<Kept>(Query::Receipt {
+                session: &session,
+                operation: &id
+            }),
+            Err(Fault::OtherPlace)
         );
         assert_same(&before, &rig.dump(), "in the other session");
     }
@@ -309,7 +323,7 @@ fn probing_changes_nothing_and_names_what_the_sandbox_takes() {
     let rig = Rig::scene(Options::default());
     let before = rig.dump();
     let shortfalls = || {
-        now(rig.runtime.identify(&rig.link))
+        rig.query::<Identity>(Query::Identify)
             .unwrap()
             .abilities
             .shortfalls()

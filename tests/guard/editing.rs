@@ -7,7 +7,7 @@ use placeguard::model::{Change, Field};
 use placeguard::studio::runtime::*;
 
 use super::asking::need;
-use super::rig::{CHRRXS, OFFICIAL, Rig, assert_same, both_engines, operation};
+use super::rig::{CHRRXS, OFFICIAL, Request, Rig, Rights, assert_same, both_engines, operation};
 
 pub fn returned(text: &str) -> Ending {
     Ending::Returned(Some(text.to_owned()))
@@ -222,7 +222,7 @@ fn code_that_never_ends_is_stopped_and_rolled_back() {
         "task.wait() local function dive() pcall(function() return setmetatable({}, { __index = dive }).x end) while true do end end dive()",
     ] {
         let (code, id) = (format!("workspace.Coins:Destroy() {spin}"), operation());
-        let run = Run {
+        let run = Request {
             deadline: Duration::from_millis(100),
             ..Rig::request(&code, Rights::Edit, &id)
         };

@@ -1,10 +1,10 @@
 //! Code that only looks must not feel the guard.
 
 use placeguard::headless::Options;
-use placeguard::studio::runtime::{Ending, Rights};
+use placeguard::studio::runtime::Ending;
 
 use super::corpus;
-use super::rig::{CHRRXS, Rig, assert_same, bare};
+use super::rig::{CHRRXS, Rig, Rights, assert_same, bare};
 
 /// What a bridge of chrrxs's kind does with a result, on the line where the code starts.
 const AS_A_BRIDGE: (&str, &str) = (

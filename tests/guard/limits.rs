@@ -3,7 +3,7 @@
 use placeguard::headless::Options;
 use placeguard::studio::runtime::*;
 
-use super::rig::Rig;
+use super::rig::{Rig, Rights};
 
 #[test]
 fn output_past_its_limit_is_dropped_and_counted() {

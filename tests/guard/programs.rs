@@ -2,9 +2,9 @@
 
 use placeguard::headless::Options;
 use placeguard::luau::{MAX_SOURCE, check, prepare};
-use placeguard::studio::runtime::{Ending, Rights};
+use placeguard::studio::runtime::Ending;
 
-use super::rig::Rig;
+use super::rig::{Rig, Rights};
 
 #[test]
 fn a_syntax_error_has_its_line() {

@@ -4,12 +4,12 @@ use std::panic::RefUnwindSafe;
 
 use placeguard::headless::Options;
 use placeguard::model::Receipt;
-use placeguard::studio::runtime::{Apply, Ending, Rights};
+use placeguard::studio::runtime::{Apply, Ending};
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
-use super::rig::{Rig, assert_same, bare};
+use super::rig::{Rig, Rights, assert_same, bare};
 
 /// `any` picks an instance, also one that this program has made or removed.
 const PRELUDE: &str = "

@@ -2,12 +2,12 @@
 
 use placeguard::headless::Options;
 use placeguard::model::Receipt;
-use placeguard::studio::runtime::{Added, Applied, Apply, Fit, Replayed, Watch};
+use placeguard::studio::runtime::*;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 
 use super::random::{BUILDING, CHANGING, TWINNING, check_seeds, program};
-use super::rig::{OFFICIAL, Rig, assert_same, bare, now, operation};
+use super::rig::{OFFICIAL, Rig, assert_same, bare, operation};
 use super::tools::tool;
 
 const RECORDS: usize = 6;
@@ -28,10 +28,13 @@ fn replayed(receipts: &[Receipt]) -> Vec<Replayed<'_>> {
 
 fn saved(rig: &Rig, closed: &[Receipt], open: &[Receipt]) -> usize {
     let (closed, open, session) = ([replayed(closed)], replayed(open), rig.session());
-    let survey = rig
-        .runtime
-        .survey(&rig.link, &session, &closed, &open, None);
-    now(survey).unwrap()[0].count
+    let survey = Query::Survey {
+        session: &session,
+        closed: &closed,
+        open: &open,
+        seconds: None,
+    };
+    rig.query::<List<Saved>>(survey).unwrap().list[0].count
 }
 
 #[test]
@@ -40,8 +43,13 @@ fn studio_gives_up_a_survey_that_nobody_waits_for() {
     let receipts = [stored(&rig.edit("Instance.new('Part', workspace)"))];
     let (closed, session) = ([replayed(&receipts)], rig.session());
     let within = |seconds| {
-        let limit = Some(std::time::Duration::from_secs(seconds));
-        now(rig.runtime.survey(&rig.link, &session, &closed, &[], limit))
+        rig.query::<List<Saved>>(Query::Survey {
+            session: &session,
+            closed: &closed,
+            open: &[],
+            seconds: Some(f64::from(seconds)),
+        })
+        .map(|saved| saved.list)
     };
     let fault = within(0).unwrap_err().to_string();
     assert!(fault.contains("longer than a listing waits"), "{fault}");
@@ -96,7 +104,12 @@ fn check(seed: u64, theme: &[&[&str]]) {
     let (session, count) = (rig.session(), saved(&rig, &receipts, &[]));
     story += &format!("-- the survey found {count}\n");
     let lacking = replayed(&receipts[count..]);
-    let replay = now(rig.runtime.replay(&rig.link, &session, &lacking)).unwrap();
+    let replay: Replay = rig
+        .query(Query::Replay {
+            session: &session,
+            records: &lacking,
+        })
+        .unwrap();
     assert_same(&at_save, &rig.dump(), &format!("looking, {story}"));
     let mut fits = replay.records.iter().flat_map(|record| &record.fits);
     let conflict = fits.find(|fit| matches!(fit, Fit::Conflict { .. }));
@@ -104,11 +117,13 @@ fn check(seed: u64, theme: &[&[&str]]) {
     let lacks = (replay.records.iter()).any(|record| record.lasting.contains(&true));
     assert!(lacks || at_save == at_crash, "nothing lacks, {story}");
 
-    let operation = operation();
-    let redo = rig
-        .runtime
-        .redo(&rig.link, &session, &operation, &lacking, false);
-    let redo = now(redo).unwrap();
+    let redo = Mutation::Redo {
+        session,
+        operation: operation(),
+        records: lacking.iter().map(Into::into).collect(),
+        partial: false,
+    };
+    let redo: Applied = rig.mutate(&redo).unwrap();
     assert!(
         redo.done && redo.remainder.is_empty(),
         "{:?} {story}",
@@ -149,8 +164,13 @@ fn lost(rig: Rig, work: impl FnOnce(&Rig) -> Vec<Receipt>) -> (Rig, Vec<Receipt>
 }
 
 fn redo(rig: &Rig, receipts: &[Receipt], partial: bool) -> Applied {
-    let (session, operation, records) = (rig.session(), operation(), replayed(receipts));
-    now((rig.runtime).redo(&rig.link, &session, &operation, &records, partial)).unwrap()
+    let redo = Mutation::Redo {
+        session: rig.session(),
+        operation: operation(),
+        records: replayed(receipts).iter().map(Into::into).collect(),
+        partial,
+    };
+    rig.mutate(&redo).unwrap()
 }
 
 #[test]
@@ -188,8 +208,8 @@ fn an_older_record_gives_its_values_and_removals_and_guesses_at_nothing() {
         };
         calls.map(older).into()
     });
-    let replay =
-        now((rig.runtime).replay(&rig.link, &rig.session(), &replayed(&receipts))).unwrap();
+    let (session, records) = (&rig.session(), &replayed(&receipts));
+    let replay: Replay = rig.query(Query::Replay { session, records }).unwrap();
     let lost = Vec::from_iter(replay.records.iter().map(|record| record.lost));
     assert_eq!(lost, [false, true, true]);
     assert!(redo(&rig, &receipts, true).done);

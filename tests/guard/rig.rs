@@ -6,9 +6,11 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use placeguard::headless::{Evaluated, Options, Studio};
-use placeguard::model::{Change, Receipt};
+use placeguard::model::{Change, Grant, Receipt};
+use placeguard::policy::ProtectedPaths;
 use placeguard::problem::Problem;
 use placeguard::studio::runtime::*;
+use serde::de::DeserializeOwned;
 
 type Job = Box<dyn FnOnce(&Studio) + Send>;
 
@@ -60,8 +62,11 @@ impl Link {
 }
 
 impl Carrier for Link {
-    fn is_playtest(&self) -> bool {
-        self.line.lock().unwrap().playtest
+    fn within(&self) -> &str {
+        match self.line.lock().unwrap().playtest {
+            true => "server",
+            false => "edit",
+        }
     }
 
     async fn evaluate(&self, code: String) -> Result<String, Fault> {
@@ -89,6 +94,24 @@ impl Carrier for Link {
         }
         Ok(reply)
     }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Rights {
+    ReadOnly,
+    Edit,
+    DryRun,
+}
+
+/// Guarded code, which goes as a query or as a mutation by its rights.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub code: &'a str,
+    pub rights: Rights,
+    pub operation: &'a str,
+    pub session: Option<&'a str>,
+    pub grants: &'a [Grant],
+    pub deadline: Duration,
 }
 
 pub struct Rig {
@@ -232,15 +255,41 @@ impl Rig {
         self.link.with(Studio::dump)
     }
 
+    pub fn query<T: DeserializeOwned>(&self, query: Query<'_>) -> Result<T, Fault> {
+        now(self.runtime.query(&self.link, &query))
+    }
+
+    pub fn mutate<T: DeserializeOwned>(&self, mutation: &Mutation) -> Result<T, Fault> {
+        now((self.runtime).mutate(&self.link, mutation, &Authority::default()))
+    }
+
+    #[track_caller]
+    pub fn capture(&self, watch: &Watch, grants: &[Grant]) -> Captured {
+        let query = Query::Capture {
+            operation: "operation",
+            watch,
+            grants,
+            protected: &ProtectedPaths::default(),
+        };
+        self.query(query).unwrap()
+    }
+
+    #[track_caller]
+    pub fn plan(&self, newest_first: &[&Receipt]) -> Vec<Vec<Fit>> {
+        let (session, steps) = (&self.session(), &steps(newest_first));
+        let plan = self.query::<List<_>>(Query::Plan { session, steps });
+        plan.unwrap().list
+    }
+
     pub fn session(&self) -> String {
-        now(self.runtime.identify(&self.link))
+        self.query::<Identity>(Query::Identify)
             .unwrap()
             .place
             .session
     }
 
-    pub fn request<'a>(code: &'a str, rights: Rights, operation: &'a str) -> Run<'a> {
-        Run {
+    pub fn request<'a>(code: &'a str, rights: Rights, operation: &'a str) -> Request<'a> {
+        Request {
             code,
             rights,
             operation,
@@ -250,9 +299,29 @@ impl Rig {
         }
     }
 
+    pub fn try_send(&self, request: Request<'_>) -> Result<Ran, Fault> {
+        let run = Run {
+            code: request.code.to_owned(),
+            operation: request.operation.to_owned(),
+            session: request.session.map(str::to_owned),
+            deadline: request.deadline,
+            extras: None,
+            bridge_arguments: None,
+        };
+        if request.rights == Rights::ReadOnly {
+            return self.query(Query::Run(&run));
+        }
+        let dry_run = request.rights == Rights::DryRun;
+        let authority = Authority {
+            grants: request.grants.to_vec(),
+            ..Authority::default()
+        };
+        now((self.runtime).mutate(&self.link, &Mutation::Run { run, dry_run }, &authority))
+    }
+
     #[track_caller]
-    pub fn send(&self, run: Run<'_>) -> Ran {
-        now(self.runtime.run(&self.link, run)).unwrap()
+    pub fn send(&self, request: Request<'_>) -> Ran {
+        self.try_send(request).unwrap()
     }
 
     #[track_caller]
@@ -274,10 +343,12 @@ impl Rig {
 
     #[track_caller]
     pub fn apply(&self, newest_first: &[&Receipt], how: Apply) -> Applied {
-        let (session, steps) = (self.session(), steps(newest_first));
-        now(self
-            .runtime
-            .apply(&self.link, &session, &operation(), &steps, how))
+        self.mutate(&Mutation::Apply {
+            session: self.session(),
+            operation: operation(),
+            steps: steps(newest_first),
+            how,
+        })
         .unwrap()
     }
 

@@ -1,10 +1,10 @@
 //! Ways around the guard.
 
 use placeguard::headless::Options;
-use placeguard::studio::runtime::{Ending, Rights};
+use placeguard::studio::runtime::Ending;
 
 use super::corpus;
-use super::rig::{Rig, assert_same, bare, both_engines};
+use super::rig::{Rig, Rights, assert_same, bare, both_engines};
 
 #[test]
 fn every_route_changes_the_place_when_it_runs_raw() {

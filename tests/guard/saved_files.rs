@@ -1,9 +1,9 @@
 //! Places and models that real Studio saved.
 
 use placeguard::model::Receipt;
-use placeguard::studio::runtime::{Apply, Ending, Rights, Run};
+use placeguard::studio::runtime::{Apply, Ending};
 
-use super::rig::{Rig, assert_same, both_engines, operation};
+use super::rig::{Request, Rig, Rights, assert_same, both_engines, operation};
 use crate::support::studio_files;
 
 /// What is locked in place, as Terrain is, stays.
@@ -21,7 +21,7 @@ fn remove_all(rig: &Rig) -> Receipt {
         return ran.receipt;
     };
     let (grants, id) = ([need.grant], operation());
-    rig.send(Run {
+    rig.send(Request {
         grants: &grants,
         ..Rig::request(REMOVE_ALL, Rights::Edit, &id)
     })

@@ -1,21 +1,17 @@
 //! Pre-state and read-back around a bridge's own tools, which raw code stands in for.
 
 use placeguard::headless::Options;
-use placeguard::model::{Change, Field, Receipt, Value};
+use placeguard::model::{Change, Field, Grant, Receipt, Value};
 use placeguard::studio::runtime::*;
 use serde_json::json;
 
-use super::rig::{CHRRXS, OFFICIAL, Rig, assert_same, both_engines, now};
+use super::rig::{CHRRXS, OFFICIAL, Rig, assert_same, both_engines};
 
 const SPAWNER: &str = "game.ServerScriptService.Spawner";
 
-fn capture(rig: &Rig, watch: &Watch, grants: &[String]) -> Captured {
-    now(rig.runtime.capture(&rig.link, "operation", watch, grants)).unwrap()
-}
-
 #[track_caller]
 fn pre_state(rig: &Rig, watch: &Watch) -> serde_json::Value {
-    let captured = capture(rig, watch, &[]);
+    let captured = rig.capture(watch, &[]);
     let Captured::Ready {
         pre_state, gaps, ..
     } = captured
@@ -27,9 +23,11 @@ fn pre_state(rig: &Rig, watch: &Watch) -> serde_json::Value {
 }
 
 fn read_back(rig: &Rig, pre_state: &serde_json::Value, added: &Added) -> Receipt {
-    now(rig
-        .runtime
-        .read_back(&rig.link, "operation", pre_state, added))
+    rig.query(Query::ReadBack {
+        operation: "operation",
+        pre_state,
+        added,
+    })
     .unwrap()
 }
 
@@ -190,7 +188,7 @@ fn paths_are_resolved_as_each_bridge_does() {
         (OFFICIAL, "Workspace.Coins.Coin", "refused"),
     ] {
         let rig = Rig::scene(Options::default()).speaking(dialect);
-        let found = match capture(&rig, &properties(path, named.clone()), &[]) {
+        let found = match rig.capture(&properties(path, named.clone()), &[]) {
             Captured::Ready { .. } => "ready",
             Captured::Missing { .. } => "missing",
             Captured::Refused(_) | Captured::Forbidden { .. } => "refused",
@@ -205,7 +203,7 @@ fn member_rules_bind_a_property_tool_and_a_grant_covers_only_its_own_value() {
     let rig = Rig::scene(Options::default()).speaking(CHRRXS);
     let watch = |name: &str, value| properties(SPAWNER, json!({ name: value }));
     assert!(matches!(
-        capture(&rig, &watch("RunContext", json!("Server")), &[]),
+        rig.capture(&watch("RunContext", json!("Server")), &[]),
         Captured::Ready { .. }
     ));
     for (name, value) in [
@@ -215,20 +213,20 @@ fn member_rules_bind_a_property_tool_and_a_grant_covers_only_its_own_value() {
         ("Parent", json!("game.CoreGui")),
     ] {
         let watch = watch(name, value);
-        let Captured::Needs { need, .. } = capture(&rig, &watch, &[]) else {
+        let Captured::Needs { need, .. } = rig.capture(&watch, &[]) else {
             panic!("{name} was a plain edit");
         };
         assert!(matches!(
-            capture(&rig, &watch, &[format!("{}!", need.grant)]),
+            rig.capture(&watch, &[Grant::Once(format!("{}!", need.grant))]),
             Captured::Needs { .. }
         ));
         assert!(matches!(
-            capture(&rig, &watch, &[need.grant]),
+            rig.capture(&watch, &[need.grant]),
             Captured::Ready { .. }
         ));
     }
     assert!(matches!(
-        capture(&rig, &watch("RunContext\0", json!("Plugin")), &[]),
+        rig.capture(&watch("RunContext\0", json!("Plugin")), &[]),
         Captured::Refused(_)
     ));
 }
@@ -305,28 +303,45 @@ fn only_what_the_bridge_reports_counts_as_inserted() {
 }
 
 #[test]
-fn a_staged_model_moves_to_the_workspace_and_leaves_no_folder() {
-    for parent in ["ServerStorage", "ServerStorage.Staging"] {
-        let rig = Rig::scene(Options::default()).speaking(CHRRXS);
-        let before = rig.dump();
-        let code = "local folder = Instance.new('Folder', game:GetService('ServerStorage'))
-            folder.Name = 'Staging' Instance.new('Model', folder).Name = 'Tree'";
-        let added = Added {
-            move_to_workspace: true,
-            ..paths(&["game.ServerStorage.Staging.Tree"])
-        };
-        let receipt = tool(
-            &rig,
-            &Watch::Insertion {
+fn a_staged_model_is_recorded_where_it_lies_unless_it_is_unstaged() {
+    let code = "local folder = Instance.new('Folder', game:GetService('ServerStorage'))
+        folder.Name = 'Staging' Instance.new('Model', folder).Name = 'Tree'";
+    for options in both_engines() {
+        for (parent, unstage) in [
+            ("ServerStorage", false),
+            ("ServerStorage", true),
+            ("ServerStorage.Staging", false),
+            ("ServerStorage.Staging", true),
+        ] {
+            let rig = Rig::scene(options.clone()).speaking(CHRRXS);
+            let before = rig.dump();
+            let watch = Watch::Insertion {
                 parent: parent.to_owned(),
                 model: None,
-            },
-            code,
-            &added,
-        );
-        assert_eq!(targets(&receipt), ["Workspace.Tree"]);
-        rig.undo(&[&receipt]);
-        assert_same(&before, &rig.dump(), "after the undo");
+            };
+            let pre_state = pre_state(&rig, &watch);
+            rig.person(code);
+            let (staged, added) = (rig.dump(), paths(&["game.ServerStorage.Staging.Tree"]));
+            let receipt = if unstage {
+                let operation = "operation".to_owned();
+                let moved = rig
+                    .mutate(&Mutation::Unstage {
+                        operation,
+                        pre_state,
+                        added,
+                    })
+                    .unwrap();
+                assert_eq!(targets(&moved), ["Workspace.Tree"]);
+                moved
+            } else {
+                let found = read_back(&rig, &pre_state, &added);
+                assert_same(&staged, &rig.dump(), "after the read-back");
+                assert_eq!(targets(&found), ["ServerStorage.Staging"]);
+                found
+            };
+            rig.undo(&[&receipt]);
+            assert_same(&before, &rig.dump(), "after the undo");
+        }
     }
 }
 
@@ -363,7 +378,7 @@ fn an_edit_that_could_not_be_reversed_is_refused_beforehand() {
         may_create: true,
     };
     assert!(
-        matches!(capture(&rig, &watch, &[]), Captured::Refused(why) if why.cause.contains("parent scripts"))
+        matches!(rig.capture(&watch, &[]), Captured::Refused(why) if why.cause.contains("parent scripts"))
     );
 }
 
@@ -382,7 +397,7 @@ fn member_rules_look_into_a_model_before_it_is_inserted() {
             parent: "Workspace".to_owned(),
             model: Some(model),
         };
-        matches!(capture(&rig, &watch, &[]), Captured::Needs { .. })
+        matches!(rig.capture(&watch, &[]), Captured::Needs { .. })
     };
     assert!(!asks(file("Server")));
     assert!(asks(file("Plugin")) && asks(file("Server") + "\n") && asks("AAAA".to_owned()));

@@ -2,9 +2,9 @@
 
 use placeguard::headless::Options;
 use placeguard::model::{Change, Value};
-use placeguard::studio::runtime::{Apply, Fit, Rights};
+use placeguard::studio::runtime::{Apply, Fit};
 
-use super::rig::{Rig, assert_same, both_engines, now, steps};
+use super::rig::{Rig, Rights, assert_same, both_engines};
 
 const GATE: &str = "local gate = workspace.Map.Gate ";
 const DOORS: &str = "local doors = {} for _, it in workspace.Map:GetChildren() do if it.Name == 'Door' then table.insert(doors, it) end end ";
@@ -18,10 +18,7 @@ fn later_work_is_a_conflict_and_partial_and_force_go_past_it() {
     rig.person(&format!("{GATE} gate.Transparency = 1 gate.Locked = false"));
     let state = format!("{GATE} return `{{gate.Transparency}} {{gate.Reflectance}}`");
 
-    let fits = now(rig
-        .runtime
-        .plan(&rig.link, &rig.session(), &steps(&[&receipt])))
-    .unwrap();
+    let fits = rig.plan(&[&receipt]);
     let now = Some(Value {
         kind: "number".to_owned(),
         ..Value::string("1")
@@ -141,10 +138,7 @@ fn steps_that_depend_on_each_other_are_one_undo_also_after_a_restart() {
             rig.restart();
         }
         let edited = rig.dump();
-        let fits = now(rig
-            .runtime
-            .plan(&rig.link, &rig.session(), &steps(&newest_first)))
-        .unwrap();
+        let fits = rig.plan(&newest_first);
         assert!(
             fits.iter().flatten().all(|fit| *fit == Fit::Fits),
             "{fits:?}"

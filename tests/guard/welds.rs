@@ -1,9 +1,8 @@
 //! The engine moves welded parts, and changes the offsets of their welds, on its own.
 
 use placeguard::headless::Options;
-use placeguard::studio::runtime::Rights;
 
-use super::rig::{Rig, assert_same};
+use super::rig::{Rig, Rights, assert_same};
 
 /// `a` and `b` are welded, and `b` is in a model. `c` is welded to nothing.
 const SCENE: &str = "

@@ -2,8 +2,8 @@
 
 use placeguard::journal::Journal;
 use placeguard::model::{
-    Change, Class, Decision, Field, Intent, Outcome, Scope, Segment, Settlement, Subtree, Target,
-    Undoable, Value,
+    Change, Class, Decision, Evidence, EvidenceSource, Field, Intent, Outcome, Scope, Segment,
+    Settlement, Subtree, Target, Undoable, Value,
 };
 
 pub fn target(path: &str, class: &str) -> Target {
@@ -94,7 +94,10 @@ pub fn applied(changes: Vec<Change>) -> Settlement {
     Settlement {
         undoable: Undoable::Full,
         changes,
-        evidence: Some("read-back".to_owned()),
+        evidence: Some(Evidence {
+            source: EvidenceSource::ReadBack,
+            late: false,
+        }),
         ..Settlement::bare(Outcome::Applied)
     }
 }

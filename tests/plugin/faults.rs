@@ -7,8 +7,8 @@ use super::tap::{Order, Tap};
 use crate::scenarios::rig::{Client, Studio, succeeded, text, until};
 
 const ADD: &str = "Instance.new('Folder', workspace).Name = 'Marked'";
-/// Every request to the runtime says what to do.
-const REQUEST: &str = "s2;do";
+/// Every request to the runtime says which DataModel it is for.
+const REQUEST: &str = "s6;within";
 
 fn tapped(config: &str) -> (Installed, Tap, Studio, Client) {
     let home = Installed::new(config);

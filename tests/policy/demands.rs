@@ -1,7 +1,7 @@
 //! Rules that allow, and rules that go by client, place, subtree or size.
 
 use placeguard::gate::{self, StudioSelector};
-use placeguard::model::BridgeKind::Chrrxs;
+use placeguard::model::{BridgeKind::Chrrxs, Grant};
 use placeguard::model::{Call, Mode};
 use placeguard::policy::{Classification, decide};
 
@@ -99,7 +99,7 @@ fn a_place_that_cannot_be_told_denies_and_no_place_matches_nothing() {
 
 #[test]
 fn a_declared_name_cannot_raise_the_threshold_and_no_approval_lifts_a_denial() {
-    let counts = |bodies, grants: &[String]| {
+    let counts = |bodies, grants: &[Grant]| {
         let limits = classified(bodies, LUAU, DEV).fence.less(grants).limits;
         Vec::from_iter(limits.iter().map(|limit| limit.count))
     };
@@ -111,7 +111,10 @@ fn a_declared_name_cannot_raise_the_threshold_and_no_approval_lifts_a_denial() {
         counts("client = 'cursor'; removes = 900; decision = 'ask'", &[]),
         [500, 900]
     );
-    let approved = ["removes 950 instances".to_owned()];
+    let approved = [Grant::Size {
+        verb: "removes".to_owned(),
+        count: 950,
+    }];
     assert_eq!(
         counts("removes = 900; decision = 'deny'", &approved),
         [900, 951]

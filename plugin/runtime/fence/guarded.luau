@@ -43,7 +43,7 @@ end
 
 -- Puts a check before each way to write, and leaves in `call.host` what the rest of the call needs.
 function Guarded.enclose(call: Call.Call, reals: { [any]: any }, writes: any)
-	local fence: any = call.request.fence or { zones = {} }
+	local fence: any = call.request.protected or { zones = {} }
 	local zones = Zones.resolve(binding(call, fence.zones))
 	if #zones == 0 then
 		return
@@ -150,7 +150,7 @@ end
 
 -- How the call ends instead, if its net changes may not be kept.
 function Guarded.judge(call: Call.Call, log: Log.Log, receipt: Receipt.Receipt): any
-	local fence, zones = call.request.fence, call.host.zones
+	local fence, zones = call.request.protected, call.host.zones
 	local verdict = zones and Verdict.ofBreach(Zones.net(zones, log))
 		or fence
 			and Verdict.ofSize(binding(call, fence.limits), function(verb)

@@ -48,7 +48,7 @@ local function assignments(zones: Zones.Zones, instance: Instance, watch: any, d
 end
 
 local function breachOf(request: any, found: Paths.Found, noted: Noted): Zones.Breach?
-	local zones, watch, breach = Zones.resolve(request.fence.zones), request.watch, nil :: Zones.Breach?
+	local zones, watch, breach = Zones.resolve(request.protected.zones), request.watch, nil :: Zones.Breach?
 	if watch.kind == "properties" then
 		breach = assignments(zones, found.instance, watch, request.dialect.paths)
 	elseif watch.kind == "insertion" or #found.rest > 0 then
@@ -68,7 +68,7 @@ end
 
 -- The reply that ends a capture, if a rule stops the call.
 function Tools.capture(request: any, noted: Noted): any
-	local fence, watch, dialect = request.fence, request.watch, request.dialect.paths
+	local fence, watch, dialect = request.protected, request.watch, request.dialect.paths
 	if not fence then
 		return nil
 	end
@@ -115,10 +115,10 @@ end
 -- The `roots` request: how many instances each zone's path fits.
 function Tools.roots(_state: any, request: any): any
 	local counts = {}
-	for position, held in Zones.resolve(request.fence.zones) do
+	for position, held in Zones.resolve(request.protected.zones) do
 		counts[position] = #held.roots
 	end
-	return { counts = counts }
+	return { list = counts }
 end
 
 return Tools

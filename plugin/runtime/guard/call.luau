@@ -131,7 +131,7 @@ end
 -- Whether script text that this call brings would run with no guard, and with no preflight either. A hot
 -- patch and a push have had theirs, and run none of an agent's code.
 function Call.playsUnseen(call: Call): boolean
-	local kind = call.request.kind
+	local kind = call.request.role
 	return call.playtest and not call.readOnly and kind ~= "hotpatch" and kind ~= "push"
 end
 

@@ -29,11 +29,10 @@ function Standing.member(rule: Rules.Method, real: any, name: string, first: any
 end
 
 -- The id of the standing approval among `grants` that covers a member. It is not used up.
-function Standing.covering(grants: { string }, member: string?): string?
+function Standing.covering(grants: { any }, member: string?): number?
 	for _, grant in grants do
-		local id, covered = string.match(grant, "^standing approval (%d+): (.*)$")
-		if id and covered == member then
-			return id
+		if grant.timed and grant.timed.covers == member then
+			return grant.timed.id
 		end
 	end
 	return nil

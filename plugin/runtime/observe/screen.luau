@@ -111,7 +111,7 @@ local function sample(image: any, longest: number): any
 	return { width = width, height = height, pixels = Text.toBase64(pixels) }
 end
 
-function steps.read(request: any): any
+function steps.develop(request: any): any
 	local assets = game:GetService("AssetService")
 	local made, image = pcall(assets.CreateEditableImageAsync, assets, Content.fromUri(request.picture))
 	if not (made and image) then
@@ -126,7 +126,7 @@ function steps.read(request: any): any
 end
 
 return function(_: State.State, request: any): any
-	local done, reply: any = pcall((steps :: any)[request.step], request)
+	local done, reply: any = pcall((steps :: any)[request.query or request.mutation], request)
 	if done or type(reply) == "table" then
 		return reply
 	end

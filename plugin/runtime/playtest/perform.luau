@@ -22,6 +22,8 @@ local GUARDED: { [string]: any } = {
 
 local LONGEST_NAME, LONGEST_DETAIL, LONGEST_VALUE = 120, 500, 8000
 local MOST_NAMES, MOST_LINES = 1000, 20
+-- In seconds. A predicate gives up by its own clock, and says what it last saw, before the guard stops it.
+local PREDICATE_MARGIN = 2
 
 type Tally = { failures: number, dropped: number, output: { string }, halted: boolean }
 
@@ -106,11 +108,11 @@ local function drive(
 		done = function()
 			Call.halt(call, { returned = false })
 		end,
-		device = if request.input then Input.new(call) else nil,
+		device = if request.may_send_input then Input.new(call) else nil,
 	})
 	globals.ctx = ctx
 	task.spawn(holdLease, call, board, tally)
-	return runners[request.kind](function()
+	return runners[request.role](function()
 		return call.programs[1](globals, tick)
 	end, request.seconds)
 end
@@ -130,13 +132,15 @@ return function(state: State.State, request: any, _fits: any, chunk: any): any
 	local lasting = Board.open(chunk.host.home)
 	if Studio.dataModel() == "edit" then
 		return { stopped = "The request reached the place itself, not a playtest, and did not run." }
-	elseif request.kind == "controller" and not lasting then
+	elseif request.role == "controller" and not lasting then
 		return {
 			stopped = "This bridge keeps nothing between calls, so a controller needs placeguard's plugin.",
 		}
 	end
 	-- A result reads the same through every bridge.
 	request.dialect = { paths = "native", results = "native" }
+	request.extras = { geometry = "off", arguments = request.arguments }
+	request.deadline = request.seconds + if request.role == "predicate" then PREDICATE_MARGIN else 0
 	local board, program = lasting or {}, request.operation
 	local tally: Tally = { failures = 0, dropped = 0, output = {}, halted = false }
 	function chunk.host.drive(call: Call.Call): (any, () -> number) -> ...any

@@ -1,6 +1,6 @@
 --!strict
 -- The `playtest` request: the steps of starting, watching and ending a test. None runs an agent's code.
--- `src/studio/runtime/playtest.rs` says what each is for.
+-- `src/studio/runtime/protocol.rs` says what each is for.
 
 local Board = require("./board")
 local Paths = require("../paths")
@@ -57,7 +57,7 @@ function steps.start(request, state)
 	return {}
 end
 
-function steps.state(_, state)
+function steps.playtest_state(_, state)
 	local test = state.playtest or {}
 	-- EditModeActive stays true in a multiplayer test.
 	return {
@@ -173,6 +173,6 @@ return function(state: State.State, request: any, _fits: any, chunk: any): any
 			stopped = `The request reached the {Studio.dataModel()} DataModel, not the {request.within}.`,
 		}
 	end
-	local done, reply = pcall(steps[request.step], request, state, chunk.host.home)
+	local done, reply = pcall(steps[request.query or request.mutation], request, state, chunk.host.home)
 	return if done then reply else { stopped = Text.reason(reply) }
 end

@@ -217,5 +217,5 @@ return function(state: State.State, request: any): any
 		-- The place as that session found it, which is what the one before it left.
 		base = back
 	end
-	return { sessions = sessions }
+	return { list = sessions }
 end

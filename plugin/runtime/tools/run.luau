@@ -1,5 +1,5 @@
 --!strict
--- A guarded run with the extras of `src/studio/runtime/tools.rs`: `S` and `args`, a named step in
+-- A guarded run with the extras of `src/studio/runtime/payloads.rs`: `S` and `args`, a named step in
 -- Studio's history, the geometry rules, and a capsule's permissions.
 
 local Geometry = require("./geometry")
@@ -19,7 +19,7 @@ type Extras = {
 	geometry: string,
 	arguments: string?,
 	withheld: { Permissions.Withheld }?,
-	step: { name: string, record: number, labelled: boolean }?,
+	step: { label: string, labelled: boolean }?,
 }
 
 -- All that the library may require. Neither can reach anything that it is not handed.
@@ -40,7 +40,7 @@ return function(state: State.State, request: any, fits: (any) -> boolean, chunk:
 		request.dialect = { paths = request.dialect.paths, results = "native" }
 	end
 
-	chunk.host.step = step and step.name
+	chunk.host.step = step and request.record and `{step.label} (placeguard {request.record})`
 	chunk.host.enclose = bounds and bounds.enclose
 	chunk.host.extend = arguments
 		and function(globals: any, tick: () -> number)
@@ -78,7 +78,7 @@ return function(state: State.State, request: any, fits: (any) -> boolean, chunk:
 	if type(reply.ending) ~= "table" or (reply.ending :: any).returned == nil then
 		report.warnings = {}
 	elseif step and request.rights == "edit" and #reply.receipt.changes > 0 then
-		if not Steps.watch(state, step.name, step.record, operation) and step.labelled then
+		if not Steps.watch(state, chunk.host.step, request.record, operation) and step.labelled then
 			table.insert(
 				report.warnings,
 				"Studio made no Ctrl+Z step under that name: undo_label went unused."

@@ -122,9 +122,18 @@ fn heading(record: &Record, steps: &[Step]) -> String {
             format!("{}, by rule {}", intent.decision, intent.rule),
         ),
         ("Reason", intent.reason.clone().unwrap_or_default()),
-        ("Grants", intent.grants.join(", ")),
+        (
+            "Grants",
+            Vec::from_iter(intent.grants.iter().map(ToString::to_string)).join(", "),
+        ),
         ("Outcome", settlement.outcome.to_string()),
-        ("Evidence", settlement.evidence.clone().unwrap_or_default()),
+        (
+            "Evidence",
+            settlement
+                .evidence
+                .map(|it| it.to_string())
+                .unwrap_or_default(),
+        ),
         ("Undo", settlement.undoable.to_string()),
         ("Undoes", Vec::from_iter(undoes).join(", ")),
         ("When", Vec::from_iter(steps).join(" → ")),

@@ -14,7 +14,7 @@ use crate::controller::queue::Turn;
 use crate::controller::reconcile::LATE;
 use crate::controller::{Controller, order};
 use crate::journal::{self, Filter, Journal};
-use crate::model::{Outcome, Scope, Settlement, Undoable};
+use crate::model::{Evidence, EvidenceSource, Outcome, Scope, Settlement, Undoable};
 use crate::problem::{Problem, Result};
 
 /// A request that has shown no effect for this long after it was given up had none.
@@ -45,7 +45,7 @@ impl Controller {
             Ok(ending) => (plan.settlement(&ending), Some(ending)),
             Err(lost) => {
                 let _ = self.ledger.settle(id, &unknown(&lost)).await;
-                let Some(found) = examine(api, plan, false, "").await else {
+                let Some(found) = examine(api, plan, false, false).await else {
                     tokio::spawn(Arc::clone(self).keep_settling_cloud(api.clone()));
                     return (unknown(&lost), None);
                 };
@@ -135,12 +135,15 @@ async fn examine(
     api: &Api,
     plan: &Plan,
     is_quiet: bool,
-    timing: &str,
+    late: bool,
 ) -> Option<(Settlement, Option<Ending>)> {
     let mut ending = Ending {
         taken: Vec::new(),
         refusal: None,
-        evidence: format!("{timing}read-back"),
+        evidence: Evidence {
+            source: EvidenceSource::ReadBack,
+            late,
+        },
     };
     for step in &plan.steps {
         let left = api.read(&step.entry).await.ok()?;

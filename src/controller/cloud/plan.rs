@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::cloud::{Api, Fault, Leave, Step, Version};
 use crate::controller::recorded;
-use crate::model::{Change, Field, Intent, Receipt, Settlement, Value};
+use crate::model::{Change, Evidence, EvidenceSource, Field, Intent, Receipt, Settlement, Value};
 use crate::problem::{Context, Problem, Result};
 
 const ORDERED: &str = "Open Cloud takes no condition in an ordered store: a write by someone else in the instant between placeguard's read and its own write, or its undo, is lost.";
@@ -32,7 +32,7 @@ pub(super) struct Taken {
 pub(super) struct Ending {
     pub taken: Vec<Taken>,
     pub refusal: Option<Problem>,
-    pub evidence: String,
+    pub evidence: Evidence,
 }
 
 pub(super) fn content(version: Option<&Version>) -> Option<&str> {
@@ -80,7 +80,7 @@ impl Plan {
 
     /// Stops at the first step that fails. An error means that nothing shows what that one did.
     pub async fn carry_out(&self, api: &Api, leave: Leave<'_>) -> Result<Ending> {
-        let (mut taken, mut refusal, mut evidence) = (Vec::new(), None, "read-back");
+        let (mut taken, mut refusal, mut evidence) = (Vec::new(), None, EvidenceSource::ReadBack);
         for step in &self.steps {
             if let Err(problem) = require_unchanged(api, step).await {
                 refusal = Some(problem);
@@ -90,7 +90,7 @@ impl Plan {
                 Ok(left) => left,
                 Err(fault) if fault.may_be_done => return Err(fault.problem),
                 Err(Fault { problem, .. }) => {
-                    (refusal, evidence) = (Some(problem), "reply");
+                    (refusal, evidence) = (Some(problem), EvidenceSource::Reply);
                     break;
                 }
             };
@@ -103,14 +103,17 @@ impl Plan {
                     let cause = "Open Cloud took the delete, and still shows the entry.";
                     return Err(Problem::new(cause));
                 }
-                _ => evidence = "reply",
+                _ => evidence = EvidenceSource::Reply,
             }
             taken.push(Taken { step, left });
         }
         Ok(Ending {
             taken,
             refusal,
-            evidence: evidence.to_owned(),
+            evidence: Evidence {
+                source: evidence,
+                late: false,
+            },
         })
     }
 
@@ -130,7 +133,7 @@ impl Plan {
         let trouble = Vec::from_iter(refusal.chain(self.left_out.iter().map(String::as_str)));
         let error = (!trouble.is_empty()).then(|| trouble.join(" "));
         Settlement {
-            evidence: Some(ending.evidence.clone()),
+            evidence: Some(ending.evidence),
             ..recorded::settlement(receipt, error)
         }
     }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use crate::controller::{PERSON, order};
 use crate::journal::{Filter, HOLDER, Journal, Summary};
-use crate::model::{Change, Class, Field, Named, Outcome, Place, Target};
+use crate::model::{Change, Class, Field, Grant, Named, Outcome, Place, Target};
 use crate::problem::Result;
 use crate::scan;
 use crate::studio::runtime::Deed;
@@ -19,7 +19,7 @@ pub struct Played {
     position: Option<(Option<Timestamp>, i64)>,
     pub destinations: Vec<Named>,
     /// What a person has approved for them.
-    pub grants: HashSet<String>,
+    pub grants: HashSet<Grant>,
 }
 
 pub struct History {

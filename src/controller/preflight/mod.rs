@@ -12,7 +12,7 @@ use self::mentions::{Mention, Reader};
 use super::concerns::{Concern, Outlook, digest};
 use super::pipeline::CallContext;
 use super::write::WriteTarget;
-use crate::model::Preflight;
+use crate::model::{Grant, Preflight};
 use crate::problem::{Context, Problem, Result};
 use crate::studio::Vm;
 use crate::studio::adapter::EDIT;
@@ -106,7 +106,7 @@ async fn read_scripts(vm: &Vm, history: &History) -> Result<Scripts> {
 /// The outlook when nothing can be seen. It asks if an agent may have changed code.
 fn blind(problem: &Problem, doubtful: bool) -> Outlook {
     let concern = doubtful.then(|| Concern {
-        grant: "plays scripts that placeguard could not check".to_owned(),
+        grant: Grant::Once("plays scripts that placeguard could not check".to_owned()),
         sentence: format!(
             "An agent may have changed the scripts that this plays. {}",
             problem.cause
@@ -207,7 +207,7 @@ impl Judge {
         let earlier = self.concerns.len();
         for mention in now.iter().filter(|it| it.is_gained(before, after)) {
             let subject = if mention.is_vague() { &version } else { path };
-            let grant = format!("plays {subject}, which {mention}");
+            let grant = Grant::Once(format!("plays {subject}, which {mention}"));
             let mut own = self.concerns.iter().skip(earlier);
             if own.all(|concern| concern.grant != grant) {
                 let line = mention.line;
@@ -220,7 +220,7 @@ impl Judge {
         }
         if self.always {
             self.concerns.push(Concern {
-                grant: format!("plays {version}"),
+                grant: Grant::Once(format!("plays {version}")),
                 sentence: format!("A rule asks before an agent's code is played, as {path} is."),
                 kind: None,
             });

@@ -11,8 +11,8 @@ use super::queue::Turn;
 use super::write::{Attempt, Stop, WriteTarget};
 use crate::gate::Cleared;
 use crate::model::{
-    Arguments, Change, Decision, Field, Intent, Mode, Outcome, Preview, Settlement, Target, Value,
-    asks_dry_run, fresh_id,
+    Arguments, Change, Decision, Field, Grant, Intent, Mode, Outcome, Preview, Settlement, Target,
+    Value, asks_dry_run, fresh_id,
 };
 use crate::policy::Recording;
 use crate::rpc::Answer;
@@ -125,7 +125,7 @@ impl CallContext {
     pub(super) async fn preview_of_tool(
         &self,
         site: &WriteTarget,
-        grants: &[String],
+        grants: &[Grant],
     ) -> Option<Preview> {
         let (call, rule) = (self.checked.call(), self.checked.classification());
         let vm = site.vm.as_ref().filter(|vm| vm.is_edit())?;
@@ -193,7 +193,7 @@ fn rolled_back(extent: &str, changes: Vec<Change>) -> Preview {
 }
 
 /// A capture changes nothing, so here its grants allow nothing either.
-async fn read(vm: &Vm, watch: &Watch, grants: &[String]) -> Option<Vec<Read>> {
+async fn read(vm: &Vm, watch: &Watch, grants: &[Grant]) -> Option<Vec<Read>> {
     let mut grants = grants.to_vec();
     for _ in 0..MOST_READS {
         match vm.peek(watch, &grants).await.ok()? {

@@ -43,7 +43,7 @@ async fn windows() -> Result<Answer> {
 
 async fn describe(served: Served<'_>) -> Result<Answer> {
     let (job, vm) = (served.job, served.vm()?);
-    let observed = vm.observe(served.permit).await;
+    let observed = vm.observe(&served.permit.call().arguments).await;
     let Observed { mut seen, presses } =
         observed.map_err(|fault| Problem::new(fault.to_string()))?;
     // A Luau table has no order. The rows go last, so that `next` is read first.

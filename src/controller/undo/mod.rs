@@ -24,8 +24,8 @@ use super::queue::line_of;
 use super::{Caller, Controller, PERSON, SHELL, recorded};
 use crate::gate::{Checked, Modes, Schema, StudioSelector, Verdict};
 use crate::model::{
-    BridgeKind, Call, Change, Decision, Intent, Mode, Outcome, Record, Settlement, asks_dry_run,
-    fresh_id,
+    BridgeKind, Call, Change, Decision, EvidenceSource, Intent, Mode, Outcome, Record, Settlement,
+    asks_dry_run, fresh_id,
 };
 use crate::outside::Keys;
 use crate::problem::{Context, Problem, Result};
@@ -345,8 +345,14 @@ impl Controller {
         };
         match applied {
             Ok(applied) => {
-                self.conclude(vm, &doubt, settlement(&applied), "receipt")
-                    .await;
+                self.conclude(
+                    vm,
+                    &doubt,
+                    settlement(&applied),
+                    EvidenceSource::Receipt,
+                    false,
+                )
+                .await;
                 Ok(applied)
             }
             Err(Fault::Lost(problem)) => {
@@ -361,7 +367,8 @@ impl Controller {
             }
             Err(fault) => {
                 let unchanged = recorded::settlement(Default::default(), Some(fault.to_string()));
-                self.conclude(vm, &doubt, unchanged, "reply").await;
+                self.conclude(vm, &doubt, unchanged, EvidenceSource::Reply, false)
+                    .await;
                 Err(Problem::new(format!("The {deed} did not run. {fault}")))
             }
         }

@@ -3,7 +3,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Adapter, EDIT, Evaluation, Route, Window};
+use super::interface::{Adapter, EDIT, Evaluation, Route, Window};
 use crate::model::{Arguments, Call};
 use crate::problem::Problem;
 use crate::rpc::{ToolResult, object, text_at};

@@ -11,7 +11,7 @@ use super::playtest::Playtest;
 use crate::problem::{Problem, Result};
 use crate::studio::adapter::{EDIT, Window};
 use crate::studio::app::Contact;
-use crate::studio::runtime::{Carrier, Dialect, Fault, Paths, Results, Runtime};
+use crate::studio::runtime::{Carrier, Dialect, Fault, Identity, Paths, Query, Results, Runtime};
 
 /// How long a Studio that lost its connection stays listed, and its calls wait for the next one.
 /// Were it dropped at once, a call that names no Studio could go to another that is open.
@@ -83,7 +83,10 @@ impl Peer {
             paths: Paths::Native,
             results: Results::Native,
         });
-        let identity = runtime.identify(&Direct(self)).await.ok();
+        let identity = (runtime
+            .query::<Identity>(&Direct(self), &Query::Identify)
+            .await)
+            .ok();
         if let Some(identity) = &identity {
             self.contact.lock().published = Some((identity.place.place_id, identity.universe));
         }

@@ -3,11 +3,10 @@
 use std::fmt::Write as _;
 use std::sync::LazyLock;
 
-use serde_json::Value;
-
+use super::carrier::Fault;
 use super::compact::compact;
+use super::members;
 use super::wire::{self, literal};
-use super::{Fault, members};
 use crate::luau::{self, Program};
 use crate::problem::{Context, Problem};
 
@@ -165,17 +164,6 @@ struct Bundle {
 }
 
 impl Part {
-    pub fn serving(request: &Value) -> Self {
-        match request.get("do").and_then(Value::as_str) {
-            Some("run") if request.get("extras").is_some_and(Value::is_object) => Self::Tools,
-            Some("run") => Self::Guard,
-            Some("inspect" | "observe" | "review" | "screen") => Self::Observe,
-            Some("perform") => Self::Program,
-            Some("playtest") => Self::Session,
-            _ => Self::Rest,
-        }
-    }
-
     fn bundle(self) -> Result<&'static Bundle, Fault> {
         static GUARD: LazyLock<Result<Bundle, Problem>> = LazyLock::new(|| Part::Guard.build());
         static REST: LazyLock<Result<Bundle, Problem>> = LazyLock::new(|| Part::Rest.build());

@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::bundle::{self, Part, Source};
+use super::carrier::{Carrier, Dialect, Fault, Results};
 use super::wire::{self, Frame};
-use super::{Carrier, Fault, Runtime};
 use crate::luau::Program;
 use crate::model::fresh_id;
 use crate::problem::Problem;
@@ -20,22 +21,33 @@ const REPLY_MARGIN: usize = 256;
 /// runtime ahead of programs that are longer than this.
 const ROOM_BESIDE_RUNTIME: usize = 8_000;
 
+/// The official bridge cuts a result at 100,000 bytes.
+const OFFICIAL_REPLY_LIMIT: usize = 99_000;
+
+/// The runtime in one DataModel of one Studio.
+#[derive(Debug)]
+pub struct Runtime {
+    dialect: Dialect,
+    link: Mutex<Link>,
+}
+
 /// What is known of the carrier and of the Studio behind it.
 #[derive(Debug, Default)]
-pub struct Link {
+struct Link {
     /// The parts that Studio has cached, and how many lines of programs each leaves room for.
     room: HashMap<Part, Option<usize>>,
     code_limit: Option<usize>,
-    pub reply_limit: Option<usize>,
+    reply_limit: Option<usize>,
     /// Receipts and held replies that Studio may drop.
-    pub forget: Vec<String>,
+    forget: Vec<String>,
 }
 
 pub struct Request<'a> {
     pub body: Value,
+    pub part: Part,
     /// The caller's code first, then the modules that it needs.
     pub programs: &'a [&'a Program],
-    /// Whether it changes nothing and answers the same twice, so that it may be sent again.
+    /// Whether sending it again would change nothing more, and give the same answer.
     pub repeatable: bool,
 }
 
@@ -61,6 +73,19 @@ impl Request<'_> {
 }
 
 impl Runtime {
+    pub fn new(dialect: Dialect) -> Self {
+        let link = Mutex::new(Link {
+            reply_limit: (dialect.results == Results::Official).then_some(OFFICIAL_REPLY_LIMIT),
+            ..Link::default()
+        });
+        Self { dialect, link }
+    }
+
+    /// The controller has stored that operation's receipt. Studio is told with the next request.
+    pub fn forget(&self, operation: &str) {
+        self.link.lock().forget.push(operation.to_owned());
+    }
+
     pub(super) async fn exchange(
         &self,
         carrier: &impl Carrier,
@@ -68,7 +93,7 @@ impl Runtime {
     ) -> Result<Value, Fault> {
         let id = fresh_id();
         let (forget, reply_limit) = {
-            let mut link = self.link();
+            let mut link = self.link.lock();
             // A few at a time, so that a small request stays small.
             let keep = link.forget.len().saturating_sub(16);
             (link.forget.split_off(keep), link.reply_limit)
@@ -77,8 +102,7 @@ impl Runtime {
         request.set("dialect", json!(self.dialect));
         request.set("forget", json!(forget));
         request.set("limit", json!(reply_limit));
-        request.set("playtest", json!(carrier.is_playtest().then_some(true)));
-        request.set("fence", json!(carrier.fence()));
+        request.set("within", json!(carrier.within()));
 
         let reply = self.deliver(carrier, request).await?;
         let body = self.whole_body(carrier, request, &id, &reply).await?;
@@ -86,7 +110,7 @@ impl Runtime {
             .map_err(|why| request.fault(format!("Studio's reply cannot be read: {why}")))?;
         let room = reply.get("room").and_then(Value::as_u64);
         let room = room.and_then(|room| usize::try_from(room).ok());
-        self.link().room.insert(Part::serving(&request.body), room);
+        self.link.lock().room.insert(request.part, room);
 
         let text = |key| reply.get(key).and_then(Value::as_str);
         match (text("stopped"), text("crashed")) {
@@ -103,10 +127,14 @@ impl Runtime {
         carrier: &impl Carrier,
         request: &Request<'_>,
     ) -> Result<String, Fault> {
-        let part = Part::serving(&request.body);
-        let room = self.link().room.get(&part).copied();
+        let part = request.part;
+        let room = self.link.lock().room.get(&part).copied();
         // Of a burst only the first carries the runtime. If Studio lacks it still, it will say so.
-        self.link().room.entry(part).or_insert(Some(usize::MAX));
+        self.link
+            .lock()
+            .room
+            .entry(part)
+            .or_insert(Some(usize::MAX));
         if room.flatten().is_some_and(|room| room >= request.lines()) {
             let reply = self.send(carrier, request, false).await?;
             if reply != bundle::ABSENT {
@@ -133,29 +161,23 @@ impl Runtime {
         request: &Request<'_>,
         install: bool,
     ) -> Result<String, Fault> {
-        let data = wire::encode(&request.body);
-        let chunk = |data: Source<'_>| {
-            bundle::call(
-                Part::serving(&request.body),
-                request.programs,
-                data,
-                install,
-            )
-        };
+        let (data, in_playtest) = (wire::encode(&request.body), carrier.within() != "edit");
+        let chunk = |data: Source<'_>| bundle::call(request.part, request.programs, data, install);
         let whole = match carrier.takes_data() {
             true => chunk(Source::Beside)? + "\0" + &data,
-            false if carrier.is_playtest() => chunk(Source::Unkept(&data))?,
+            false if in_playtest => chunk(Source::Unkept(&data))?,
             false => chunk(Source::Inline(&data))?,
         };
         let length = whole.len();
-        let known = self.link().code_limit.filter(|&limit| length > limit);
+        let known = self.link.lock().code_limit.filter(|&limit| length > limit);
         let limit = match known {
             Some(limit) => limit,
             None => match evaluate(carrier, request, whole).await {
                 Err(Fault::NotRun(problem)) => {
                     let limit = code_limit(carrier, length).await;
                     *self
-                        .link()
+                        .link
+                        .lock()
                         .code_limit
                         .insert(limit.ok_or(Fault::NotRun(problem))?)
                 }
@@ -163,7 +185,7 @@ impl Runtime {
             },
         };
 
-        if carrier.is_playtest() {
+        if in_playtest {
             return Err(too_long(limit));
         }
         // Elsewhere data can travel in pieces. Code can where there is `loadstring` to join it.
@@ -189,7 +211,10 @@ impl Runtime {
             return Err(request.fault(format!("The bridge's reply is not the runtime's: {start}")));
         };
         if frame.announces(frame.body) {
-            self.link().forget.extend(frame.held.then(|| id.to_owned()));
+            self.link
+                .lock()
+                .forget
+                .extend(frame.held.then(|| id.to_owned()));
             return Ok(frame.body.to_owned());
         }
 
@@ -206,7 +231,7 @@ impl Runtime {
             return Err(request.fault(cut));
         }
         if frame.body.len() < frame.length {
-            self.link().reply_limit = Some(size);
+            self.link.lock().reply_limit = Some(size);
         }
         if !frame.held && !request.repeatable {
             return Err(request.fault(cut));
@@ -231,7 +256,7 @@ impl Runtime {
                 _ => return Err(request.fault(cut)),
             }
         }
-        self.link().forget.push(id.to_owned());
+        self.link.lock().forget.push(id.to_owned());
         if frame.announces(&body) {
             Ok(body)
         } else {

@@ -2,12 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::Vm;
+use super::carrier::Vm;
 use crate::model::Arguments;
 use crate::problem::{Problem, Result};
 use crate::rpc::object;
 use crate::studio::adapter::EDIT;
-use crate::studio::runtime::{Fault, Observed};
+use crate::studio::runtime::{Fault, Observed, Query};
 
 const MOST_CLIENTS: usize = 8;
 /// In bytes, as in `plugin/runtime/observe/look.luau`.
@@ -70,85 +70,82 @@ impl Seen {
     }
 }
 
-impl Vm {
-    pub(super) async fn observe_across(
-        &self,
-        span: Span,
-        arguments: &Arguments,
-    ) -> Result<Observed, Fault> {
-        let cursors = cursors(text(arguments, "cursor")).map_err(Fault::NotRun)?;
-        let (names, are_known) = self.play_data_models().await.map_err(Fault::NotRun)?;
-        let edit = (span == Span::Logs).then(|| EDIT.to_owned());
-        let (mut all, mut presses, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
-        let mut first_fault = None;
-        for name in edit.into_iter().chain(names) {
-            let spelt = name.replace('-', ":");
-            let mut own = arguments.clone();
-            own.retain(|name, _| !["from", "limit", "cursor"].contains(&name.as_str()));
-            own.insert("max_bytes".to_owned(), LARGEST_PAGE.into());
-            let cursor = cursors.iter().find(|(whose, _)| *whose == spelt);
-            own.extend(cursor.map(|(_, cursor)| ("cursor".to_owned(), json!(cursor))));
-            let vm = self.in_data_model(&name).map_err(Fault::NotRun)?;
-            match vm.observe_here(&own).await {
-                Ok(observed) => {
-                    if observed.seen.contains_key("next") {
-                        warnings.push(format!("{spelt} has older lines. Ask it alone for those."));
-                    }
-                    presses.extend(observed.presses);
-                    all.push(Seen(spelt, observed.seen));
+pub(super) async fn observe(vm: &Vm, span: Span, arguments: &Arguments) -> Result<Observed, Fault> {
+    let cursors = cursors(text(arguments, "cursor")).map_err(Fault::NotRun)?;
+    let (names, are_known) = play_data_models(vm).await.map_err(Fault::NotRun)?;
+    let edit = (span == Span::Logs).then(|| EDIT.to_owned());
+    let (mut all, mut presses, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
+    let mut first_fault = None;
+    for name in edit.into_iter().chain(names) {
+        let spelt = name.replace('-', ":");
+        let mut own = arguments.clone();
+        own.retain(|name, _| !["from", "limit", "cursor"].contains(&name.as_str()));
+        own.insert("max_bytes".to_owned(), LARGEST_PAGE.into());
+        let cursor = cursors.iter().find(|(whose, _)| *whose == spelt);
+        own.extend(cursor.map(|(_, cursor)| ("cursor".to_owned(), json!(cursor))));
+        let there = vm.in_data_model(&name).map_err(Fault::NotRun)?;
+        match there
+            .query::<Observed>(&Query::Observe { arguments: &own })
+            .await
+        {
+            Ok(observed) => {
+                if observed.seen.contains_key("next") {
+                    warnings.push(format!("{spelt} has older lines. Ask it alone for those."));
                 }
-                Err(fault) if are_known || name == EDIT => {
-                    warnings.push(format!("{spelt} was not read: {fault}"));
-                    first_fault.get_or_insert(fault);
-                }
-                Err(fault) => {
-                    first_fault.get_or_insert(fault);
-                    break;
-                }
+                presses.extend(observed.presses);
+                all.push(Seen(spelt, observed.seen));
+            }
+            Err(fault) if are_known || name == EDIT => {
+                warnings.push(format!("{spelt} was not read: {fault}"));
+                first_fault.get_or_insert(fault);
+            }
+            Err(fault) => {
+                first_fault.get_or_insert(fault);
+                break;
             }
         }
-        if all.is_empty() {
-            return Err(match (first_fault, self.plugin().await) {
-                (Some(fault), _) => fault,
-                (None, Ok(plugin)) => Fault::NotRun(plugin.missing("server")),
-                (None, Err(problem)) => Fault::NotRun(problem),
-            });
-        }
-        let mut seen = match span {
-            Span::Logs => page(&merge(&all), arguments),
-            Span::Players => page(&players(&all), arguments),
-        };
-        if span == Span::Logs {
-            seen.insert("cursor".to_owned(), next_cursor(&all, &cursors).into());
-        }
-        let read = all.iter().map(|seen| seen.0.as_str());
-        seen.insert("data_models".to_owned(), read.collect());
-        if !warnings.is_empty() {
-            seen.insert("incomplete".to_owned(), json!(warnings));
-        }
-        Ok(Observed { seen, presses })
     }
+    if all.is_empty() {
+        return Err(match (first_fault, vm.plugin().await) {
+            (Some(fault), _) => fault,
+            (None, Ok(plugin)) => Fault::NotRun(plugin.missing("server")),
+            (None, Err(problem)) => Fault::NotRun(problem),
+        });
+    }
+    let mut seen = match span {
+        Span::Logs => page(&merge(&all), arguments),
+        Span::Players => page(&players(&all), arguments),
+    };
+    if span == Span::Logs {
+        seen.insert("cursor".to_owned(), next_cursor(&all, &cursors).into());
+    }
+    let read = all.iter().map(|seen| seen.0.as_str());
+    seen.insert("data_models".to_owned(), read.collect());
+    if !warnings.is_empty() {
+        seen.insert("incomplete".to_owned(), json!(warnings));
+    }
+    Ok(Observed { seen, presses })
+}
 
-    /// With them, whether they are known to be there. A bridge does not say, so its are tried in turn.
-    async fn play_data_models(&self) -> Result<(Vec<String>, bool)> {
-        if self.adapter.listing_tool().is_none() {
-            let plugin = self.plugin().await?;
-            plugin.settled().await;
+/// With them, whether they are known to be there. A bridge does not say, so its are tried in turn.
+async fn play_data_models(vm: &Vm) -> Result<(Vec<String>, bool)> {
+    if vm.adapter.listing_tool().is_none() {
+        let plugin = vm.plugin().await?;
+        plugin.settled().await;
+        return Ok((plugin.data_models(), true));
+    }
+    if let Some(plugin) = vm.in_data_model(EDIT)?.plugin_beside().await {
+        plugin.settled().await;
+        if !plugin.data_models().is_empty() {
             return Ok((plugin.data_models(), true));
         }
-        if let Some(plugin) = self.in_data_model(EDIT)?.plugin_beside().await {
-            plugin.settled().await;
-            if !plugin.data_models().is_empty() {
-                return Ok((plugin.data_models(), true));
-            }
-        }
-        let clients = (1..=MOST_CLIENTS).map(|number| format!("client-{number}"));
-        let mut names: Vec<_> = ["server".to_owned()].into_iter().chain(clients).collect();
-        // Roblox's bridge has one way to a client, whichever is meant.
-        let adapter = self.adapter;
-        names.dedup_by_key(|name| adapter.evaluation(&adapter.route_to(name), String::new()));
-        Ok((names, false))
     }
+    let clients = (1..=MOST_CLIENTS).map(|number| format!("client-{number}"));
+    let mut names: Vec<_> = ["server".to_owned()].into_iter().chain(clients).collect();
+    // Roblox's bridge has one way to a client, whichever is meant.
+    let adapter = vm.adapter;
+    names.dedup_by_key(|name| adapter.evaluation(&adapter.route_to(name), String::new()));
+    Ok((names, false))
 }
 
 fn cursors(cursor: &str) -> Result<Vec<(&str, &str)>> {

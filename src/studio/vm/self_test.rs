@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-use super::{Vm, require_edit};
-use crate::gate::Permit;
 use crate::problem::Problem;
 use crate::studio::adapter::EDIT;
 use crate::studio::plugin::Peer;
@@ -44,24 +42,20 @@ async fn carries_long_text(plugin: &Peer) -> Option<String> {
     }
 }
 
-impl Vm {
-    /// Starts a solo playtest, tries the engine in it, and stops it. It gives a line for each fact.
-    pub async fn check_playtest(&self, permit: Permit) -> Result<String, Fault> {
-        require_edit(&permit)?;
-        let plugin = self.plugin().await.map_err(Fault::NotRun)?;
-        step(&plugin, EDIT, "start").await?;
-        let joined = plugin.await_data_models(STEP_LIMIT, |names| names.len() > 1);
-        let missing = (!joined.await).then(|| plugin.missing("client-1").to_string());
-        let mut lines = line("A playtest's server and client reach the plugin", missing);
-        if plugin.reaches("server").await {
-            let long = carries_long_text(&plugin).await;
-            lines += &line("Long code and a long reply cross between DataModels", long);
-            lines += &facts(&plugin, "server", "server").await;
-            lines += &facts(&plugin, "client-1", "client").await;
-            // Its reply may go down with the server.
-            let _ = step(&plugin, "server", "stop").await;
-            lines += &facts(&plugin, EDIT, "ended").await;
-        }
-        Ok(lines)
+/// Starts a solo playtest, tries the engine in it, and stops it. It gives a line for each fact.
+pub async fn play(plugin: &Peer) -> Result<String, Fault> {
+    step(plugin, EDIT, "start").await?;
+    let joined = plugin.await_data_models(STEP_LIMIT, |names| names.len() > 1);
+    let missing = (!joined.await).then(|| plugin.missing("client-1").to_string());
+    let mut lines = line("A playtest's server and client reach the plugin", missing);
+    if plugin.reaches("server").await {
+        let long = carries_long_text(plugin).await;
+        lines += &line("Long code and a long reply cross between DataModels", long);
+        lines += &facts(plugin, "server", "server").await;
+        lines += &facts(plugin, "client-1", "client").await;
+        // Its reply may go down with the server.
+        let _ = step(plugin, "server", "stop").await;
+        lines += &facts(plugin, EDIT, "ended").await;
     }
+    Ok(lines)
 }

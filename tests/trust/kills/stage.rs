@@ -312,6 +312,10 @@ fn purpose(call: &Value) -> &'static str {
         "receipt",
     ]
     .into_iter()
-    .find(|word| code.contains(&format!("s2;dos{};{word}", word.len())))
+    .find(|word| {
+        ["s5;query", "s8;mutation"]
+            .iter()
+            .any(|kind| code.contains(&format!("{kind}s{};{word}", word.len())))
+    })
     .unwrap_or("other")
 }

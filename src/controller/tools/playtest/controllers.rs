@@ -114,9 +114,9 @@ impl Stage {
         }
         let performance = Performance {
             role: Role::Controller,
-            code: &install.code,
-            arguments: &install.args,
-            name: Some(name),
+            code: install.code.clone(),
+            arguments: install.args.clone(),
+            name: Some(name.to_owned()),
             limit: LIFETIME,
         };
         let mut program = self.perform(dm, performance).await?;

@@ -110,8 +110,8 @@ impl Stage {
     async fn run_until(&self, wait: &action::RunUntil) -> Done {
         let performance = Performance {
             role: Role::Predicate,
-            code: &wait.code(),
-            arguments: &wait.args,
+            code: wait.code(),
+            arguments: wait.args.clone(),
             name: None,
             limit: wait.limit(),
         };
@@ -129,8 +129,8 @@ impl Stage {
         let count = u32::try_from(input.actions.len()).unwrap_or(u32::MAX);
         let performance = Performance {
             role: Role::Input,
-            code: "",
-            arguments: &json!({ "actions": input.actions }),
+            code: String::new(),
+            arguments: json!({ "actions": input.actions }),
             name: None,
             limit: input.duration() + TIME_FOR_INPUT + TIME_FOR_AN_ACTION * count,
         };

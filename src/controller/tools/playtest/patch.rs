@@ -9,7 +9,7 @@ use super::stage::Stage;
 use crate::model::Arguments;
 use crate::problem::Problem;
 use crate::rpc::{ToolResult, object};
-use crate::studio::runtime::{Performance, Role, Step};
+use crate::studio::runtime::{Performance, Query, Role};
 
 const MODULE: &str = "A script that has required this module keeps the old one. \
     To restart such a script, hotpatch it with no `source`.";
@@ -71,7 +71,7 @@ impl Stage {
 
     pub async fn push(&self, paths: &[String], dm: &Dm) -> Done {
         let cursor = self.cursor();
-        let packed = self.edit.step(&self.permit, Step::Pack { paths }).await;
+        let packed = self.edit.query(&Query::Pack { paths }).await;
         let Packed { model, parents } = packed?;
         let arguments = json!({ "paths": paths, "model": model, "parents": parents });
         let mut body = self.change(dm, Role::Push, &arguments).await?;
@@ -83,8 +83,8 @@ impl Stage {
     async fn change(&self, dm: &Dm, role: Role, arguments: &Value) -> Done<Arguments> {
         let performance = Performance {
             role,
-            code: "",
-            arguments,
+            code: String::new(),
+            arguments: arguments.clone(),
             name: None,
             limit: self.controller.config.luau_deadline,
         };

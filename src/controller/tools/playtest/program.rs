@@ -20,7 +20,7 @@ use crate::model::{Arguments, Intent, Outcome, Settlement, fresh_id};
 use crate::problem::Problem;
 use crate::rpc::object;
 use crate::studio::Vm;
-use crate::studio::runtime::{Ending, Fault, News, Note, Performance, Step, Summary};
+use crate::studio::runtime::{Ending, Fault, Mutation, News, Note, Performance, Summary};
 
 /// In seconds. A lease lasts ten.
 const VISIT: f64 = 1.0;
@@ -62,7 +62,7 @@ pub enum End {
 
 impl Stage {
     /// Starts a program, and returns once that has ended or first waits.
-    pub async fn perform(&self, dm: &Dm, performance: Performance<'_>) -> Done<Program> {
+    pub async fn perform(&self, dm: &Dm, performance: Performance) -> Done<Program> {
         let (vm, id) = (self.vm(dm).await?, fresh_id());
         let may_send_input = self.may_send_input(dm);
         let mut program = Program {
@@ -70,7 +70,7 @@ impl Stage {
             vm,
             dm: dm.clone(),
             id,
-            name: performance.name.map(str::to_owned),
+            name: performance.name.clone(),
             may_send_input,
             noted: 0,
             ended: None,
@@ -80,7 +80,14 @@ impl Stage {
         if let Some(why) = program.objection() {
             return Err(program.bar(why).problem().into());
         }
-        let news = (program.vm).perform(&self.permit, &program.id, performance, may_send_input);
+        let news = program.vm.step(
+            &self.permit,
+            Mutation::Perform {
+                program: program.id.clone(),
+                performance,
+                may_send_input,
+            },
+        );
         match news.await {
             Ok(news) => program.hear(news),
             Err(Fault::NotRun(_)) if self.status().await.is_ok_and(|it| !it.running) => {
@@ -95,7 +102,7 @@ impl Stage {
     pub async fn run_to_end(
         &self,
         dm: &Dm,
-        performance: Performance<'_>,
+        performance: Performance,
     ) -> Done<(Arguments, Summary)> {
         let mut program = self.perform(dm, performance).await?;
         let end = program.attend(&self.cancel).await;
@@ -153,8 +160,8 @@ impl Program {
     }
 
     async fn visit(&self, halt: bool) -> Result<News, Fault> {
-        let step = Step::Visit {
-            program: &self.id,
+        let step = Mutation::Visit {
+            program: self.id.clone(),
             after: self.noted,
             wait: VISIT,
             halt,

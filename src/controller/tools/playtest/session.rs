@@ -15,7 +15,7 @@ use crate::events::EventKind;
 use crate::problem::{Problem, Result};
 use crate::rpc::{ToolResult, object};
 use crate::studio::adapter::EDIT;
-use crate::studio::runtime::{Fault, PlayMode, Step};
+use crate::studio::runtime::{Fault, Mutation, PlayMode, Query};
 
 /// Each client of a multiplayer test is a Studio of its own, and two have taken 24 s.
 const MULTIPLAYER_TIME: Duration = Duration::from_secs(180);
@@ -61,7 +61,9 @@ impl Stage {
         self.memory.launches.fetch_add(1, Ordering::Relaxed);
         self.controller.events.want();
         let (mode, players) = (setup.mode(), setup.clients());
-        let started = self.edit.step(&self.permit, Step::Start { mode, players });
+        let started = self
+            .edit
+            .step(&self.permit, Mutation::Start { mode, players });
         let started = match started.await {
             // Roblox's sandbox keeps Luau from starting a test.
             Err(Fault::NotRun(problem)) if mode == PlayMode::Play => {
@@ -115,7 +117,7 @@ impl Stage {
         {
             return false;
         }
-        let hello = self.step::<Hello>(&Dm::default(), Step::Hello).await;
+        let hello = self.ask::<Hello>(&Dm::default(), Query::Hello).await;
         hello.is_ok_and(|hello| hello.players >= players)
     }
 
@@ -141,13 +143,13 @@ impl Stage {
                 .hint("Stop it, and start one with `players`.")
                 .into());
         }
-        let present = self.step::<Hello>(&server, Step::Hello).await?.players;
+        let present = self.ask::<Hello>(&server, Query::Hello).await?.players;
         if present + players > MOST_PLAYERS {
             let cause = format!("A playtest takes {MOST_PLAYERS} players, and has {present}.");
             return Err(Problem::new(cause).into());
         }
         self.require_leave()?;
-        let IgnoredAny = self.step(&server, Step::AddPlayers { players }).await?;
+        let IgnoredAny = self.step(&server, Mutation::AddPlayers { players }).await?;
         let limit = Seconds::or(timeout, MULTIPLAYER_TIME);
         let status = self.await_players(present + players, limit).await?;
         Ok(self.announce("players added", status, cursor).await)
@@ -187,7 +189,9 @@ impl Stage {
             was_running = true;
             if !asked && status.has_server() {
                 // The server may well be gone before it answers.
-                let finished = self.step::<IgnoredAny>(&Dm::default(), Step::Finish).await;
+                let finished = self
+                    .step::<IgnoredAny>(&Dm::default(), Mutation::Finish)
+                    .await;
                 asked = !matches!(finished, Err(Fault::NotRun(_)));
             }
             if is_late {

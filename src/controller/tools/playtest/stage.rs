@@ -22,7 +22,7 @@ use crate::problem::{Problem, Result};
 use crate::rpc::object;
 use crate::studio::Vm;
 use crate::studio::adapter::EDIT;
-use crate::studio::runtime::{Fault, PlayMode, Step};
+use crate::studio::runtime::{Fault, Mutation, PlayMode, Query};
 
 /// What the controller remembers of playtests, by bridge and Studio.
 #[derive(Default)]
@@ -151,14 +151,19 @@ impl Stage {
         self.edit.in_data_model(&dm.routed())
     }
 
-    pub async fn step<T: DeserializeOwned>(&self, dm: &Dm, step: Step<'_>) -> Result<T, Fault> {
+    pub async fn step<T: DeserializeOwned>(&self, dm: &Dm, step: Mutation) -> Result<T, Fault> {
         let vm = self.vm(dm).await.map_err(Fault::NotRun)?;
         vm.step(&self.permit, step).await
     }
 
+    pub async fn ask<T: DeserializeOwned>(&self, dm: &Dm, query: Query<'_>) -> Result<T, Fault> {
+        let vm = self.vm(dm).await.map_err(Fault::NotRun)?;
+        vm.query(&query).await
+    }
+
     pub async fn status(&self) -> Result<Status, Fault> {
         let peers = self.peers().await;
-        let status: Status = match self.edit.step(&self.permit, Step::State).await {
+        let status: Status = match self.edit.query(&Query::PlaytestState).await {
             Ok(status) => status,
             // Roblox's bridge has no edit DataModel while a test runs.
             Err(_) if !peers.is_empty() => Status::default(),
@@ -182,12 +187,12 @@ impl Stage {
         if !peers.is_empty() || !adapter.is_ok_and(|it| it.listing_tool().is_some()) {
             return peers;
         }
-        let Ok(Hello { players }) = self.step(&Dm::default(), Step::Hello).await else {
+        let Ok(Hello { players }) = self.ask(&Dm::default(), Query::Hello).await else {
             return peers;
         };
         peers.push(Dm::default());
         for dm in (1..=MOST_PLAYERS).map(Dm::of_client) {
-            if peers.len() <= players && self.step::<Hello>(&dm, Step::Hello).await.is_ok() {
+            if peers.len() <= players && self.ask::<Hello>(&dm, Query::Hello).await.is_ok() {
                 peers.push(dm);
             }
         }

@@ -19,7 +19,7 @@ use crate::events::EventKind;
 use crate::model::Arguments;
 use crate::rpc::object;
 use crate::studio::adapter::EDIT;
-use crate::studio::runtime::{Ending, Performance, Role, Step};
+use crate::studio::runtime::{Ending, Mutation, Performance, Query, Role};
 
 const FUSE: &str = "fuse";
 const FUSE_VISIT: Duration = Duration::from_secs(1);
@@ -79,18 +79,27 @@ impl Stage {
         let starting = test.setup.time_to_start();
         self.await_players(0, starting).await?;
         let (program, seconds) = (FUSE, (starting + test.limit()).as_secs_f64());
-        let IgnoredAny = (self.step(&Dm::default(), Step::Fuse { program, seconds })).await?;
+        let IgnoredAny = (self.step(
+            &Dm::default(),
+            Mutation::Fuse {
+                program: program.to_owned(),
+                seconds,
+            },
+        ))
+        .await?;
         let (stage, tended) = (self.clone(), CancellationToken::new());
         tokio::spawn(tended.clone().run_until_cancelled_owned(async move {
-            let visit = Step::Visit {
-                program,
+            let visit = Mutation::Visit {
+                program: program.to_owned(),
                 after: 0,
                 wait: 0.0,
                 halt: false,
             };
             loop {
                 tokio::time::sleep(FUSE_VISIT).await;
-                let _ = stage.step::<IgnoredAny>(&Dm::default(), visit).await;
+                let _ = stage
+                    .step::<IgnoredAny>(&Dm::default(), visit.clone())
+                    .await;
             }
         }));
         Ok(tended.drop_guard())
@@ -99,8 +108,8 @@ impl Stage {
     async fn try_out(&self, test: &Test) -> Done<(End, Notes)> {
         let performance = Performance {
             role: Role::Test,
-            code: &test.code,
-            arguments: &test.args,
+            code: test.code.clone(),
+            arguments: test.args.clone(),
             name: None,
             limit: test.limit(),
         };
@@ -114,7 +123,7 @@ impl Stage {
     async fn errors(&self) -> Vec<String> {
         let (mut seen, mut lines) = (Vec::new(), Vec::new());
         for dm in self.peers().await {
-            let found = self.step::<Errors>(&dm, Step::Errors).await;
+            let found = self.ask::<Errors>(&dm, Query::Errors).await;
             for error in found.map(|found| found.errors).unwrap_or_default() {
                 if !seen.contains(&error) && lines.len() < MOST_SHOWN {
                     lines.push(format!("{dm}: {error}"));

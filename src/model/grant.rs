@@ -1,0 +1,90 @@
+//! What a person has let one call do.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// The journal and `--json` hold a grant as its sentence.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Grant {
+    /// Exactly this, one time. It reads like "sets Workspace.Door.Anchored to true".
+    Once(String),
+    /// A call that `removes`, or `changes`, up to this many instances.
+    Size { verb: String, count: u64 },
+    /// Every use of what it `covers`, while the timed approval `id` lasts.
+    Timed { id: i64, covers: String },
+}
+
+impl Grant {
+    pub fn is_timed(&self) -> bool {
+        matches!(self, Self::Timed { .. })
+    }
+
+    fn parse(sentence: &str) -> Option<Self> {
+        if let Some(rest) = sentence.strip_prefix("standing approval ") {
+            let (id, covers) = rest.split_once(": ")?;
+            let (id, covers) = (id.parse().ok()?, covers.to_owned());
+            return Some(Self::Timed { id, covers });
+        }
+        let mut words = sentence.split(' ');
+        let (verb, count) = (words.next()?.to_owned(), words.next()?.parse().ok()?);
+        Some(Self::Size { verb, count })
+    }
+}
+
+impl fmt::Display for Grant {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Once(what) => f.write_str(what),
+            Self::Size { verb, count: 1 } => write!(f, "{verb} 1 instance"),
+            Self::Size { verb, count } => write!(f, "{verb} {count} instances"),
+            Self::Timed { id, covers } => write!(f, "standing approval {id}: {covers}"),
+        }
+    }
+}
+
+impl Serialize for Grant {
+    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Grant {
+    fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let sentence = String::deserialize(from)?;
+        let exact = Self::parse(&sentence).filter(|grant| grant.to_string() == sentence);
+        Ok(exact.unwrap_or(Self::Once(sentence)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{from_value, json};
+
+    use super::Grant;
+
+    #[test]
+    fn a_grant_is_stored_as_its_sentence() {
+        let size = |count| Grant::Size {
+            verb: "removes".to_owned(),
+            count,
+        };
+        let timed = Grant::Timed {
+            id: 7,
+            covers: "A: b".to_owned(),
+        };
+        let once = |sentence: &'static str| (sentence, Grant::Once(sentence.to_owned()));
+        for (sentence, grant) in [
+            ("removes 612 instances", size(612)),
+            ("removes 1 instance", size(1)),
+            ("standing approval 7: A: b", timed),
+            once("removes 612 instances.Part"),
+            once("removes +612 instances"),
+            once("and 3 more (0123)"),
+            once("standing approval x: y"),
+        ] {
+            assert_eq!(json!(grant), sentence);
+            assert_eq!(from_value::<Grant>(json!(sentence)).unwrap(), grant);
+        }
+    }
+}

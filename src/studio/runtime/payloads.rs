@@ -1,0 +1,265 @@
+//! The parts that queries and mutations are made of.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize, Serializer};
+use serde_json::{Value, json};
+
+use super::wire;
+use crate::config::Geometry;
+use crate::model::{Arguments, BridgeKind, Call, Change, Grant, Target};
+use crate::policy::{Permission, Permissions, Withheld};
+use crate::problem::Problem;
+
+/// The JSON Schema of the arguments of `Query::Observe`.
+pub const OBSERVE_SCHEMA: &str = include_str!("observe.schema.json");
+
+const DEFAULT_LABEL: &str = "Luau from an agent";
+
+/// A [`Grant`] as the runtime takes and gives it: as data, where the journal has a sentence.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Grant", rename_all = "lowercase")]
+pub(super) enum GrantData {
+    Once(String),
+    Size { verb: String, count: u64 },
+    Timed { id: i64, covers: String },
+}
+
+pub(super) fn grants_as_data<S: Serializer>(grants: &[Grant], to: S) -> Result<S::Ok, S::Error> {
+    #[derive(Serialize)]
+    struct Data<'a>(#[serde(with = "GrantData")] &'a Grant);
+    to.collect_seq(grants.iter().map(Data))
+}
+
+fn seconds<S: Serializer>(duration: &Duration, to: S) -> Result<S::Ok, S::Error> {
+    to.serialize_f64(duration.as_secs_f64())
+}
+
+fn encoded<S: Serializer>(data: &Value, to: S) -> Result<S::Ok, S::Error> {
+    to.serialize_str(&wire::encode_plain(data))
+}
+
+/// The caller's code, to run behind the guard. Its rights come from the message that holds it.
+#[derive(Debug, Clone, Serialize)]
+pub struct Run {
+    /// It travels rewritten, as a part of the chunk.
+    #[serde(skip)]
+    pub code: String,
+    pub operation: String,
+    pub session: Option<String>,
+    #[serde(serialize_with = "seconds")]
+    pub deadline: Duration,
+    pub extras: Option<Extras>,
+    /// For a bridge's own Luau tool, the arguments of the call, which go along with the wrapped code.
+    #[serde(skip)]
+    pub bridge_arguments: Option<Arguments>,
+}
+
+impl Run {
+    /// The run of `code` for `call`, under a bridge's Luau tool or one of ours.
+    pub fn of(
+        call: &Call,
+        code: &str,
+        operation: &str,
+        session: Option<&str>,
+        deadline: Duration,
+        geometry: Geometry,
+    ) -> Result<Self, Problem> {
+        Ok(Self {
+            code: code.to_owned(),
+            operation: operation.to_owned(),
+            session: session.map(str::to_owned),
+            deadline,
+            extras: Extras::of(call, geometry)?,
+            bridge_arguments: (call.bridge != BridgeKind::Native).then(|| call.arguments.clone()),
+        })
+    }
+}
+
+/// What a guarded run has beyond the guard.
+#[derive(Debug, Clone, Serialize)]
+pub struct Extras {
+    geometry: Geometry,
+    /// `args`, encoded. With it, the code gets `S` too.
+    arguments: Option<String>,
+    step: Option<Step>,
+    /// The permissions that a capsule lacks.
+    withheld: Option<Vec<Withheld>>,
+}
+
+/// The step that a run makes in Studio's own history.
+#[derive(Debug, Clone, Serialize)]
+struct Step {
+    /// The runtime adds the record's id, since Studio reports an undo by its name alone.
+    label: String,
+    labelled: bool,
+}
+
+impl Extras {
+    /// `None` for a bridge's Luau with no geometry rule, which then takes none of this code along.
+    /// Read-only code moves nothing, so it is given `Geometry::Off`.
+    fn of(call: &Call, geometry: Geometry) -> Result<Option<Self>, Problem> {
+        if call.bridge != BridgeKind::Native {
+            return Ok((geometry != Geometry::Off).then_some(Self {
+                geometry,
+                arguments: None,
+                step: None,
+                withheld: None,
+            }));
+        }
+        let capsule = (call.tool == "skills").then(|| {
+            let name = call.arguments.get("name").and_then(Value::as_str);
+            let held = call.arguments.get("permissions");
+            let held = held.and_then(|held| Permissions::deserialize(held).ok());
+            (name.unwrap_or_default(), held.unwrap_or_default())
+        });
+        let unlabelled = match &capsule {
+            Some((name, _)) => format!("Capsule {name}"),
+            None => DEFAULT_LABEL.to_owned(),
+        };
+        let withheld = capsule.map(|(_, held)| Permission::all_but(&held));
+        let label = call.arguments.get("undo_label").and_then(Value::as_str);
+        let label = label.map(|label| label.replace(char::is_control, " "));
+        let label = label.as_deref().map(str::trim).filter(|it| !it.is_empty());
+        let arguments = call.arguments.get("args");
+        Ok(Some(Self {
+            geometry,
+            withheld: withheld.transpose()?,
+            arguments: Some(wire::encode_plain(arguments.unwrap_or(&json!({})))),
+            step: Some(Step {
+                label: label.unwrap_or(&unlabelled).to_owned(),
+                labelled: label.is_some(),
+            }),
+        }))
+    }
+}
+
+/// What a bridge's tool is about to change. Paths are as the caller wrote them.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[serde(tag = "kind", rename_all = "lowercase")]
+pub enum Watch {
+    /// With `may_create`, the tool makes missing folders and the script, even when it then fails.
+    Source { path: String, may_create: bool },
+    /// Every script at or under a path; the empty path is the whole place.
+    Sources {
+        under: String,
+        matching: Option<Matching>,
+    },
+    /// `values` are the intended ones by name, as far as known. Member rules look at them.
+    Properties {
+        path: String,
+        names: Vec<String>,
+        values: Arguments,
+    },
+    /// An existing instance that the tool rewrites or replaces.
+    Subtree { path: String },
+    /// `model` is the model file in base64, if the call carries it. Member rules look into it.
+    Insertion {
+        parent: String,
+        model: Option<String>,
+    },
+}
+
+/// Narrows a watch to the scripts that a search would find.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Matching {
+    pub text: String,
+    /// Whether `text` is a Lua pattern.
+    pub pattern: bool,
+    pub case_sensitive: bool,
+}
+
+/// What the bridge says it inserted. Nothing else that appeared is the call's.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+pub struct Added {
+    pub paths: Vec<String>,
+    pub tags: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+pub struct Apply {
+    /// Overwrites later work. It never guesses at a target.
+    pub force: bool,
+    /// Applies what fits, and leaves the rest.
+    pub partial: bool,
+}
+
+/// An instance that was created, or else moved out of `from`.
+#[derive(Debug, Clone, Serialize)]
+pub struct Deed {
+    pub target: Target,
+    pub from: Option<Target>,
+}
+
+/// A record, or the part of one that is left to do.
+#[derive(Debug, Clone, Copy, Serialize)]
+pub struct Replayed<'a> {
+    pub changes: &'a [Change],
+    pub forward: Option<&'a Value>,
+    /// A person has asked for this very record, so something that only looks like its work is not it.
+    pub named: bool,
+}
+
+/// A [`Replayed`] that owns its data.
+#[derive(Debug, Clone, Serialize)]
+pub struct RedoRecord {
+    changes: Vec<Change>,
+    forward: Option<Value>,
+    named: bool,
+}
+
+impl From<&Replayed<'_>> for RedoRecord {
+    fn from(record: &Replayed<'_>) -> Self {
+        Self {
+            changes: record.changes.to_vec(),
+            forward: record.forward.cloned(),
+            named: record.named,
+        }
+    }
+}
+
+/// Where the camera was before it was moved.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Loan {
+    was: Value,
+}
+
+/// A picture that the engine holds.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Exposure {
+    picture: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum PlayMode {
+    Play,
+    Run,
+    Multiplayer,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    Predicate,
+    Controller,
+    Test,
+    Input,
+    Hotpatch,
+    Push,
+}
+
+/// What runs behind the guard in a playtest.
+#[derive(Debug, Clone, Serialize)]
+pub struct Performance {
+    pub role: Role,
+    /// Empty where the runtime has the code.
+    #[serde(skip)]
+    pub code: String,
+    #[serde(serialize_with = "encoded")]
+    pub arguments: Value,
+    /// A program of this name that runs already is ended first.
+    pub name: Option<String>,
+    #[serde(rename = "seconds", serialize_with = "seconds")]
+    pub limit: Duration,
+}

@@ -1,0 +1,9 @@
+//! Our runtime in one Luau VM of one Studio, carried there by a bridge or by our plugin.
+
+mod across;
+mod carrier;
+mod mutations;
+mod queries;
+mod self_test;
+
+pub use carrier::{Guarded, OPERATION_ID, Reply, Vm};
