@@ -40,7 +40,9 @@ local function handlerOf(name: string, extras: any): any
 		return require("./observe/screen")
 	elseif name == "perform" then
 		return require("./playtest/perform")
-	elseif string.find(" playtest_state pack hello errors start finish add_players fuse visit ", ` {name} `) then
+	elseif
+		string.find(" playtest_state pack hello errors start finish add_players fuse visit ", ` {name} `)
+	then
 		return require("./playtest/session")
 	elseif name == "review" then
 		return require("./tools/review")

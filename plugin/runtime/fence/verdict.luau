@@ -24,7 +24,9 @@ function Verdict.ofBreach(breach: Zones.Breach?): Verdict?
 	return {
 		rule = zone.rule,
 		cause = `{what}, and a rule protects {zone.path}. {zone.reason}`,
-		need = if zone.decision == "ask" then { grant = { once = zone.grant }, what = what, why = why } else nil,
+		need = if zone.decision == "ask"
+			then { grant = { once = zone.grant }, what = what, why = why }
+			else nil,
 	}
 end
 
@@ -38,7 +40,9 @@ function Verdict.ofSize(limits: { Limit }, size: (string) -> number): Verdict?
 			return {
 				rule = limit.rule,
 				cause = `{what}, and a rule stops at {limit.count}. {limit.reason}`,
-				need = if limit.decision == "ask" then { grant = { size = { verb = limit.verb, count = count } }, what = what, why = why } else nil,
+				need = if limit.decision == "ask"
+					then { grant = { size = { verb = limit.verb, count = count } }, what = what, why = why }
+					else nil,
 			}
 		end
 	end

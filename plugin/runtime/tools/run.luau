@@ -34,13 +34,14 @@ return function(state: State.State, request: any, fits: (any) -> boolean, chunk:
 	local report = { duration_ms = 0, warnings = {} :: { string }, presses = {} :: { Steps.Press } }
 	local step, arguments, operation: string = extras.step, extras.arguments, request.operation
 
+	local record: number = request.record
 	local bounds = if extras.withheld then Permissions.new(extras.withheld) else nil
 	if arguments then
 		-- The result of `run` reads the same through every bridge.
 		request.dialect = { paths = request.dialect.paths, results = "native" }
 	end
 
-	chunk.host.step = step and request.record and `{step.label} (placeguard {request.record})`
+	chunk.host.step = step and record and `{step.label} (placeguard {record})`
 	chunk.host.enclose = bounds and bounds.enclose
 	chunk.host.extend = arguments
 		and function(globals: any, tick: () -> number)
@@ -78,7 +79,7 @@ return function(state: State.State, request: any, fits: (any) -> boolean, chunk:
 	if type(reply.ending) ~= "table" or (reply.ending :: any).returned == nil then
 		report.warnings = {}
 	elseif step and request.rights == "edit" and #reply.receipt.changes > 0 then
-		if not Steps.watch(state, chunk.host.step, request.record, operation) and step.labelled then
+		if not Steps.watch(state, chunk.host.step, record, operation) and step.labelled then
 			table.insert(
 				report.warnings,
 				"Studio made no Ctrl+Z step under that name: undo_label went unused."
