@@ -67,6 +67,10 @@ impl Home {
 
     /// Replaces a file whole, so that a reader or a crash never meets half of it.
     pub fn write(&self, name: &str, bytes: &[u8]) -> Result<()> {
+        // If it has been deleted, it must not come back open to other users.
+        if !self.root.exists() {
+            Self::at(&self.root)?;
+        }
         let path = self.file(name);
         std::fs::create_dir_all(path.parent().unwrap_or(&self.root))
             .and_then(|()| os::replace_file(&path, bytes))

@@ -11,7 +11,7 @@ use tokio::sync::oneshot;
 
 use crate::gate::{Cleared, Permit};
 use crate::home::Home;
-use crate::journal::{self, Journal};
+use crate::journal::{self, Journal, JournalWatch, PinnedJournal};
 use crate::model::{Decision, Intent, Settlement};
 use crate::problem::{Context, Problem, Result};
 
@@ -39,28 +39,7 @@ enum Task {
 pub struct JournalWriter {
     tasks: mpsc::Sender<Task>,
     inbox: Inbox,
-}
-
-/// The journal, while it can be opened. Reads must go on when it cannot.
-struct Book {
-    home: Home,
-    journal: Option<Journal>,
-}
-
-impl Book {
-    fn open(&mut self) -> Result<&Journal> {
-        // A damaged file is opened afresh each time, since a person may have put a copy back.
-        let journal = match self.journal.take().filter(|open| !open.is_set_aside()) {
-            Some(open) => open,
-            None => {
-                let journal = Journal::open(&self.home)?;
-                // What this finds stops the writes, and the rest can still be listed.
-                let _ = journal.check_tail();
-                journal
-            }
-        };
-        Ok(self.journal.insert(journal))
-    }
+    pub watch: JournalWatch,
 }
 
 /// What the journal has not taken yet.
@@ -75,10 +54,8 @@ struct Backlog {
 
 impl JournalWriter {
     pub fn open(home: &Home) -> Result<Self> {
-        let mut book = Book {
-            home: home.clone(),
-            journal: None,
-        };
+        let mut book = PinnedJournal::new(home);
+        let watch = book.watch();
         let (tasks, queued) = mpsc::channel();
         let backlog = Backlog::default();
         let inbox = Arc::clone(&backlog.inbox);
@@ -86,7 +63,11 @@ impl JournalWriter {
         thread
             .spawn(move || work(&mut book, backlog, &queued))
             .context("Cannot start the journal's thread")?;
-        Ok(Self { tasks, inbox })
+        Ok(Self {
+            tasks,
+            inbox,
+            watch,
+        })
     }
 
     /// Notes a call that is over, without waiting for the disk.
@@ -142,7 +123,7 @@ fn stopped(_: oneshot::error::RecvError) -> Problem {
     Problem::new("The journal's thread has stopped.")
 }
 
-fn work(book: &mut Book, mut backlog: Backlog, tasks: &mpsc::Receiver<Task>) {
+fn work(book: &mut PinnedJournal, mut backlog: Backlog, tasks: &mpsc::Receiver<Task>) {
     loop {
         let wait = backlog
             .due
@@ -182,7 +163,7 @@ impl Backlog {
         }
     }
 
-    fn store(&mut self, book: &mut Book) -> Result<()> {
+    fn store(&mut self, book: &mut PinnedJournal) -> Result<()> {
         self.finished.append(&mut self.inbox.lock());
         self.finished.truncate(MOST_BATCHED);
         if self.finished.is_empty() && self.settlements.is_empty() {

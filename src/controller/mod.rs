@@ -193,6 +193,11 @@ impl Controller {
         self.ledger.flush().await;
     }
 
+    /// Whether the home has a journal other than the one whose ids this controller knows.
+    pub fn is_superseded(&self) -> bool {
+        self.ledger.watch.is_superseded()
+    }
+
     pub async fn stop(&self) {
         let attachments = self.attached();
         let stops = attachments

@@ -16,6 +16,7 @@ use super::socket::{Channel, Endpoint, Purpose};
 use crate::controller::studios::Health;
 use crate::controller::{BridgeStatus, Caller, Controller, LINGER};
 use crate::home::Home;
+use crate::os;
 use crate::problem::{Context, Result};
 use crate::rpc;
 use crate::studio::BridgeSpec;
@@ -34,12 +35,16 @@ pub struct Running {
 
 /// Runs the home's controller. If another has the home, it returns at once.
 pub async fn run(home: &Home) -> Result<()> {
-    let lock =
-        File::create(home.file("controller.lock")).context("Cannot open the controller's lock")?;
+    const DOING: &str = "Cannot open the controller's lock";
+    let lock_path = home.file("controller.lock");
+    let lock = File::create(&lock_path).context(DOING)?;
     match lock.try_lock() {
         Err(TryLockError::WouldBlock) => return Ok(()),
         locked => locked.context("Cannot lock placeguard's home")?,
     }
+    let locked = os::file_id(&lock_path).context(DOING)?;
+    // Once the file is deleted, as with the whole home, another controller can start.
+    let has_home = || os::file_id(&lock_path).is_ok_and(|id| id == locked);
     let log = std::sync::Mutex::new(home.log("controller.log"));
     tracing_subscriber::fmt()
         .with_writer(log)
@@ -66,6 +71,10 @@ pub async fn run(home: &Home) -> Result<()> {
             Ok(stream) = listener.accept() => drop(connections.spawn(serve(Arc::clone(&controller), endpoint.clone(), stream, leave.clone()))),
             Some(_) = connections.join_next() => last_used = Instant::now(),
             Some(bridges_run) = sweeps.join_next() => {
+                // Its clients start the next, which knows no record of the journal that has gone.
+                if !has_home() || controller.is_superseded() {
+                    break;
+                }
                 if !bridges_run.unwrap_or(true) && connections.is_empty() && last_used.elapsed() >= LINGER {
                     break;
                 }
@@ -73,7 +82,10 @@ pub async fn run(home: &Home) -> Result<()> {
             _ = &mut stopped => break,
         }
     }
-    Endpoint::withdraw(home);
+    match has_home() {
+        true => Endpoint::withdraw(home),
+        false => endpoint.abandon(),
+    }
     drop(listener);
     controller.stop().await;
     Ok(())

@@ -100,8 +100,20 @@ impl Endpoint {
 
     pub fn withdraw(home: &Home) {
         #[cfg(unix)]
-        unbind(home);
+        let _ = std::fs::remove_file(home.file(SOCKET));
+        if let Some(endpoint) = Self::published(home) {
+            endpoint.abandon();
+        }
         let _ = std::fs::remove_file(home.file(ENDPOINT));
+    }
+
+    /// Removes only what lies outside the home, which may be another controller's by now.
+    pub fn abandon(&self) {
+        #[cfg(unix)]
+        if self.socket.to_string_lossy().starts_with(SHORT_FOLDER) {
+            let _ = std::fs::remove_file(&self.socket);
+            let _ = self.socket.parent().map(std::fs::remove_dir);
+        }
     }
 
     fn published(home: &Home) -> Option<Self> {
@@ -225,7 +237,9 @@ fn bind(home: &Home) -> io::Result<(PathBuf, Listener)> {
     use std::os::unix::fs::DirBuilderExt;
     let bind_in = |folder: &Path| {
         let socket = folder.join(SOCKET);
-        let listener = ListenerOptions::new().name(name(&socket)?).create_tokio()?;
+        // Dropping it must not remove the socket of a later controller.
+        let options = ListenerOptions::new().reclaim_name(false);
+        let listener = options.name(name(&socket)?).create_tokio()?;
         io::Result::Ok((socket, listener))
     };
     bind_in(home.root()).or_else(|_| {
@@ -233,17 +247,6 @@ fn bind(home: &Home) -> io::Result<(PathBuf, Listener)> {
         std::fs::DirBuilder::new().mode(0o700).create(&folder)?;
         bind_in(&folder)
     })
-}
-
-#[cfg(unix)]
-fn unbind(home: &Home) {
-    let _ = std::fs::remove_file(home.file(SOCKET));
-    if let Some(Endpoint { socket, .. }) = Endpoint::published(home)
-        && socket.to_string_lossy().starts_with(SHORT_FOLDER)
-    {
-        let _ = std::fs::remove_file(&socket);
-        let _ = socket.parent().map(std::fs::remove_dir);
-    }
 }
 
 /// A named pipe, under a new name that nobody can have taken beforehand.

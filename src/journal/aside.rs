@@ -8,8 +8,8 @@ use rusqlite::{Connection, OpenFlags};
 
 use super::entry::{self, Body};
 use super::fault::{Attempt, Fault};
-use super::pruned::{PERSON, Pruned, RESET};
-use super::{FILE, Journal, now};
+use super::pruned::{HOLDER, PERSON, Pruned, RENEW, RESET};
+use super::{FILE, Journal, last_id, now};
 use crate::home::Home;
 use crate::model::{Class, Decision, Intent, Outcome, Settlement};
 use crate::problem::{Context, Result};
@@ -50,7 +50,7 @@ impl Journal {
     /// controller may be running.
     pub fn reset(home: &Home) -> Result<PathBuf> {
         let path = home.file(FILE);
-        let through = last_legible_id(&path);
+        let through = last_legible_id(&path).max(last_id::load(&path));
         let folder = new_folder(home)?;
         // The journal last: a new one must never meet the log of the old.
         for name in ["-shm", "-wal", ""].map(|ending| format!("{FILE}{ending}")) {
@@ -68,33 +68,50 @@ impl Journal {
             )),
             ..Intent::new(PERSON, RESET, Class::Admin, Decision::Allow, "person")
         };
-        let (done, time) = (Settlement::bare(Outcome::Done), now());
-        Self::open(home)?.write(|db| {
-            let body = Body::opening(&intent, &done, time);
+        Self::connect(home)?.write(|db| match entry::last_id(db)? {
+            0 => begin_after(db, through, &intent),
             // Another command has got in first.
-            if entry::last_id(db)? > 0 {
-                return entry::open(db, time, body);
+            _ => {
+                let (done, time) = (Settlement::bare(Outcome::Done), now());
+                entry::open(db, time, Body::opening(&intent, &done, time))
             }
-            // An id that an agent or a person remembers must not come to mean another record.
-            let pruned = Pruned {
-                through,
-                ..Pruned::default()
-            };
-            entry::open_as(db, through + 1, time, body.after(pruned))
         })?;
         Ok(folder)
     }
+
+    /// If this journal is empty and the home has had records, its first record says so.
+    pub(super) fn follow_deleted(&self) -> Result<()> {
+        let through = last_id::load(&self.path);
+        if through == 0 || !self.last_id().is_ok_and(|last| last == 0) {
+            return Ok(());
+        }
+        let intent = Intent {
+            reason: Some(format!(
+                "Started a new journal. The one with the records up to {through} was gone."
+            )),
+            ..Intent::new(HOLDER, RENEW, Class::Admin, Decision::Allow, "journal")
+        };
+        self.write(|db| match entry::last_id(db)? {
+            0 => begin_after(db, through, &intent).map(drop),
+            _ => Ok(()),
+        })
+    }
+}
+
+/// Adds a new journal's first record, which accounts for the ids up to `through`.
+fn begin_after(db: &Connection, through: i64, intent: &Intent) -> Attempt<i64> {
+    let (done, time) = (Settlement::bare(Outcome::Done), now());
+    let pruned = Pruned {
+        through,
+        ..Pruned::default()
+    };
+    let body = Body::opening(intent, &done, time).after(pruned);
+    entry::open_as(db, through + 1, time, body)
 }
 
 fn last_legible_id(path: &Path) -> i64 {
-    let Ok(db) = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY) else {
-        return 0;
-    };
-    // Damage can leave any number there, and ids must stay exact in JSON.
-    entry::last_id(&db)
-        .ok()
-        .filter(|id| (0..1 << 40).contains(id))
-        .unwrap_or(0)
+    let db = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY);
+    last_id::plausible(db.ok().and_then(|db| entry::last_id(&db).ok()))
 }
 
 fn new_folder(home: &Home) -> Result<PathBuf> {

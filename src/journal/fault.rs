@@ -24,6 +24,9 @@ pub(super) enum Fault {
     /// Damage that was found before, or that bears on the whole file.
     #[error("{0}")]
     SetAside(String),
+    /// Its files are no longer those in the home.
+    #[error("lost")]
+    Lost,
     #[error("format {0}")]
     Newer(i64),
     /// The file is sound, and the request is not.
@@ -69,6 +72,12 @@ impl Fault {
         let path = path.display();
         match (self.code(), self) {
             (_, Self::Refused(problem)) => problem,
+            (_, Self::Lost) => Problem::new(format!(
+                "The journal {path} was deleted or replaced while it was in use."
+            ))
+            .hint(
+                "Run `placeguard audit`, which starts a new one if there is none. Then try again.",
+            ),
             (_, Self::Newer(version)) => Problem::new(format!(
                 "The journal {path} has format {version}, from a newer placeguard."
             ))

@@ -4,12 +4,12 @@
 use rusqlite::Connection;
 
 use super::fault::Attempt;
+use super::pruned::HOLDER;
 use super::{Filter, Journal, Summary, index};
 use crate::model::Outcome;
 use crate::problem::Result;
 
-/// The client and the tool of a hold's record. No agent can take this name.
-pub const HOLDER: &str = "(placeguard)";
+/// The tool of a hold's record. Its client is [`HOLDER`].
 pub const HOLD: &str = "hold";
 
 pub fn is_hold(client: &str, tool: &str) -> bool {

@@ -9,9 +9,12 @@ mod aside;
 mod blobs;
 mod entry;
 mod fault;
+mod files;
 mod holds;
 mod index;
+mod last_id;
 mod pack;
+mod pinned;
 mod prune;
 mod pruned;
 mod schema;
@@ -20,6 +23,7 @@ mod undone;
 mod verify;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use rusqlite::{Connection, Transaction, TransactionBehavior};
@@ -27,14 +31,16 @@ use rusqlite::{Connection, Transaction, TransactionBehavior};
 pub use approval::APPROVAL_LIFETIME;
 pub use entry::Step;
 pub use fault::SET_ASIDE;
-pub use holds::{HOLD, HOLDER, discarding, is_hold};
+pub use holds::{HOLD, discarding, is_hold};
 pub use index::{Filter, Summary};
+pub use pinned::{JournalWatch, PinnedJournal};
 pub use prune::{Plan, Retention};
-pub use pruned::Account;
+pub use pruned::{Account, HOLDER};
 pub use verify::{Damage, Verdict};
 
 use self::entry::{Body, Folded};
 use self::fault::{Attempt, Fault};
+use self::files::OpenFiles;
 use crate::home::Home;
 pub use crate::model::now;
 use crate::model::{Intent, Outcome, Record, Settlement};
@@ -47,6 +53,7 @@ pub const FILE: &str = "journal.db";
 pub struct Journal {
     db: Connection,
     path: PathBuf,
+    files: Arc<OpenFiles>,
 }
 
 /// Proof that a write's intent is on disk. Only the journal makes one, and it cannot be copied.
@@ -54,23 +61,37 @@ pub struct Journal {
 #[must_use]
 pub struct Recorded {
     id: i64,
+    files: Arc<OpenFiles>,
 }
 
 impl Recorded {
     pub fn id(&self) -> i64 {
         self.id
     }
+
+    /// Whether the file that holds the record is still the home's journal. It does not wait for
+    /// the journal's thread, and is false once the [`Journal`] that made it has been closed.
+    pub fn is_kept(&self) -> bool {
+        self.files.are_in_place()
+    }
 }
 
 impl Journal {
     pub fn open(home: &Home) -> Result<Self> {
+        let journal = Self::connect(home)?;
+        journal.follow_deleted()?;
+        Ok(journal)
+    }
+
+    fn connect(home: &Home) -> Result<Self> {
         let path = home.file(FILE);
         if !path.exists() {
             // A person has moved a damaged one away.
             aside::unmark(&path);
         }
-        let db = schema::open(&path).map_err(|fault| explain(fault, &path))?;
-        Ok(Self { db, path })
+        let (db, files) = schema::open(&path).map_err(|fault| explain(fault, &path))?;
+        let files = Arc::new(files);
+        Ok(Self { db, path, files })
     }
 
     /// Adds finished records, all or none, and returns their ids.
@@ -91,7 +112,12 @@ impl Journal {
         let pending = Settlement::bare(Outcome::Pending);
         let body = Body::opening(intent, &pending, time);
         let id = self.write(|db| entry::open(db, time, body))?;
-        Ok(Recorded { id })
+        Ok(self.recorded(id))
+    }
+
+    fn recorded(&self, id: i64) -> Recorded {
+        let files = Arc::clone(&self.files);
+        Recorded { id, files }
     }
 
     /// Says what became of a record. A later settlement supersedes an earlier one, which is kept.
@@ -172,8 +198,16 @@ impl Journal {
 
     /// Runs `work` as the only writer among all processes, and syncs what it wrote.
     fn write<T>(&self, work: impl FnOnce(&Connection) -> Attempt<T>) -> Result<T> {
-        aside::require_unmarked(&self.path).map_err(|fault| fault.explain(&self.path))?;
-        self.transaction(TransactionBehavior::Immediate, work)
+        let refuse = |fault: Fault| fault.explain(&self.path);
+        self.files.require_in_place().map_err(refuse)?;
+        aside::require_unmarked(&self.path).map_err(refuse)?;
+        let (result, last) = self.transaction(TransactionBehavior::Immediate, |db| {
+            Ok((work(db)?, entry::last_id(db)?))
+        })?;
+        // Again, since the wait for another writer and for the disk can be long.
+        self.files.require_in_place().map_err(refuse)?;
+        last_id::store(&self.path, last);
+        Ok(result)
     }
 
     fn transaction<T>(
@@ -193,15 +227,18 @@ impl Journal {
     }
 
     fn explain(&self, fault: Fault) -> Problem {
-        explain(fault, &self.path)
+        // Whatever is wrong with a lost file must not set its successor aside.
+        let lost = self.files.require_in_place().err();
+        explain(lost.unwrap_or(fault), &self.path)
     }
 }
 
 impl Drop for Journal {
     fn drop(&mut self) {
-        if self.is_set_aside() {
+        if self.is_set_aside() || !self.files.may_checkpoint() {
             aside::leave_untouched(&self.db);
         }
+        self.files.give_up();
     }
 }
 

@@ -11,8 +11,11 @@ use crate::problem::Problem;
 
 /// No client can take this name.
 pub(super) const PERSON: &str = "(person)";
+/// The client of a record that placeguard makes of its own accord. No agent can take this name.
+pub const HOLDER: &str = "(placeguard)";
 pub(super) const PRUNE: &str = "prune";
 pub(super) const RESET: &str = "reset";
+pub(super) const RENEW: &str = "renew";
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Pruned {
@@ -40,7 +43,7 @@ pub(super) struct Gap {
 pub struct Account {
     pub record: i64,
     pub time: jiff::Timestamp,
-    /// `prune`, or `reset` where a damaged journal was set aside.
+    /// `prune`, `reset` where a damaged journal was set aside, or `renew` where one was deleted.
     pub tool: String,
     pub through: i64,
     pub kept: Vec<i64>,
@@ -48,9 +51,10 @@ pub struct Account {
 
 impl Pruned {
     pub fn latest(db: &Connection) -> Attempt<(Self, Option<Account>)> {
-        let query = "SELECT id FROM records WHERE tool COLLATE NOCASE IN (?, ?) AND +client = ?
-            AND +class = 'admin' ORDER BY last_entry DESC LIMIT 1";
-        let id = db.query_row(query, [PRUNE, RESET, PERSON], |row| row.get(0));
+        let query = "SELECT id FROM records WHERE tool COLLATE NOCASE IN (?, ?, ?)
+            AND +client IN (?, ?) AND +class = 'admin' ORDER BY last_entry DESC LIMIT 1";
+        let names = [PRUNE, RESET, RENEW, PERSON, HOLDER];
+        let id = db.query_row(query, names, |row| row.get(0));
         let folded = id.optional()?.map(|id| entry::fold(db, id)).transpose()?;
         let Some((record, pruned)) = folded
             .flatten()
@@ -106,6 +110,7 @@ pub(super) fn why_gone(db: &Connection, id: i64) -> Attempt<Option<Problem>> {
     Ok(account.filter(|_| pruned.covers(id)).map(|account| {
         let fate = match account.tool.as_str() {
             RESET => "was in a damaged journal that has been set aside",
+            RENEW => "was in a journal that has been deleted",
             _ => "was pruned",
         };
         Problem::new(format!(

@@ -1,6 +1,7 @@
 //! Opening the file, and bringing an older format up to date.
 
 use std::fs::File;
+use std::io::ErrorKind;
 use std::path::Path;
 use std::time::Duration;
 
@@ -8,6 +9,8 @@ use rusqlite::{Connection, Transaction, TransactionBehavior};
 
 use super::aside;
 use super::fault::{Attempt, Fault};
+use super::files::{self, LOG_ENDINGS, OpenFiles};
+use crate::os;
 
 /// Step `n` turns format `n` into format `n + 1`. A released step is never edited, and no step
 /// rewrites an entry, since the chain covers their exact bytes.
@@ -19,11 +22,11 @@ const APPLICATION_ID: i64 = 0x5047_5244;
 /// How long a write waits for another writer before it fails.
 const LOCK_WAIT: Duration = Duration::from_secs(2);
 
-pub(super) fn open(path: &Path) -> Attempt<Connection> {
+pub(super) fn open(path: &Path) -> Attempt<(Connection, OpenFiles)> {
     open_with(path, MIGRATIONS)
 }
 
-fn open_with(path: &Path, migrations: &[&str]) -> Attempt<Connection> {
+fn open_with(path: &Path, migrations: &[&str]) -> Attempt<(Connection, OpenFiles)> {
     // SQLite does not wait when two processes switch a new file to WAL at once, so they take turns.
     let mut options = File::options();
     options.create(true).write(true).truncate(false);
@@ -32,7 +35,14 @@ fn open_with(path: &Path, migrations: &[&str]) -> Attempt<Connection> {
     // SQLite takes an empty file for a new one. The lock has a byte once the journal has had any.
     match std::fs::metadata(path).map(|file| file.len()) {
         Ok(0) if turn.metadata()?.len() > 0 => return Err(Fault::SetAside("it is empty".into())),
-        Err(_) => turn.set_len(0)?,
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            turn.set_len(0)?;
+            // A controller may still use those of a journal that was deleted.
+            for ending in LOG_ENDINGS {
+                os::remove_file(&files::beside(path, ending))?;
+            }
+        }
+        Err(error) => return Err(error.into()),
         Ok(_) => {}
     }
 
@@ -45,7 +55,8 @@ fn open_with(path: &Path, migrations: &[&str]) -> Attempt<Connection> {
             return Err(fault);
         }
     }
-    Ok(db)
+    number(&db, "PRAGMA user_version")?;
+    Ok((db, OpenFiles::of(path)?))
 }
 
 fn prepare(db: &Connection, path: &Path, migrations: &[&str]) -> Attempt<()> {
@@ -119,7 +130,7 @@ mod tests {
         let before = older.verify(None).unwrap();
 
         let steps = [MIGRATIONS, &["ALTER TABLE records ADD COLUMN note TEXT"]].concat();
-        let db = open_with(&folder.path().join(FILE), &steps).unwrap();
+        let (db, _) = open_with(&folder.path().join(FILE), &steps).unwrap();
 
         assert_eq!(
             number(&db, "SELECT count(*) - count(note) FROM records").unwrap(),

@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::io;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
@@ -99,4 +99,19 @@ pub fn is_private(folder: &Path) -> io::Result<bool> {
 
 pub fn make_private(folder: &Path) -> io::Result<()> {
     std::fs::set_permissions(folder, std::fs::Permissions::from_mode(0o700))
+}
+
+/// Tells a file from any other, for as long as it is open.
+#[derive(Debug, PartialEq, Eq)]
+pub struct FileId {
+    device: u64,
+    inode: u64,
+}
+
+/// It opens nothing: closing any descriptor of a database would drop SQLite's locks on it.
+pub fn file_id(path: &Path) -> io::Result<FileId> {
+    std::fs::metadata(path).map(|file| FileId {
+        device: file.dev(),
+        inode: file.ino(),
+    })
 }

@@ -69,6 +69,7 @@ fn account(account: &Account) -> String {
     };
     match account.tool.as_str() {
         "reset" => format!("It began with record {record} ({when}), in place of a damaged one.\n"),
+        "renew" => format!("It began with record {record} ({when}), in place of a deleted one.\n"),
         _ => format!("Record {record} ({when}) pruned those up to {through}{but}.\n"),
     }
 }

@@ -7,6 +7,7 @@ mod tree;
 use std::ffi::OsStr;
 use std::io;
 use std::os::windows::io::{FromRawHandle, OwnedHandle};
+use std::path::Path;
 
 use widestring::U16CString;
 use windows_sys::Win32::Foundation::HANDLE;
@@ -15,6 +16,14 @@ use windows_sys::core::BOOL;
 pub use access::{is_private, make_private, user_only};
 pub use detached::Detached;
 pub use tree::{Tree, keep};
+
+/// All files are alike here, since Windows lets nobody replace one that SQLite has open.
+#[derive(Debug, PartialEq, Eq)]
+pub struct FileId;
+
+pub fn file_id(path: &Path) -> io::Result<FileId> {
+    std::fs::metadata(path).map(|_| FileId)
+}
 
 fn check(succeeded: BOOL) -> io::Result<()> {
     match succeeded {
