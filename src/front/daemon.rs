@@ -29,7 +29,6 @@ pub struct Running {
     pub pid: u32,
     pub version: String,
     pub bridges: Vec<BridgeStatus>,
-    #[serde(default)]
     pub studios: Vec<Health>,
 }
 

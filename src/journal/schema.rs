@@ -12,9 +12,12 @@ use super::fault::{Attempt, Fault};
 use super::files::{self, LOG_ENDINGS, OpenFiles};
 use crate::os;
 
-/// Step `n` turns format `n` into format `n + 1`. A released step is never edited, and no step
-/// rewrites an entry, since the chain covers their exact bytes.
-const MIGRATIONS: &[&str] = &[include_str!("format-1.sql"), include_str!("format-2.sql")];
+/// The first step makes a file of [`FIRST_FORMAT`], and each later one the next format. A released
+/// step is never edited, and no step rewrites an entry, since the chain covers their exact bytes.
+const MIGRATIONS: &[&str] = &[include_str!("format-2.sql")];
+
+/// That of the first release.
+const FIRST_FORMAT: i64 = 2;
 
 /// "PGRD", in SQLite's header field for the owner of a file.
 const APPLICATION_ID: i64 = 0x5047_5244;
@@ -79,7 +82,7 @@ fn prepare(db: &Connection, path: &Path, migrations: &[&str]) -> Attempt<()> {
             transaction.execute_batch(step)?;
         }
         transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
-        transaction.pragma_update(None, "user_version", migrations.len() as i64)?;
+        transaction.pragma_update(None, "user_version", format_after(migrations))?;
         transaction.commit()?;
     }
     Ok(())
@@ -91,16 +94,22 @@ fn pending<'a>(db: &Connection, migrations: &'a [&'a str]) -> Attempt<&'a [&'a s
     if !ours && number(db, "SELECT count(*) FROM sqlite_schema")? > 0 {
         return Err(Fault::SetAside("it is another program's database".into()));
     }
-    let version = number(db, "PRAGMA user_version")?;
-    usize::try_from(version)
-        .ok()
-        .and_then(|done| migrations.get(done..))
-        .ok_or(Fault::Newer(version))
+    match number(db, "PRAGMA user_version")? {
+        0 => Ok(migrations),
+        version @ FIRST_FORMAT.. => migrations
+            .get((version - FIRST_FORMAT) as usize + 1..)
+            .ok_or(Fault::Newer(version)),
+        version => Err(Fault::SetAside(format!("no release has format {version}"))),
+    }
+}
+
+fn format_after(migrations: &[&str]) -> i64 {
+    FIRST_FORMAT + migrations.len() as i64 - 1
 }
 
 pub(super) fn require_current(db: &Connection) -> Attempt<()> {
     match number(db, "PRAGMA user_version")? {
-        version if version == MIGRATIONS.len() as i64 => Ok(()),
+        version if version == format_after(MIGRATIONS) => Ok(()),
         version => Err(Fault::Newer(version)),
     }
 }

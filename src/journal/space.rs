@@ -116,10 +116,6 @@ pub(super) fn shrink(db: &Connection) -> Attempt<bool> {
 }
 
 pub(super) fn finish(db: &Connection) -> Attempt<()> {
-    // A file that began in format 1 cannot shrink in steps until it has been rewritten once.
-    if number(db, "PRAGMA auto_vacuum")? == 0 {
-        db.execute_batch("PRAGMA auto_vacuum = INCREMENTAL; VACUUM")?;
-    }
     // If a reader is in the way, the space comes back at a later checkpoint.
     Ok(db.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?)
 }

@@ -220,33 +220,25 @@ fn records_that_go_without_a_prune_to_say_so_are_found_missing() {
 }
 
 #[test]
-fn a_prune_by_size_gives_the_space_back_also_in_a_journal_of_the_first_format() {
-    for first_format in [false, true] {
-        let sandbox = Sandbox::attended();
-        if first_format {
-            sandbox
-                .database()
-                .execute_batch(include_str!("format-1.sql"))
-                .unwrap();
-        }
-        let (journal, mut dice) = (sandbox.journal(), StdRng::seed_from_u64(1));
-        let mut record = |_| {
-            let noise: String = (0..2_000)
-                .map(|_| format!("{:x}", dice.random::<u64>()))
-                .collect();
-            let change = edit("Workspace.Main", "", &noise);
-            (days_ago(1), write("multi_edit"), applied(vec![change]))
-        };
-        journal
-            .log(&Vec::from_iter((0..150).map(&mut record)))
-            .unwrap();
-        assert!(bytes_on_disk(&sandbox) > 2_000_000);
+fn a_prune_by_size_gives_the_space_back() {
+    let sandbox = Sandbox::attended();
+    let (journal, mut dice) = (sandbox.journal(), StdRng::seed_from_u64(1));
+    let mut record = |_| {
+        let noise: String = (0..2_000)
+            .map(|_| format!("{:x}", dice.random::<u64>()))
+            .collect();
+        let change = edit("Workspace.Main", "", &noise);
+        (days_ago(1), write("multi_edit"), applied(vec![change]))
+    };
+    journal
+        .log(&Vec::from_iter((0..150).map(&mut record)))
+        .unwrap();
+    assert!(bytes_on_disk(&sandbox) > 2_000_000);
 
-        let report = sandbox.json(&["audit", "prune", "--max-size", "1MB", "--yes", "--json"]);
-        let left = bytes_on_disk(&sandbox);
-        assert!((600_000..=1_000_000).contains(&left), "{left}: {report:?}");
-        assert_eq!(journal.verify(None).unwrap().damage, None);
-    }
+    let report = sandbox.json(&["audit", "prune", "--max-size", "1MB", "--yes", "--json"]);
+    let left = bytes_on_disk(&sandbox);
+    assert!((600_000..=1_000_000).contains(&left), "{left}: {report:?}");
+    assert_eq!(journal.verify(None).unwrap().damage, None);
 }
 
 #[test]

@@ -7,6 +7,7 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::samples::{applied, edit, read, script_lines, store, write};
+use crate::scenarios::rig::repository;
 use crate::support::sandbox::Sandbox;
 
 #[test]
@@ -176,41 +177,15 @@ fn writers_that_create_and_share_the_file_get_dense_ids_and_one_chain() {
     assert_eq!(sandbox.journal().verify(None).unwrap().damage, None);
 }
 
-/// `format-1.sql` is a dump of a journal that the first release wrote. It is never regenerated.
 #[test]
-fn a_journal_of_the_first_format_still_opens_verifies_and_grows() {
-    let sandbox = Sandbox::new();
-    sandbox
-        .database()
-        .execute_batch(include_str!("format-1.sql"))
-        .unwrap();
-    let journal = sandbox.journal();
-    let verdict = journal.verify(None).unwrap();
-    assert_eq!((verdict.records, verdict.damage), (5, None));
-
-    let before = script_lines(20).concat();
-    let record = journal.record(1).unwrap().unwrap();
-    assert_eq!(
-        record.settlement.changes,
-        [edit(
-            "Workspace.Main",
-            &before,
-            &format!("{before}return 1\n")
-        )]
-    );
-    assert_eq!(record.intent.arguments, json!({ "$text": "no reference" }));
-    assert_eq!(record.undone_by, Some(2));
-    let filter = Filter {
-        target: Some("Workspace.Main".to_owned()),
-        since: Some(record.time),
-        ..Filter::default()
+fn a_new_journal_has_the_tables_of_the_first_release_s() {
+    let (new, released) = (Sandbox::new(), Sandbox::new());
+    released.take_journal(&repository("fixtures/formats/0.1.0/journal.db"));
+    let tables = |sandbox: &Sandbox| -> String {
+        drop(sandbox.journal());
+        let query = "SELECT group_concat(sql, char(10) ORDER BY name) FROM sqlite_schema";
+        let database = sandbox.database();
+        database.query_row(query, [], |row| row.get(0)).unwrap()
     };
-    let listed = journal.list(&filter).unwrap();
-    assert!(listed.iter().map(|row| row.id).eq([2, 1]));
-
-    assert_eq!(
-        store(&journal, &write("set_properties"), &applied(Vec::new())),
-        6
-    );
-    assert_eq!(journal.verify(None).unwrap().damage, None);
+    assert_eq!(tables(&new), tables(&released));
 }
