@@ -12,7 +12,7 @@ use super::{Controller, PERSON};
 pub use crate::gate::LONGEST_TIMED_APPROVAL;
 use crate::gate::{Modes, Setting, TimedApproval};
 use crate::home::Home;
-use crate::journal::{self, Journal};
+use crate::journal::{self, Journal, RightsLock};
 use crate::model::{Class, Decision, Intent, Mode, Outcome, Settlement};
 use crate::problem::{Context, Problem, Result};
 
@@ -98,27 +98,23 @@ struct Person<'a> {
 }
 
 impl Person<'_> {
-    /// Lowering rights needs no journal.
+    /// Lowering rights needs no journal, and waits for nobody.
     fn safe(&self, studio: Option<&str>, lock: bool) -> Result<Done> {
+        let mut ended = self.lower(studio, lock)?;
+        let turn = RightsLock::take(self.home);
+        // Again, since whoever had the turn may have raised them.
+        ended.extend(self.lower(studio, lock)?);
         let mut said = match (studio, lock) {
-            (None, _) => {
-                Modes::make_safe(self.home)?;
-                "Safe mode is on: agents can read, and change nothing.".to_owned()
-            }
-            (Some(studio), false) => {
-                Modes::set(self.home, Some(studio), Setting::default())?;
-                format!("Safe mode is on for {studio}.")
-            }
-            (Some(studio), true) => {
-                Modes::set_lock(self.home, studio, true)?;
-                format!("{studio} is locked to Safe mode.")
-            }
+            (None, _) => "Safe mode is on: agents can read, and change nothing.".to_owned(),
+            (Some(studio), false) => format!("Safe mode is on for {studio}."),
+            (Some(studio), true) => format!("{studio} is locked to Safe mode."),
         };
-        for id in TimedApproval::end_all(self.home, studio)? {
+        for id in ended {
             said += &format!(" Standing approval {id} has ended.");
         }
         let deed = self.deed("safe", json!({ "studio": studio, "lock": lock }), &said);
-        let journalled = Journal::open(self.home).and_then(|journal| {
+        let journalled = turn.and_then(|_turn| {
+            let journal = Journal::open(self.home)?;
             note(&journal, deed)?;
             match studio {
                 None => journal.withdraw_approvals(),
@@ -128,7 +124,18 @@ impl Person<'_> {
         Ok(lowered(said, journalled))
     }
 
+    /// Gives the standing approvals that it has ended.
+    fn lower(&self, studio: Option<&str>, lock: bool) -> Result<Vec<i64>> {
+        match (studio, lock) {
+            (None, _) => Modes::make_safe(self.home)?,
+            (Some(_), false) => Modes::set(self.home, studio, Setting::default())?,
+            (Some(studio), true) => Modes::set_lock(self.home, studio, true)?,
+        }
+        TimedApproval::end_all(self.home, studio)
+    }
+
     fn edit(&self, studio: Option<&str>, duration: Option<Duration>, unlock: bool) -> Result<Done> {
+        let _turn = RightsLock::take(self.home)?;
         let modes = Modes::in_force(self.home);
         let is_locked = |studio: &&str| !unlock && modes.locks().contains(&studio.to_lowercase());
         if let Some(studio) = studio.filter(is_locked) {
@@ -148,18 +155,20 @@ impl Person<'_> {
         // Rights are never raised off the record.
         let arguments = json!({ "studio": studio, "until": until, "unlock": unlock });
         let journal = Journal::open(self.home)?;
-        note(&journal, self.deed("edit", arguments, &said))?;
-        if let Some(studio) = studio.filter(|_| unlock) {
-            Modes::set_lock(self.home, studio, false)?;
-        }
-        let mode = Mode::Edit;
-        Modes::set(self.home, studio, Setting { mode, until })?;
+        journal.log_before(self.deed("edit", arguments, &said), || {
+            if let Some(studio) = studio.filter(|_| unlock) {
+                Modes::set_lock(self.home, studio, false)?;
+            }
+            let mode = Mode::Edit;
+            Modes::set(self.home, studio, Setting { mode, until })
+        })?;
         // A broken file of locks keeps everything in Safe mode, which the person should hear now.
         Modes::load(self.home)?;
         Ok(done(said))
     }
 
     fn approve(&self, id: i64, duration: Option<Duration>) -> Result<Done> {
+        let _turn = RightsLock::take(self.home)?;
         let journal = Journal::open(self.home)?;
         let Some(duration) = duration else {
             let said = format!("Approved {id}, for that exact call, once.");

@@ -1,5 +1,7 @@
 //! A code that a person carries from their terminal to a browser. Only its hash is kept, in memory.
 
+use std::time::Instant;
+
 use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
@@ -14,7 +16,7 @@ pub(super) fn secret() -> (String, blake3::Hash) {
 pub(super) struct OneTimeCode {
     lifetime: SignedDuration,
     /// The newest code, and when it was issued. It voids the one before.
-    newest: Mutex<Option<(blake3::Hash, Timestamp)>>,
+    newest: Mutex<Option<(blake3::Hash, Timestamp, Instant)>>,
     pub used: Notify,
 }
 
@@ -29,17 +31,19 @@ impl OneTimeCode {
 
     pub fn issue(&self, issued: Timestamp) -> String {
         let (code, hash) = secret();
-        *self.newest.lock() = Some((hash, issued));
+        *self.newest.lock() = Some((hash, issued, Instant::now()));
         code
     }
 
     /// Uses the code up. A wrong one leaves it as it is.
     pub fn redeem(&self, code: &str) -> bool {
         let offered = blake3::hash(code.as_bytes());
-        let taken = self.newest.lock().take_if(|(hash, _)| *hash == offered);
-        // The wall clock, which unlike `Instant` goes on while the machine sleeps.
-        let age = |issued| Timestamp::now().duration_since(issued).abs();
-        let fresh = taken.is_some_and(|(_, issued)| age(issued) <= self.lifetime);
+        let taken = self.newest.lock().take_if(|(hash, ..)| *hash == offered);
+        // The wall clock can be set back, and `Instant` stops while the machine sleeps.
+        let fresh = taken.is_some_and(|(_, issued, instant)| {
+            let age = Timestamp::now().duration_since(issued).unsigned_abs();
+            age.max(instant.elapsed()) <= self.lifetime.unsigned_abs()
+        });
         if fresh {
             self.used.notify_one();
         }

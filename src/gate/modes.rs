@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::home::Home;
+use crate::journal::Setback;
 use crate::model::Mode;
 use crate::os;
 use crate::policy::StudioSelector;
@@ -35,6 +36,9 @@ struct Grants {
     /// By a place's name in lower case, its id, or a Studio's id.
     #[serde(default)]
     studios: BTreeMap<String, Setting>,
+    /// That of the clock by which the time limits are given.
+    #[serde(default, skip_serializing_if = "Setback::is_zero")]
+    setback: Setback,
 }
 
 #[derive(Debug, Default)]
@@ -53,10 +57,31 @@ impl Setting {
     }
 }
 
+impl Grants {
+    /// A clock that has been set back takes the time limits with it.
+    fn rebased(mut self, home: &Home) -> Self {
+        let (then, now) = (self.setback, Setback::of(home));
+        for setting in self.studios.values_mut().chain([&mut self.general]) {
+            setting.until = setting.until.map(|until| now.rebase(until, then));
+        }
+        self.setback = now;
+        self
+    }
+
+    fn is_timed(&self) -> bool {
+        let mut settings = self.studios.values().chain([&self.general]);
+        settings.any(|setting| setting.until.is_some())
+    }
+}
+
 impl Modes {
     pub fn load(home: &Home) -> Result<Self> {
+        let grants: Grants = read(home, GRANTS)?;
         Ok(Self {
-            grants: read(home, GRANTS)?,
+            grants: match grants.is_timed() {
+                true => grants.rebased(home),
+                false => grants,
+            },
             locks: read(home, LOCKS)?,
         })
     }
@@ -126,7 +151,8 @@ impl Modes {
     }
 
     pub fn set(home: &Home, studio: Option<&str>, setting: Setting) -> Result<()> {
-        let mut grants: Grants = read(home, GRANTS).unwrap_or_default();
+        let grants: Grants = read(home, GRANTS).unwrap_or_default();
+        let mut grants = grants.rebased(home);
         match studio {
             Some(selector) => drop(grants.studios.insert(selector.to_lowercase(), setting)),
             None => {

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::StudioSelector;
 use crate::home::Home;
+use crate::journal::Setback;
 use crate::model::{ApprovalScope, Grant, Place};
 use crate::os;
 use crate::problem::{Context, Result};
@@ -28,6 +29,26 @@ pub struct TimedApproval {
     pub place: Option<Place>,
 }
 
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    #[serde(flatten)]
+    approval: TimedApproval,
+    /// That of the clock by which its times are given.
+    #[serde(default)]
+    setback: Setback,
+}
+
+impl Stored {
+    /// A clock that has been set back takes its times with it.
+    fn rebased(self, now: Setback) -> TimedApproval {
+        TimedApproval {
+            since: now.rebase(self.approval.since, self.setback),
+            until: now.rebase(self.approval.until, self.setback),
+            ..self.approval
+        }
+    }
+}
+
 impl TimedApproval {
     /// Those in force, oldest first. One that cannot be read allows nothing.
     pub fn all(home: &Home) -> Vec<Self> {
@@ -40,14 +61,15 @@ impl TimedApproval {
     fn stored(home: &Home) -> Vec<Self> {
         let files = std::fs::read_dir(home.file(FOLDER)).into_iter().flatten();
         let read = |file: std::fs::DirEntry| {
-            let standing: Self = serde_json::from_slice(&std::fs::read(file.path()).ok()?).ok()?;
+            let stored: Stored = serde_json::from_slice(&std::fs::read(file.path()).ok()?).ok()?;
+            let standing = stored.rebased(Setback::of(home));
             // A draft that a crash left behind has another name, and `end` would miss it.
             (file.path() == home.file(&name(standing.id))).then_some(standing)
         };
         files.flatten().filter_map(read).collect()
     }
 
-    /// A start in the future means that the clock was set back.
+    /// A start in the future means that the clock was set back unnoticed.
     fn holds(&self) -> bool {
         (self.since..self.until).contains(&Timestamp::now())
     }
@@ -56,7 +78,11 @@ impl TimedApproval {
         for over in Self::stored(home).iter().filter(|other| !other.holds()) {
             Self::end(home, over.id)?;
         }
-        let bytes = serde_json::to_vec_pretty(self).context("Cannot store the approval")?;
+        let stored = Stored {
+            approval: self.clone(),
+            setback: Setback::of(home),
+        };
+        let bytes = serde_json::to_vec_pretty(&stored).context("Cannot store the approval")?;
         home.write(&name(self.id), &bytes)
     }
 

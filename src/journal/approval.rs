@@ -1,21 +1,13 @@
 //! Calls that wait for a person: waiting → approved → pending, each step at most once.
 
-use std::ops::RangeInclusive;
+use jiff::Timestamp;
 
-use jiff::{SignedDuration, Timestamp};
-use rusqlite::Connection;
-
+use super::db::{Db, is_open};
 use super::entry::{self, Body, Start};
 use super::fault::{Attempt, Fault};
 use super::{Filter, Journal, Recorded, existing, index, now, present};
 use crate::model::{Intent, Outcome, Record, Settlement};
 use crate::problem::{Problem, Result};
-
-/// How long a request waits for an answer, and then how long an approval waits to be used.
-pub const APPROVAL_LIFETIME: SignedDuration = SignedDuration::from_mins(10);
-
-/// A start further in the future than this means that the clock was set back.
-const CLOCK_SLACK: SignedDuration = SignedDuration::from_mins(1);
 
 impl Journal {
     /// Records a call as `waiting`. Its `fingerprint` says which exact call an approval covers.
@@ -43,7 +35,7 @@ impl Journal {
     pub fn waiting(&self, id: i64) -> Result<Record> {
         self.read(|db| {
             let asked = existing(db, id)?;
-            match asked.outcome_now() {
+            match asked.outcome_now(db) {
                 Outcome::Waiting => present(db, asked),
                 outcome => Err(Fault::Refused(not_waiting(id, outcome))),
             }
@@ -77,7 +69,7 @@ impl Journal {
         self.write(|db| {
             let asked = existing(db, id)?;
             let same_call = asked.record.intent.fingerprint == intent.fingerprint;
-            if asked.outcome_now() != Outcome::Approved || !same_call {
+            if asked.outcome_now(db) != Outcome::Approved || !same_call {
                 return Ok(None);
             }
             let start = Start {
@@ -103,7 +95,7 @@ impl Journal {
     pub fn supersede(&self, id: i64) -> Result<bool> {
         self.write(|db| {
             let asked = existing(db, id)?;
-            let waits = asked.outcome_now() == Outcome::Waiting;
+            let waits = asked.outcome_now(db) == Outcome::Waiting;
             if waits {
                 let needless = Settlement {
                     error: Some("A standing approval covers it, so it started again.".to_owned()),
@@ -119,7 +111,7 @@ impl Journal {
     pub fn withdraw(&self, id: i64) -> Result<()> {
         self.write(|db| {
             let asked = existing(db, id)?;
-            if is_open(asked.outcome_now()) {
+            if is_open(asked.outcome_now(db)) {
                 entry::extend(db, asked, &Settlement::bare(Outcome::Cancelled), None)?;
             }
             Ok(())
@@ -127,36 +119,15 @@ impl Journal {
     }
 }
 
-fn answer(db: &Connection, id: i64, approve: bool) -> Attempt<Record> {
+fn answer(db: &Db, id: i64, approve: bool) -> Attempt<Record> {
     let asked = existing(db, id)?;
-    let answer = match (asked.outcome_now(), approve) {
+    let answer = match (asked.outcome_now(db), approve) {
         (Outcome::Waiting, true) => Outcome::Approved,
         (Outcome::Waiting | Outcome::Approved, false) => Outcome::Denied,
         (outcome, _) => return Err(Fault::Refused(not_waiting(id, outcome))),
     };
     let answered = entry::extend(db, asked, &Settlement::bare(answer), None)?;
     present(db, answered)
-}
-
-pub(super) fn is_open(outcome: Outcome) -> bool {
-    matches!(outcome, Outcome::Waiting | Outcome::Approved)
-}
-
-/// The starts, in microseconds, of the requests and approvals that still hold. It goes by the
-/// system's clock, which no environment variable moves.
-pub(super) fn fresh() -> RangeInclusive<i64> {
-    let now = Timestamp::now().as_microsecond();
-    now - APPROVAL_LIFETIME.as_micros() as i64..=now + CLOCK_SLACK.as_micros() as i64
-}
-
-/// Expiry needs no entry, and so no running process: it is applied whenever a record is read.
-pub(super) fn aged(outcome: Outcome, since: Option<Timestamp>) -> Outcome {
-    let holds = || since.is_some_and(|since| fresh().contains(&since.as_microsecond()));
-    if is_open(outcome) && !holds() {
-        Outcome::Expired
-    } else {
-        outcome
-    }
 }
 
 fn not_waiting(id: i64, outcome: Outcome) -> Problem {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
 
+use super::db::Db;
 use super::entry::{self, Body};
 use super::fault::{Attempt, Fault};
 use super::pruned::{HOLDER, PERSON, Pruned, RENEW, RESET};
@@ -99,7 +100,7 @@ impl Journal {
 }
 
 /// Adds a new journal's first record, which accounts for the ids up to `through`.
-fn begin_after(db: &Connection, through: i64, intent: &Intent) -> Attempt<i64> {
+fn begin_after(db: &Db, through: i64, intent: &Intent) -> Attempt<i64> {
     let (done, time) = (Settlement::bare(Outcome::Done), now());
     let pruned = Pruned {
         through,

@@ -8,9 +8,10 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::blobs::{self, Hash};
+use super::db::{Db, is_open};
 use super::fault::{Attempt, Fault};
 use super::pruned::Pruned;
-use super::{approval, index, now, pack, schema};
+use super::{index, now, pack, schema};
 use crate::model::{Intent, Outcome, Place, Record, Settlement};
 use crate::text;
 
@@ -25,7 +26,7 @@ pub(super) struct Body<'a> {
     settlement: Cow<'a, Settlement>,
     /// Stored, so that a release that words it differently still verifies this entry's index.
     summary: String,
-    /// When a request or an approval began to age.
+    /// When a request or an approval began to age, by a clock that is never set back.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     since: Option<Timestamp>,
     /// In the entries of a prune: all that is gone by then.
@@ -76,9 +77,14 @@ impl<'a> Body<'a> {
             start: None,
             settlement: Cow::Borrowed(settlement),
             summary: text::headline(intent, settlement),
-            since: approval::is_open(settlement.outcome).then_some(since),
+            since: is_open(settlement.outcome).then_some(since),
             pruned: None,
         }
+    }
+
+    fn steadied(self, db: &Db) -> Self {
+        let since = self.since.map(|since| db.steady(since));
+        Self { since, ..self }
     }
 
     pub(super) fn after(self, pruned: Pruned) -> Self {
@@ -90,8 +96,8 @@ impl<'a> Body<'a> {
 }
 
 impl Folded {
-    pub(super) fn outcome_now(&self) -> Outcome {
-        approval::aged(self.record.settlement.outcome, self.since)
+    pub(super) fn outcome_now(&self, db: &Db) -> Outcome {
+        db.aged(self.record.settlement.outcome, self.since)
     }
 
     fn add(so_far: Option<Self>, id: i64, seq: i64, time: Timestamp, body: Body) -> Attempt<Self> {
@@ -125,18 +131,19 @@ impl Folded {
 }
 
 /// Starts a record, and returns its id.
-pub(super) fn open(db: &Connection, time: Timestamp, body: Body) -> Attempt<i64> {
+pub(super) fn open(db: &Db, time: Timestamp, body: Body) -> Attempt<i64> {
     open_as(db, last_id(db)?.saturating_add(1), time, body)
 }
 
-pub(super) fn open_as(db: &Connection, id: i64, time: Timestamp, body: Body) -> Attempt<i64> {
+pub(super) fn open_as(db: &Db, id: i64, time: Timestamp, body: Body) -> Attempt<i64> {
+    let body = body.steadied(db);
     let seq = append(db, id, time, &body)?;
     index::put(db, &Folded::add(None, id, seq, time, body)?)?;
     Ok(id)
 }
 
 pub(super) fn extend(
-    db: &Connection,
+    db: &Db,
     so_far: Folded,
     settlement: &Settlement,
     start: Option<Start>,
@@ -148,8 +155,9 @@ pub(super) fn extend(
     extend_by(db, so_far, body)
 }
 
-pub(super) fn extend_by(db: &Connection, so_far: Folded, body: Body) -> Attempt<Folded> {
+pub(super) fn extend_by(db: &Db, so_far: Folded, body: Body) -> Attempt<Folded> {
     let (id, time) = (so_far.record.id, now());
+    let body = body.steadied(db);
     let seq = append(db, id, time, &body)?;
     let folded = Folded::add(Some(so_far), id, seq, time, body)?;
     index::put(db, &folded)?;

@@ -1,8 +1,7 @@
 //! Inserts that were taken out again to wait for a person. A hold is an undo like any other, and
 //! undoing it releases the insert.
 
-use rusqlite::Connection;
-
+use super::db::Db;
 use super::fault::Attempt;
 use super::pruned::HOLDER;
 use super::{Filter, Journal, Summary, index};
@@ -28,7 +27,7 @@ pub fn discarding(id: i64) -> String {
     format!("discards {id}")
 }
 
-pub(super) fn open(db: &Connection) -> Attempt<Vec<Summary>> {
+pub(super) fn open(db: &Db) -> Attempt<Vec<Summary>> {
     let holds = Filter {
         client: Some(HOLDER.to_owned()),
         tool: Some(HOLD.to_owned()),

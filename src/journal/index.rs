@@ -8,7 +8,7 @@ use rusqlite::{Connection, OptionalExtension, Row, params, params_from_iter};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::approval;
+use super::db::Db;
 use super::entry::{Folded, timestamp};
 use super::fault::Attempt;
 use super::undone::Undone;
@@ -235,15 +235,15 @@ fn undos(record: &Record) -> BTreeSet<(i64, bool)> {
     earlier.map(|&id| (id, applied)).collect()
 }
 
-pub(super) fn outcome(db: &Connection, id: i64) -> Attempt<Option<Outcome>> {
+pub(super) fn outcome(db: &Db, id: i64) -> Attempt<Option<Outcome>> {
     let mut select = db.prepare_cached("SELECT outcome, since FROM records WHERE id = ?")?;
     select
-        .query_and_then([id], current_outcome)?
+        .query_and_then([id], |row| current_outcome(db, row))?
         .next()
         .transpose()
 }
 
-pub(super) fn list(db: &Connection, filter: &Filter) -> Attempt<Vec<Summary>> {
+pub(super) fn list(db: &Db, filter: &Filter) -> Attempt<Vec<Summary>> {
     // With a target, the walk goes down the records that changed a path which holds it.
     let (tables, id) = match filter.target {
         Some(_) => (
@@ -252,7 +252,7 @@ pub(super) fn list(db: &Connection, filter: &Filter) -> Attempt<Vec<Summary>> {
         ),
         None => ("records", "id"),
     };
-    let (conditions, values) = conditions(filter, id);
+    let (conditions, values) = conditions(db, filter, id);
     let limit = filter.limit.and_then(|limit| i64::try_from(limit).ok());
     let limit = limit.unwrap_or(-1);
     let query = format!(
@@ -261,13 +261,13 @@ pub(super) fn list(db: &Connection, filter: &Filter) -> Attempt<Vec<Summary>> {
     let mut undone = Undone::default();
     db.prepare(&query)?
         .query_and_then(params_from_iter(values), |row| {
-            summary(row, undone.by(db, row.get("id")?)?)
+            summary(db, row, undone.by(db, row.get("id")?)?)
         })?
         .collect()
 }
 
 /// The `WHERE` clause, and the values of its parameters. Only our own words enter the text.
-fn conditions(filter: &Filter, id: &str) -> (String, Vec<Sql>) {
+fn conditions(db: &Db, filter: &Filter, id: &str) -> (String, Vec<Sql>) {
     let mut clauses = vec![
         if filter.hide_reads {
             "only_read = 0"
@@ -321,7 +321,7 @@ fn conditions(filter: &Filter, id: &str) -> (String, Vec<Sql>) {
         // Most records are reads that are `done`, so that outcome's index narrows nothing.
         let wide = filter.hide_reads && filter.outcomes.contains(&Outcome::Done);
         let forgo = if wide { "+" } else { "" };
-        clauses.push(format!("{forgo}{}", any_outcome(&filter.outcomes)));
+        clauses.push(format!("{forgo}{}", any_outcome(db, &filter.outcomes)));
     }
     (clauses.join(" AND "), values)
 }
@@ -331,8 +331,8 @@ fn searched_path(text: &str) -> String {
     text.strip_prefix("game.").unwrap_or(&text).to_owned()
 }
 
-fn any_outcome(outcomes: &[Outcome]) -> String {
-    let (oldest, newest) = approval::fresh().into_inner();
+fn any_outcome(db: &Db, outcomes: &[Outcome]) -> String {
+    let (oldest, newest) = db.fresh().into_inner();
     let mut stored: Vec<_> = outcomes.iter().map(|word| format!("'{word}'")).collect();
     let wanted = stored.join(", ");
     if outcomes.contains(&Outcome::Expired) {
@@ -344,7 +344,7 @@ fn any_outcome(outcomes: &[Outcome]) -> String {
     )
 }
 
-fn summary(row: &Row, undone_by: Option<i64>) -> Attempt<Summary> {
+fn summary(db: &Db, row: &Row, undone_by: Option<i64>) -> Attempt<Summary> {
     let place: Option<String> = row.get("place")?;
     Ok(Summary {
         id: row.get("id")?,
@@ -354,7 +354,7 @@ fn summary(row: &Row, undone_by: Option<i64>) -> Attempt<Summary> {
         class: word(row, "class")?,
         scope: word(row, "scope")?,
         decision: word(row, "decision")?,
-        outcome: current_outcome(row)?,
+        outcome: current_outcome(db, row)?,
         undoable: word(row, "undoable")?,
         summary: row.get("summary")?,
         undoes: serde_json::from_str(&row.get::<_, String>("undoes")?)?,
@@ -364,9 +364,9 @@ fn summary(row: &Row, undone_by: Option<i64>) -> Attempt<Summary> {
     })
 }
 
-fn current_outcome(row: &Row) -> Attempt<Outcome> {
+fn current_outcome(db: &Db, row: &Row) -> Attempt<Outcome> {
     let since = row.get::<_, Option<i64>>("since")?.map(timestamp);
-    Ok(approval::aged(word(row, "outcome")?, since.transpose()?))
+    Ok(db.aged(word(row, "outcome")?, since.transpose()?))
 }
 
 /// An enum, from its JSON name.

@@ -7,6 +7,8 @@
 mod approval;
 mod aside;
 mod blobs;
+mod clock;
+mod db;
 mod entry;
 mod fault;
 mod files;
@@ -17,6 +19,7 @@ mod pack;
 mod pinned;
 mod prune;
 mod pruned;
+mod rights;
 mod schema;
 mod space;
 mod undone;
@@ -26,9 +29,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use rusqlite::{Connection, Transaction, TransactionBehavior};
+use rusqlite::{Transaction, TransactionBehavior};
 
-pub use approval::APPROVAL_LIFETIME;
+pub use clock::Setback;
+pub use db::APPROVAL_LIFETIME;
 pub use entry::Step;
 pub use fault::SET_ASIDE;
 pub use holds::{HOLD, discarding, is_hold};
@@ -36,8 +40,10 @@ pub use index::{Filter, Summary};
 pub use pinned::{JournalWatch, PinnedJournal};
 pub use prune::{Plan, Retention};
 pub use pruned::{Account, HOLDER};
+pub use rights::RightsLock;
 pub use verify::{Damage, Verdict};
 
+use self::db::Db;
 use self::entry::{Body, Folded};
 use self::fault::{Attempt, Fault};
 use self::files::OpenFiles;
@@ -51,7 +57,7 @@ pub const FILE: &str = "journal.db";
 /// One connection to the journal. Any number of processes may hold one.
 #[derive(Debug)]
 pub struct Journal {
-    db: Connection,
+    db: Db,
     path: PathBuf,
     files: Arc<OpenFiles>,
 }
@@ -90,7 +96,7 @@ impl Journal {
             aside::unmark(&path);
         }
         let (db, files) = schema::open(&path).map_err(|fault| explain(fault, &path))?;
-        let files = Arc::new(files);
+        let (db, files) = (Db::new(db, home), Arc::new(files));
         Ok(Self { db, path, files })
     }
 
@@ -103,6 +109,19 @@ impl Journal {
                     entry::open(db, *time, Body::opening(intent, settlement, *time))
                 })
                 .collect()
+        })
+    }
+
+    /// Records a person's deed and then does it. If that fails, so does the record.
+    pub fn log_before(&self, deed: Intent, work: impl FnOnce() -> Result<()>) -> Result<()> {
+        let ids = self.log(&[(now(), deed, Settlement::bare(Outcome::Done))])?;
+        work().or_else(|problem| {
+            let failed = Settlement {
+                error: Some(problem.cause.clone()),
+                ..Settlement::bare(Outcome::Failed)
+            };
+            ids.iter().try_for_each(|&id| self.settle(id, &failed))?;
+            Err(problem)
         })
     }
 
@@ -155,7 +174,7 @@ impl Journal {
 
     /// The id of the newest record; 0 if there is none.
     pub fn last_id(&self) -> Result<i64> {
-        self.read(entry::last_id)
+        self.read(|db| entry::last_id(db))
     }
 
     /// A number that changes whenever a record is added or settled. Cheap enough to poll.
@@ -183,7 +202,7 @@ impl Journal {
 
     /// Checks the newest links of the chain, in a time that does not grow with the journal.
     pub fn check_tail(&self) -> Result<()> {
-        self.read(verify::tail)
+        self.read(|db| verify::tail(db))
     }
 
     /// Whether damage has been found in it, by any process.
@@ -192,12 +211,12 @@ impl Journal {
     }
 
     /// Runs `work` on one snapshot of the file. It waits for no writer.
-    fn read<T>(&self, work: impl FnOnce(&Connection) -> Attempt<T>) -> Result<T> {
+    fn read<T>(&self, work: impl FnOnce(&Db) -> Attempt<T>) -> Result<T> {
         self.transaction(TransactionBehavior::Deferred, work)
     }
 
     /// Runs `work` as the only writer among all processes, and syncs what it wrote.
-    fn write<T>(&self, work: impl FnOnce(&Connection) -> Attempt<T>) -> Result<T> {
+    fn write<T>(&self, work: impl FnOnce(&Db) -> Attempt<T>) -> Result<T> {
         let refuse = |fault: Fault| fault.explain(&self.path);
         self.files.require_in_place().map_err(refuse)?;
         aside::require_unmarked(&self.path).map_err(refuse)?;
@@ -213,13 +232,13 @@ impl Journal {
     fn transaction<T>(
         &self,
         behavior: TransactionBehavior,
-        work: impl FnOnce(&Connection) -> Attempt<T>,
+        work: impl FnOnce(&Db) -> Attempt<T>,
     ) -> Result<T> {
         let attempt = || -> Attempt<T> {
             let transaction = Transaction::new_unchecked(&self.db, behavior)?;
             // A newer release may have migrated the file since this process opened it.
             schema::require_current(&transaction)?;
-            let result = work(&transaction)?;
+            let result = work(&self.db)?;
             transaction.commit()?;
             Ok(result)
         };
@@ -254,11 +273,11 @@ pub fn no_such_record(id: i64) -> Problem {
     Problem::new(format!("There is no record {id}.")).hint("`placeguard audit` lists the records.")
 }
 
-fn existing(db: &Connection, id: i64) -> Attempt<Folded> {
+fn existing(db: &Db, id: i64) -> Attempt<Folded> {
     find(db, id)?.ok_or_else(|| Fault::Refused(no_such_record(id)))
 }
 
-fn find(db: &Connection, id: i64) -> Attempt<Option<Folded>> {
+fn find(db: &Db, id: i64) -> Attempt<Option<Folded>> {
     match entry::fold(db, id)? {
         None => pruned::why_gone(db, id)?.map_or(Ok(None), |why| Err(Fault::Refused(why))),
         found => Ok(found),
@@ -266,8 +285,8 @@ fn find(db: &Connection, id: i64) -> Attempt<Option<Folded>> {
 }
 
 /// Adds what depends on the time and on later records.
-fn present(db: &Connection, folded: Folded) -> Attempt<Record> {
-    let outcome = folded.outcome_now();
+fn present(db: &Db, folded: Folded) -> Attempt<Record> {
+    let outcome = folded.outcome_now(db);
     let mut record = folded.record;
     record.settlement.outcome = outcome;
     record.undone_by = undone::Undone::default().by(db, record.id)?;

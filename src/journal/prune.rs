@@ -9,6 +9,7 @@ use rusqlite::{Connection, OptionalExtension};
 use serde::Serialize;
 
 use super::blobs::Hash;
+use super::db::Db;
 use super::entry::{self, Body};
 use super::fault::Attempt;
 use super::pruned::{Gap, PERSON, PRUNE, Pruned};
@@ -79,7 +80,7 @@ impl Journal {
             self.write(|db| live.drop_unneeded(db, some))?;
             std::thread::sleep(OTHERS_TURN);
         }
-        while self.write(space::shrink)? {
+        while self.write(|db| space::shrink(db))? {
             std::thread::sleep(OTHERS_TURN);
         }
         space::finish(&self.db).map_err(|fault| self.explain(fault))
@@ -87,7 +88,7 @@ impl Journal {
 
     /// The bytes that it takes, once its write-ahead log has been folded in.
     pub fn size(&self) -> Result<u64> {
-        self.read(space::size)
+        self.read(|db| space::size(db))
     }
 }
 
@@ -98,7 +99,7 @@ fn last_before(db: &Connection, since: Timestamp) -> Attempt<i64> {
     last.map_or_else(|| entry::last_id(db), Ok)
 }
 
-fn plan(db: &Connection, through: i64) -> Attempt<Plan> {
+fn plan(db: &Db, through: i64) -> Attempt<Plan> {
     let kept = needed(db, through)?;
     let all: i64 = db.query_row(
         "SELECT count(*) FROM records WHERE id <= ?",
@@ -123,7 +124,7 @@ fn plan(db: &Connection, through: i64) -> Attempt<Plan> {
 }
 
 /// The records up to `through` that must stay.
-fn needed(db: &Connection, through: i64) -> Attempt<BTreeSet<i64>> {
+fn needed(db: &Db, through: i64) -> Attempt<BTreeSet<i64>> {
     let unsettled = Filter {
         outcomes: vec![
             Outcome::Pending,
@@ -158,7 +159,7 @@ fn ids(db: &Connection, query: &str, value: i64) -> Attempt<Vec<i64>> {
 
 /// Drops the oldest records, and adds the account of all that is now gone to the prune's `own`
 /// record. It gives that record's id, and how far it came.
-fn batch(db: &Connection, intent: &Intent, own: Option<i64>, goal: i64) -> Attempt<(i64, i64)> {
+fn batch(db: &Db, intent: &Intent, own: Option<i64>, goal: i64) -> Attempt<(i64, i64)> {
     let (mut pruned, _) = Pruned::latest(db)?;
     let reach = goal.min(pruned.through.saturating_add(RECORDS_AT_ONCE));
     // As of now, and not of the plan: a record may have been reopened since.

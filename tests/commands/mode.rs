@@ -1,4 +1,8 @@
+use std::sync::Barrier;
+
 use insta::assert_snapshot;
+use placeguard::controller::acts::{self, Act, Via};
+use placeguard::journal::RightsLock;
 
 use crate::support::client::until;
 use crate::support::sandbox::Sandbox;
@@ -113,4 +117,52 @@ fn a_studio_whose_time_has_run_out_follows_the_next_general_edit() {
     assert_snapshot!(sandbox.run(&["edit"]), @"Edit mode is on, until `placeguard safe`.");
     let studios = studios();
     assert!(studios["dev"].is_null() && studios["test"]["until"].is_string());
+}
+
+#[test]
+fn when_edit_and_safe_race_the_last_record_is_the_mode() {
+    let sandbox = Sandbox::attended();
+    let journal = sandbox.journal();
+    let edit = Act::Edit {
+        studio: None,
+        duration: None,
+        unlock: false,
+    };
+    let safe = Act::Safe {
+        studio: None,
+        lock: false,
+    };
+    for round in 0..40 {
+        let start = Barrier::new(2);
+        std::thread::scope(|scope| {
+            for act in [&edit, &safe] {
+                scope.spawn(|| {
+                    start.wait();
+                    let done = acts::perform(&sandbox.home, Via::Terminal, act).unwrap();
+                    assert_eq!(done.warning, None);
+                });
+            }
+        });
+        let last = journal.existing(journal.last_id().unwrap()).unwrap();
+        assert_eq!(sandbox.mode(), last.intent.tool, "round {round}");
+    }
+}
+
+#[test]
+fn safe_works_beside_a_change_of_mode_that_is_stuck() {
+    let sandbox = Sandbox::attended();
+    sandbox.run(&["edit"]);
+    let turn = RightsLock::take(&sandbox.home).unwrap();
+    let said = sandbox.run(&["safe"]);
+    assert!(said.contains("in force, but not journalled"), "{said}");
+    assert_eq!(sandbox.mode(), "safe");
+    drop(turn);
+}
+
+#[test]
+fn an_edit_that_cannot_be_stored_is_recorded_as_failed() {
+    let sandbox = Sandbox::attended();
+    std::fs::create_dir(sandbox.home.file("mode.json")).unwrap();
+    assert!(sandbox.run(&["edit"]).contains("Cannot write"));
+    assert_eq!(sandbox.json(&["audit", "--json"])[0]["outcome"], "failed");
 }

@@ -181,3 +181,56 @@ fn an_agent_hears_that_its_earlier_request_was_denied_or_has_expired() {
     assert!(refusal(&rig, &["approve", &old.to_string(), "--for", "1m"]).contains("has expired"));
     assert!(rig.called().is_empty());
 }
+
+/// Leaves the home as it is after `minutes` have passed and the clock has been set back as far.
+fn set_clock_back(rig: &Rig, minutes: i64) {
+    let stored = std::fs::read(rig.sandbox.home.file("clock.json")).unwrap_or(b"{}".into());
+    let mut reading: Value = serde_json::from_slice(&stored).unwrap();
+    reading["wall"] = json!(reading["wall"].as_i64().unwrap_or(0) + minutes * 60);
+    let reading = reading.to_string();
+    let home = &rig.sandbox.home;
+    home.write("clock.json", reading.as_bytes()).unwrap();
+}
+
+#[test]
+fn what_has_expired_stays_so_when_the_clock_is_set_back() {
+    let rig = Rig::new();
+    rig.configure(QUICK);
+    let status = || rig.sandbox.json(&["status", "--json"]).remove(0);
+    let outcome = |id: &str| record(&rig, &id.parse().unwrap())["outcome"].take();
+    // The second round shows that what is granted after a step lasts its whole time.
+    for round in 0..2 {
+        rig.run(&["edit", "--for", "20m"]);
+        rig.run(&["edit", "--studio", "Dev", "--for", "20m"]);
+        let mut client = rig.client("agent");
+        let [waiting, approved, standing] =
+            [1, 2, 3].map(|n| pending(&mut client, "publish", json!({ "n": [round, n] })));
+        rig.run(&["approve", &approved]);
+        rig.run(&["approve", &standing, "--for", "20m"]);
+        // A controller could renew the reading of the clock while the test changes it.
+        drop(client);
+        rig.sandbox.end_controller();
+
+        set_clock_back(&rig, 5);
+        let early = status();
+        assert_eq!(early["mode"], "edit");
+        assert_eq!(early["standing"].as_array().unwrap().len(), 1);
+        assert_eq!(
+            [outcome(&waiting), outcome(&approved)],
+            ["waiting", "approved"]
+        );
+
+        set_clock_back(&rig, 16);
+        let late = status();
+        assert_eq!(
+            [&late["mode"], &late["studios"]["dev"]["mode"]],
+            ["safe"; 2]
+        );
+        assert_eq!(
+            (&late["standing"], &late["waiting"]),
+            (&json!([]), &json!(0))
+        );
+        assert_eq!([outcome(&waiting), outcome(&approved)], ["expired"; 2]);
+        assert!(refusal(&rig, &["approve", &waiting]).contains("has expired"));
+    }
+}
