@@ -82,11 +82,13 @@ fn a_studio_in_an_endless_loop_is_busy_and_one_that_is_blocked_is_hung() {
 }
 
 #[test]
-fn a_plugin_that_reconnects_again_and_again_is_never_lost() {
+fn each_absence_of_a_plugin_gets_the_whole_grace_time() {
     let desk = Desk::new("");
     let unloading = "owner.Unloading:Connect(";
-    let cutter = "task.spawn(function() while task.wait() do if workspace:GetAttribute('Cut') then \
-                  task.wait(0.1) hangUp() workspace:SetAttribute('Cut', nil) end end end)";
+    // With `unloading` set after it has hung up, it stays away and has said no goodbye.
+    let cutter = "task.spawn(function() while task.wait() do \
+                  local cut = workspace:GetAttribute('Cut') if cut then task.wait(0.1) hangUp() \
+                  unloading = cut == 'for good' workspace:SetAttribute('Cut', nil) end end end)";
     let model = std::fs::read_to_string(&desk.plugin).unwrap();
     assert!(model.contains(unloading));
     let model = model.replace(unloading, &format!("{cutter} {unloading}"));
@@ -94,19 +96,22 @@ fn a_plugin_that_reconnects_again_and_again_is_never_lost() {
     let mut agent = desk.client();
     desk.twin("a.rbxlx");
     desk.ok(&["edit"]);
-    let mut cut = || {
-        let began = Instant::now();
-        run(&mut agent, "workspace:SetAttribute('Cut', true)");
-        until("it has reconnected", || {
-            let answer = run(&mut agent, "return workspace:GetAttribute('Cut') == nil");
-            (answer["structuredContent"]["value"] == "true").then_some(())
-        });
-        began.elapsed()
-    };
-    let first = cut();
+    // A reader of events keeps the watch awake, so that it sees the first absence.
+    events(&mut agent);
+    run(&mut agent, "workspace:SetAttribute('Cut', 'briefly')");
+    until("it has reconnected", || {
+        let answer = run(&mut agent, "return workspace:GetAttribute('Cut') == nil");
+        (answer["structuredContent"]["value"] == "true").then_some(())
+    });
     // The second absence must not be counted from the first.
     std::thread::sleep(GRACE);
-    let longest = cut().max(first);
-    // On a slow machine it can truly stay away for that long.
-    assert!(longest >= GRACE || !has_event(&mut agent, "lost"));
+
+    let (earlier, cut) = (events(&mut agent).len(), Instant::now());
+    run(&mut agent, "workspace:SetAttribute('Cut', 'for good')");
+    until("it is lost", || {
+        let mut later = events(&mut agent).into_iter().skip(earlier);
+        later.find(|it| it["data"]["state"] == "lost")
+    });
+    // A slow machine can only make this longer.
+    assert!(cut.elapsed() >= GRACE, "lost after {:?}", cut.elapsed());
 }
