@@ -32,7 +32,7 @@ pub struct ApproveArgs {
     id: i64,
 
     /// Also let calls of its kind run for this long, such as 10m; at most 1h
-    #[arg(long = "for", value_name = "TIME", value_parser = super::mode::duration)]
+    #[arg(long = "for", value_name = "TIME", value_parser = text::parse_duration)]
     duration: Option<Duration>,
 
     /// Do not ask about the kind, or about a request that the list cuts short

@@ -2,10 +2,9 @@
 
 use std::process::ExitCode;
 
-use clap::CommandFactory;
 use clap_complete::Shell;
 
-use super::{Cli, stdout};
+use super::stdout;
 use crate::problem::Result;
 
 #[derive(Debug, clap::Args)]
@@ -13,8 +12,7 @@ pub struct Args {
     shell: Shell,
 }
 
-pub fn run(args: &Args) -> Result<ExitCode> {
-    let whole = Cli::command();
+pub fn run(args: &Args, whole: &clap::Command) -> Result<ExitCode> {
     // clap_complete would offer the hidden commands too.
     let shown = whole.get_subcommands().filter(|it| !it.is_hide_set());
     let mut command = clap::Command::new("placeguard")

@@ -9,6 +9,7 @@ mod completions;
 mod dashboard;
 mod demo;
 mod doctor;
+mod executor;
 mod extension;
 mod headless;
 mod held;
@@ -29,9 +30,11 @@ mod undo;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::problem::{Context, Result};
+use self::executor::{block_on, runtime};
+use self::stdout::say;
+use crate::problem::Result;
 use crate::text;
 
 /// A gate between AI agents and Roblox Studio: a read-only mode, a lasting history and an undo.
@@ -138,7 +141,7 @@ impl Command {
             Self::Restart(args) => studios::restart::run(args),
             Self::Setup(args) => setup::run(args),
             Self::Doctor(args) => doctor::run(args),
-            Self::Completions(args) => completions::run(&args),
+            Self::Completions(args) => completions::run(&args, &Cli::command()),
             Self::Headless(args) => headless::run(args),
             Self::Controller(args) => background::controller(args),
             #[cfg(windows)]
@@ -155,22 +158,4 @@ pub fn main() -> ExitCode {
         );
         ExitCode::FAILURE
     })
-}
-
-fn say(line: &str) -> Result<()> {
-    stdout::print(&format!("{line}\n")).map(drop)
-}
-
-/// One thread: tasks then start in the order of their calls' arrival, which keeps writes in order.
-fn runtime() -> Result<tokio::runtime::Runtime> {
-    let mut builder = tokio::runtime::Builder::new_current_thread();
-    builder.enable_all().build().context("Cannot start")
-}
-
-fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    let runtime = runtime()?;
-    let ended = runtime.block_on(work);
-    // Blocking work cannot be interrupted, and must not keep the process alive.
-    runtime.shutdown_background();
-    ended
 }

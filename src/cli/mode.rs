@@ -26,7 +26,7 @@ pub struct SafeArgs {
 #[derive(Debug, clap::Args)]
 pub struct EditArgs {
     /// Fall back to Safe mode after this long, such as 15m or 2h
-    #[arg(long = "for", value_name = "TIME", value_parser = duration)]
+    #[arg(long = "for", value_name = "TIME", value_parser = text::parse_duration)]
     duration: Option<Duration>,
 
     /// Only this Studio or place: its name, its place id or its id in `placeguard status`
@@ -36,11 +36,6 @@ pub struct EditArgs {
     /// Lift its lock to Safe mode
     #[arg(long, requires = "studio")]
     unlock: bool,
-}
-
-/// In lower case, since humantime would read `10M` as ten months.
-pub fn duration(text: &str) -> Result<Duration, humantime::DurationError> {
-    humantime::parse_duration(&text.to_lowercase())
 }
 
 /// Lowering rights needs no terminal, no config and no journal.

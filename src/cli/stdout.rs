@@ -35,3 +35,7 @@ pub fn fields<'a>(fields: impl IntoIterator<Item = (&'a str, String)>) -> String
         .map(|(label, text)| format!("{label:<11}{}\n", text::escape(&text::mask(&text))))
         .collect()
 }
+
+pub(super) fn say(line: &str) -> Result<()> {
+    print(&format!("{line}\n")).map(drop)
+}

@@ -3,8 +3,10 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::LANES;
 use crate::problem::Problem;
+
+/// Log lines and errors come in floods, so each has a lane in which it crowds out only its own.
+pub(super) const LANES: usize = 3;
 
 /// It counts what came before it in each lane, so that a gap can be measured exactly.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -15,10 +15,9 @@ use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 pub use cursor::Cursor;
+use cursor::LANES;
 pub use event::{Event, EventKind};
 
-/// Log lines and errors come in floods, so each has a lane in which it crowds out only its own.
-const LANES: usize = 3;
 pub const KEPT_PER_LANE: usize = 1000;
 
 /// What an event's other fields take in JSON, roughly.

@@ -1,5 +1,6 @@
 //! The front ends: how clients and commands reach the controller.
 
+mod asking;
 pub mod client;
 pub mod daemon;
 pub mod dashboard;

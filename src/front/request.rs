@@ -5,16 +5,16 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use super::era;
 use super::questions::{self, Work};
 use super::session::{Session, Sink};
+use super::{asking, era};
 use crate::rpc::{self, Answer, Era, ErrorData, Message, Params, meta, object};
 use crate::studio::{Event, Exchange, Extras};
 
 /// The parameters of a call that placeguard acts on, in lower case.
 const INTERPRETED: [&str; 5] = ["name", "arguments", "_meta", "task", "requeststate"];
 
-pub(super) struct Request {
+struct Request {
     session: Arc<Session>,
     sink: Sink,
     id: Value,
@@ -27,14 +27,34 @@ pub(super) struct Request {
     cancel: CancellationToken,
 }
 
+impl Session {
+    /// Takes one message. All that it gives rise to goes to `sink`, the response last.
+    pub fn receive(self: &Arc<Self>, message: Message, sink: &Sink) {
+        match message {
+            Message::Request { id, method, params } => {
+                Request::start(self, id, method, params, sink.clone())
+            }
+            Message::Notification { method, params } if method == rpc::CANCELLED => {
+                let id = params
+                    .get("requestId")
+                    .map(Value::to_string)
+                    .unwrap_or_default();
+                if let Some(request) = self.state.lock().running.get(&id) {
+                    request.cancel();
+                }
+            }
+            Message::Notification { .. } => {}
+            Message::Response { id, answer } => {
+                if let Some(asker) = self.state.lock().asked.remove(&id.to_string()) {
+                    let _ = asker.send(answer);
+                }
+            }
+        }
+    }
+}
+
 impl Request {
-    pub fn start(
-        session: &Arc<Session>,
-        id: Value,
-        method: String,
-        mut params: Params,
-        sink: Sink,
-    ) {
+    fn start(session: &Arc<Session>, id: Value, method: String, mut params: Params, sink: Sink) {
         let keys = object(params.remove("_meta").unwrap_or_default());
         let era = match era::of(&method, &keys) {
             Ok(era) => era,
@@ -187,7 +207,7 @@ impl Request {
                         }
                         (None, Era::Legacy) => {
                             let (session, sink) = (Arc::clone(&self.session), self.sink.clone());
-                            tokio::spawn(questions::ask(
+                            tokio::spawn(asking::ask(
                                 session,
                                 sink,
                                 requests,

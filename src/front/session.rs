@@ -12,7 +12,6 @@ use tokio_util::sync::CancellationToken;
 
 use super::era;
 use super::questions::Parking;
-use super::request::Request;
 use crate::controller::{Caller, Controller};
 use crate::model::BridgeKind;
 use crate::problem::Problem;
@@ -83,30 +82,6 @@ impl Session {
     /// Cancels all that the client had under way.
     pub fn close(&self) {
         self.closed.cancel();
-    }
-
-    /// Takes one message. All that it gives rise to goes to `sink`, the response last.
-    pub fn receive(self: &Arc<Self>, message: Message, sink: &Sink) {
-        match message {
-            Message::Request { id, method, params } => {
-                Request::start(self, id, method, params, sink.clone())
-            }
-            Message::Notification { method, params } if method == rpc::CANCELLED => {
-                let id = params
-                    .get("requestId")
-                    .map(Value::to_string)
-                    .unwrap_or_default();
-                if let Some(request) = self.state.lock().running.get(&id) {
-                    request.cancel();
-                }
-            }
-            Message::Notification { .. } => {}
-            Message::Response { id, answer } => {
-                if let Some(asker) = self.state.lock().asked.remove(&id.to_string()) {
-                    let _ = asker.send(answer);
-                }
-            }
-        }
     }
 
     /// Answers a request. `subject` holds what placeguard reads of its parameters.

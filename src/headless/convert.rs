@@ -7,8 +7,6 @@ use lune_roblox::datatypes::types as lune;
 use mlua::{AnyUserData, IntoLua, Lua, Value, Vector};
 use rbx_dom_weak::types::{self as dom, Variant, VariantType};
 
-use super::reflect;
-
 /// A value that Luau has no form for. It is carried from load to save untouched.
 pub struct Opaque(pub Variant);
 
@@ -116,7 +114,9 @@ pub fn carry(value: &Value, to: &Lua) -> mlua::Result<Value> {
 }
 
 fn is_known(item: &dom::EnumItem) -> bool {
-    let known = reflect::database().enums.get(item.ty.as_str());
+    let known = rbx_reflection_database::get_bundled()
+        .enums
+        .get(item.ty.as_str());
     known.is_some_and(|known| known.items.values().any(|value| *value == item.value))
 }
 

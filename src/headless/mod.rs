@@ -9,6 +9,7 @@ mod data_models;
 mod dump;
 mod exact;
 mod file;
+mod lend;
 mod mcp;
 mod native;
 mod network;

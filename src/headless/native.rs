@@ -7,13 +7,11 @@ use std::rc::Rc;
 
 use lune_roblox::datatypes::types as lune;
 use mlua::chunk::{ChunkMode, Compiler};
-use mlua::{
-    AnyUserData, BString, FromLuaMulti, Function, IntoLuaMulti, Lua, Table, UserDataRef, Value,
-    Vector,
-};
+use mlua::{AnyUserData, BString, Function, Lua, Table, UserDataRef, Value, Vector};
 use rbx_dom_weak::types::{BrickColor, Variant};
 
 use super::convert::Opaque;
+use super::lend::add;
 use super::nodes::{self, Purpose};
 use super::{Options, codec, file, network, reflect};
 
@@ -141,15 +139,6 @@ pub fn start(lua: &Lua, options: &Options, shared: Rc<Shared>) -> mlua::Result<T
     lua.globals().set("require", &require)?;
     lua.globals().set_safeenv(true);
     require.call("./main")
-}
-
-pub fn add<A: FromLuaMulti, R: IntoLuaMulti>(
-    lua: &Lua,
-    native: &Table,
-    name: &str,
-    function: impl Fn(&Lua, A) -> mlua::Result<R> + 'static,
-) -> mlua::Result<()> {
-    native.set(name, lua.create_function(function)?)
 }
 
 fn add_runtime(lua: &Lua, native: &Table) -> mlua::Result<()> {

@@ -13,7 +13,7 @@ use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tokio_tungstenite::tungstenite::client::IntoClientRequest;
 use tokio_tungstenite::tungstenite::{Message, http};
 
-use super::native;
+use super::lend;
 
 const USER_AGENT: &str = "RobloxStudio/Headless";
 const HTTP_TIMEOUT: Duration = Duration::from_secs(30);
@@ -78,19 +78,19 @@ impl Event {
 
 pub fn add(lua: &Lua, table: &Table) -> mlua::Result<()> {
     let (events, inbox) = mpsc::channel::<Event>();
-    native::add(lua, table, "poll", move |lua, ()| {
+    lend::add(lua, table, "poll", move |lua, ()| {
         inbox
             .try_iter()
             .map(|event| event.into_table(lua))
             .collect::<mlua::Result<Vec<_>>>()
     })?;
     let replies = events.clone();
-    native::add(lua, table, "request", move |_, request: Request| {
+    lend::add(lua, table, "request", move |_, request: Request| {
         in_background(request.id, replies.clone(), move |_| fetch(&request));
         Ok(())
     })?;
     // Returns the function that sends a text, or closes the socket when given none.
-    native::add(lua, table, "connect", move |lua, request: Request| {
+    lend::add(lua, table, "connect", move |lua, request: Request| {
         let (outbox, outgoing) = unbounded_channel();
         in_background(request.id, events.clone(), move |events| {
             let runtime = tokio::runtime::Builder::new_current_thread()

@@ -2,8 +2,9 @@
 
 use jiff::Timestamp;
 
+use super::body::{Body, Start};
 use super::db::{Db, is_open};
-use super::entry::{self, Body, Start};
+use super::entry;
 use super::fault::{Attempt, Fault};
 use super::{Filter, Journal, Recorded, existing, index, now, present};
 use crate::model::{Intent, Outcome, Record, Settlement};

@@ -1,44 +1,19 @@
-//! A damaged journal. Once damage is found, a note beside the file stops every process from
-//! writing to it, until a person starts a new journal or `audit verify` finds a sound one there.
+//! Starting a new journal, in place of one that is damaged or has been deleted.
 
 use std::path::{Path, PathBuf};
 
-use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
 
+use super::body::Body;
+use super::damaged::{note, require_unmarked};
 use super::db::Db;
-use super::entry::{self, Body};
-use super::fault::{Attempt, Fault};
+use super::entry;
+use super::fault::Attempt;
 use super::pruned::{HOLDER, PERSON, Pruned, RENEW, RESET};
 use super::{FILE, Journal, last_id, now};
 use crate::home::Home;
 use crate::model::{Class, Decision, Intent, Outcome, Settlement};
 use crate::problem::{Context, Result};
-
-fn note(journal: &Path) -> PathBuf {
-    journal.with_extension("damaged")
-}
-
-pub(super) fn mark(journal: &Path, why: &str) {
-    // Where even this cannot be written, neither can the journal.
-    let _ = std::fs::write(note(journal), why.trim_end_matches('.'));
-}
-
-pub(super) fn unmark(journal: &Path) {
-    let _ = std::fs::remove_file(note(journal));
-}
-
-pub(super) fn require_unmarked(journal: &Path) -> Attempt<()> {
-    match std::fs::read(note(journal)) {
-        Ok(why) => Err(Fault::SetAside(String::from_utf8_lossy(&why).into_owned())),
-        Err(_) => Ok(()),
-    }
-}
-
-/// Closing it would otherwise fold the write-ahead log into the file.
-pub(super) fn leave_untouched(db: &Connection) {
-    let _ = db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
-}
 
 impl Journal {
     /// The reason for which this home's journal takes no writes, if damage has been found in it.

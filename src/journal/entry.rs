@@ -1,134 +1,15 @@
-//! The hash-chained entries, and how a record's entries add up.
-
-use std::borrow::Cow;
+//! The hash-chained entries.
 
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, params};
-use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::blobs::{self, Hash};
-use super::db::{Db, is_open};
-use super::fault::{Attempt, Fault};
-use super::pruned::Pruned;
+use super::body::{Body, Folded, Start, timestamp};
+use super::db::Db;
+use super::fault::Attempt;
 use super::{index, now, pack, schema};
-use crate::model::{Intent, Outcome, Place, Record, Settlement};
-use crate::text;
-
-/// What one entry says. A field that is added later must be optional.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Body<'a> {
-    /// In a record's first entry, and in no other.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    intent: Option<Cow<'a, Intent>>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    start: Option<Start>,
-    settlement: Cow<'a, Settlement>,
-    /// Stored, so that a release that words it differently still verifies this entry's index.
-    summary: String,
-    /// When a request or an approval began to age, by a clock that is never set back.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    since: Option<Timestamp>,
-    /// In the entries of a prune: all that is gone by then.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pruned: Option<Pruned>,
-}
-
-/// The part of an intent that is known only when an approved call is about to be sent.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Start {
-    pub place: Option<Place>,
-    pub operation: Option<String>,
-    pub pre_state: Option<serde_json::Value>,
-}
-
-/// One outcome in the life of a record.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct Step {
-    pub time: Timestamp,
-    pub outcome: Outcome,
-}
-
-/// A record as stored: not yet expired, and with no `undone_by`.
-pub(super) struct Folded {
-    pub record: Record,
-    pub summary: String,
-    pub since: Option<Timestamp>,
-    pub last_entry: i64,
-    pub steps: Vec<Step>,
-    pub pruned: Option<Pruned>,
-}
-
-impl<'a> Body<'a> {
-    pub(super) fn opening(
-        intent: &'a Intent,
-        settlement: &'a Settlement,
-        since: Timestamp,
-    ) -> Self {
-        Self {
-            intent: Some(Cow::Borrowed(intent)),
-            ..Self::settling(intent, settlement, since)
-        }
-    }
-
-    pub(super) fn settling(intent: &Intent, settlement: &'a Settlement, since: Timestamp) -> Self {
-        Self {
-            intent: None,
-            start: None,
-            settlement: Cow::Borrowed(settlement),
-            summary: text::headline(intent, settlement),
-            since: is_open(settlement.outcome).then_some(since),
-            pruned: None,
-        }
-    }
-
-    fn steadied(self, db: &Db) -> Self {
-        let since = self.since.map(|since| db.steady(since));
-        Self { since, ..self }
-    }
-
-    pub(super) fn after(self, pruned: Pruned) -> Self {
-        Self {
-            pruned: Some(pruned),
-            ..self
-        }
-    }
-}
-
-impl Folded {
-    pub(super) fn outcome_now(&self, db: &Db) -> Outcome {
-        db.aged(self.record.settlement.outcome, self.since)
-    }
-
-    fn add(so_far: Option<Self>, id: i64, seq: i64, time: Timestamp, body: Body) -> Attempt<Self> {
-        let (opened, mut intent, mut steps) = match (so_far, body.intent) {
-            (None, Some(intent)) => (time, intent.into_owned(), Vec::new()),
-            (Some(Self { record, steps, .. }), None) => (record.time, record.intent, steps),
-            _ => return Err(Fault::Damaged(format!("entry {seq} is out of place"))),
-        };
-        if let Some(start) = body.start {
-            intent.place = start.place;
-            intent.operation = start.operation;
-            intent.pre_state = start.pre_state;
-        }
-        let outcome = body.settlement.outcome;
-        steps.push(Step { time, outcome });
-        Ok(Self {
-            record: Record {
-                id,
-                time: opened,
-                intent,
-                settlement: body.settlement.into_owned(),
-                undone_by: None,
-            },
-            summary: body.summary,
-            since: body.since,
-            last_entry: seq,
-            steps,
-            pruned: body.pruned,
-        })
-    }
-}
+use crate::model::Settlement;
 
 /// Starts a record, and returns its id.
 pub(super) fn open(db: &Db, time: Timestamp, body: Body) -> Attempt<i64> {
@@ -148,11 +29,8 @@ pub(super) fn extend(
     settlement: &Settlement,
     start: Option<Start>,
 ) -> Attempt<Folded> {
-    let body = Body {
-        start,
-        ..Body::settling(&so_far.record.intent, settlement, Timestamp::now())
-    };
-    extend_by(db, so_far, body)
+    let body = Body::settling(&so_far.record.intent, settlement, Timestamp::now());
+    extend_by(db, so_far, body.starting(start))
 }
 
 pub(super) fn extend_by(db: &Db, so_far: Folded, body: Body) -> Attempt<Folded> {
@@ -213,8 +91,4 @@ pub(super) fn link(previous: &Hash, numbers: [i64; 3], body: &[u8]) -> Hash {
         hasher.update(number.to_be_bytes());
     }
     hasher.chain_update(blobs::hash(body)).finalize().into()
-}
-
-pub(super) fn timestamp(microseconds: i64) -> Attempt<Timestamp> {
-    Timestamp::from_microsecond(microseconds).map_err(|error| Fault::Damaged(error.to_string()))
 }

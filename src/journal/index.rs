@@ -8,8 +8,8 @@ use rusqlite::{Connection, OptionalExtension, Row, params, params_from_iter};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::body::{Folded, timestamp};
 use super::db::Db;
-use super::entry::{Folded, timestamp};
 use super::fault::Attempt;
 use super::undone::Undone;
 use crate::model::{Change, Class, Decision, Outcome, Place, Record, Scope, Target, Undoable};

@@ -2,12 +2,15 @@
 //!
 //! A record is the fold of its entries ([`entry`]), whose large values live in [`blobs`].
 //! [`index`] serves listings, and [`verify`] checks all three. [`prune`] drops old records, and
-//! [`aside`] deals with a damaged file.
+//! [`aside`] starts anew after damage or a deletion.
 
+mod account;
 mod approval;
 mod aside;
 mod blobs;
+mod body;
 mod clock;
+mod damaged;
 mod db;
 mod entry;
 mod fault;
@@ -31,20 +34,21 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use rusqlite::{Transaction, TransactionBehavior};
 
+pub use account::Account;
+pub use body::Step;
 pub use clock::Setback;
 pub use db::APPROVAL_LIFETIME;
-pub use entry::Step;
 pub use fault::SET_ASIDE;
 pub use holds::{HOLD, discarding, is_hold};
 pub use index::{Filter, Summary};
 pub use pinned::{JournalWatch, PinnedJournal};
 pub use prune::{Plan, Retention};
-pub use pruned::{Account, HOLDER};
+pub use pruned::HOLDER;
 pub use rights::RightsLock;
 pub use verify::{Damage, Verdict};
 
+use self::body::{Body, Folded};
 use self::db::Db;
-use self::entry::{Body, Folded};
 use self::fault::{Attempt, Fault};
 use self::files::OpenFiles;
 use crate::home::Home;
@@ -93,7 +97,7 @@ impl Journal {
         let path = home.file(FILE);
         if !path.exists() {
             // A person has moved a damaged one away.
-            aside::unmark(&path);
+            damaged::unmark(&path);
         }
         let (db, files) = schema::open(&path).map_err(|fault| explain(fault, &path))?;
         let (db, files) = (Db::new(db, home), Arc::new(files));
@@ -194,8 +198,8 @@ impl Journal {
         });
         let verdict = verdict.map_err(|fault| self.explain(fault))?;
         match &verdict.damage {
-            Some(damage) if damage.in_file => aside::mark(&self.path, &damage.what),
-            _ => aside::unmark(&self.path),
+            Some(damage) if damage.in_file => damaged::mark(&self.path, &damage.what),
+            _ => damaged::unmark(&self.path),
         }
         Ok(verdict)
     }
@@ -207,7 +211,7 @@ impl Journal {
 
     /// Whether damage has been found in it, by any process.
     pub fn is_set_aside(&self) -> bool {
-        aside::require_unmarked(&self.path).is_err()
+        damaged::require_unmarked(&self.path).is_err()
     }
 
     /// Runs `work` on one snapshot of the file. It waits for no writer.
@@ -219,7 +223,7 @@ impl Journal {
     fn write<T>(&self, work: impl FnOnce(&Db) -> Attempt<T>) -> Result<T> {
         let refuse = |fault: Fault| fault.explain(&self.path);
         self.files.require_in_place().map_err(refuse)?;
-        aside::require_unmarked(&self.path).map_err(refuse)?;
+        damaged::require_unmarked(&self.path).map_err(refuse)?;
         let (result, last) = self.transaction(TransactionBehavior::Immediate, |db| {
             Ok((work(db)?, entry::last_id(db)?))
         })?;
@@ -255,7 +259,7 @@ impl Journal {
 impl Drop for Journal {
     fn drop(&mut self) {
         if self.is_set_aside() || !self.files.may_checkpoint() {
-            aside::leave_untouched(&self.db);
+            damaged::leave_untouched(&self.db);
         }
         self.files.give_up();
     }
@@ -263,7 +267,7 @@ impl Drop for Journal {
 
 fn explain(fault: Fault, path: &Path) -> Problem {
     if fault.ends_writing() {
-        aside::mark(path, &fault.to_string());
+        damaged::mark(path, &fault.to_string());
     }
     fault.explain(path)
 }
@@ -279,7 +283,7 @@ fn existing(db: &Db, id: i64) -> Attempt<Folded> {
 
 fn find(db: &Db, id: i64) -> Attempt<Option<Folded>> {
     match entry::fold(db, id)? {
-        None => pruned::why_gone(db, id)?.map_or(Ok(None), |why| Err(Fault::Refused(why))),
+        None => account::why_gone(db, id)?.map_or(Ok(None), |why| Err(Fault::Refused(why))),
         found => Ok(found),
     }
 }

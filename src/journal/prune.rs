@@ -9,13 +9,14 @@ use rusqlite::{Connection, OptionalExtension};
 use serde::Serialize;
 
 use super::blobs::Hash;
+use super::body::Body;
 use super::db::Db;
-use super::entry::{self, Body};
+use super::entry;
 use super::fault::Attempt;
-use super::pruned::{Gap, PERSON, PRUNE, Pruned};
+use super::pruned::{Gap, PERSON, PRUNE};
 use super::space::{self, Live};
 use super::undone::Undone;
-use super::{Filter, Journal, existing, holds, index, now};
+use super::{Filter, Journal, account, existing, holds, index, now};
 use crate::model::{Class, Decision, Intent, Outcome, Settlement};
 use crate::problem::Result;
 
@@ -160,7 +161,7 @@ fn ids(db: &Connection, query: &str, value: i64) -> Attempt<Vec<i64>> {
 /// Drops the oldest records, and adds the account of all that is now gone to the prune's `own`
 /// record. It gives that record's id, and how far it came.
 fn batch(db: &Db, intent: &Intent, own: Option<i64>, goal: i64) -> Attempt<(i64, i64)> {
-    let (mut pruned, _) = Pruned::latest(db)?;
+    let (mut pruned, _) = account::latest(db)?;
     let reach = goal.min(pruned.through.saturating_add(RECORDS_AT_ONCE));
     // As of now, and not of the plan: a record may have been reopened since.
     let needed = needed(db, goal)?;

@@ -1,13 +1,9 @@
 //! What has been taken out of the journal. The latest prune's last entry says so, and since that
 //! entry is in the chain, so is the account.
 
-use rusqlite::{Connection, OptionalExtension};
 use serde::{Deserialize, Serialize};
 
 use super::blobs::Hash;
-use super::entry;
-use super::fault::Attempt;
-use crate::problem::Problem;
 
 /// No client can take this name.
 pub(super) const PERSON: &str = "(person)";
@@ -38,40 +34,7 @@ pub(super) struct Gap {
     pub to: String,
 }
 
-/// The record that accounts for the missing ones.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct Account {
-    pub record: i64,
-    pub time: jiff::Timestamp,
-    /// `prune`, `reset` where a damaged journal was set aside, or `renew` where one was deleted.
-    pub tool: String,
-    pub through: i64,
-    pub kept: Vec<i64>,
-}
-
 impl Pruned {
-    pub fn latest(db: &Connection) -> Attempt<(Self, Option<Account>)> {
-        let query = "SELECT id FROM records WHERE tool COLLATE NOCASE IN (?, ?, ?)
-            AND +client IN (?, ?) AND +class = 'admin' ORDER BY last_entry DESC LIMIT 1";
-        let names = [PRUNE, RESET, RENEW, PERSON, HOLDER];
-        let id = db.query_row(query, names, |row| row.get(0));
-        let folded = id.optional()?.map(|id| entry::fold(db, id)).transpose()?;
-        let Some((record, pruned)) = folded
-            .flatten()
-            .and_then(|folded| Some((folded.record, folded.pruned?)))
-        else {
-            return Ok((Self::default(), None));
-        };
-        let account = Account {
-            record: record.id,
-            time: record.time,
-            tool: record.intent.tool,
-            through: pruned.through,
-            kept: pruned.kept.clone(),
-        };
-        Ok((pruned, Some(account)))
-    }
-
     pub fn covers(&self, id: i64) -> bool {
         (1..=self.through).contains(&id) && self.kept.binary_search(&id).is_err()
     }
@@ -102,20 +65,4 @@ impl Pruned {
         let at = self.gaps.partition_point(|other| other.first < gap.first);
         self.gaps.insert(at, gap);
     }
-}
-
-/// Why there is no record `id`, if there once was.
-pub(super) fn why_gone(db: &Connection, id: i64) -> Attempt<Option<Problem>> {
-    let (pruned, account) = Pruned::latest(db)?;
-    Ok(account.filter(|_| pruned.covers(id)).map(|account| {
-        let fate = match account.tool.as_str() {
-            RESET => "was in a damaged journal that has been set aside",
-            RENEW => "was in a journal that has been deleted",
-            _ => "was pruned",
-        };
-        Problem::new(format!(
-            "Record {id} {fate}, and can no longer be shown or undone."
-        ))
-        .hint(format!("See `placeguard audit show {}`.", account.record))
-    }))
 }

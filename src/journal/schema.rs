@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use rusqlite::{Connection, Transaction, TransactionBehavior};
 
-use super::aside;
+use super::damaged;
 use super::fault::{Attempt, Fault};
 use super::files::{self, LOG_ENDINGS, OpenFiles};
 use crate::os;
@@ -54,7 +54,7 @@ fn open_with(path: &Path, migrations: &[&str]) -> Attempt<(Connection, OpenFiles
         Ok(()) if turn.metadata()?.len() == 0 => turn.set_len(1)?,
         Ok(()) => {}
         Err(fault) => {
-            aside::leave_untouched(&db);
+            damaged::leave_untouched(&db);
             return Err(fault);
         }
     }
@@ -67,7 +67,7 @@ fn prepare(db: &Connection, path: &Path, migrations: &[&str]) -> Attempt<()> {
     db.set_prepared_statement_cache_capacity(32);
     let pending = pending(db, migrations)?;
     if !pending.is_empty() {
-        aside::require_unmarked(path)?;
+        damaged::require_unmarked(path)?;
     }
     if pending.len() == migrations.len() {
         // So that a prune can shrink the file in small steps. It must be chosen before all else.

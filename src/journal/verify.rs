@@ -3,11 +3,12 @@
 use rusqlite::{Connection, OptionalExtension};
 use serde::Serialize;
 
+use super::account::{self, Account};
 use super::blobs::Hash;
 use super::entry;
 use super::fault::{Attempt, Fault};
 use super::index::{self, Rows};
-use super::pruned::{Account, Pruned};
+use super::pruned::Pruned;
 use super::schema::number;
 
 /// How many entries a controller checks as it starts.
@@ -89,7 +90,7 @@ fn first_damage(
     expect: Option<&Hash>,
 ) -> Attempt<Option<Damage>> {
     // It is taken on trust for now: the walk checks its entries like any others.
-    (walk.pruned, walk.account) = match Pruned::latest(db) {
+    (walk.pruned, walk.account) = match account::latest(db) {
         Err(fault) if fault.is_damage() => Default::default(),
         latest => latest?,
     };
@@ -183,7 +184,7 @@ pub(super) fn tail(db: &Connection) -> Attempt<()> {
         let previous = match before {
             Some((earlier, hash)) if earlier + 1 == seq => Some(hash),
             Some((earlier, hash)) => {
-                let bridged = Pruned::latest(db)?.0.bridge(earlier, &hash, seq);
+                let bridged = account::latest(db)?.0.bridge(earlier, &hash, seq);
                 let missing = || Fault::SetAside(format!("entry {} is missing", earlier + 1));
                 Some(bridged.ok_or_else(missing)?)
             }

@@ -8,7 +8,7 @@ use full_moon::node::Node;
 use full_moon::tokenizer::TokenReference;
 use full_moon::visitors::Visitor;
 
-use super::{SyntaxError, unused_prefix};
+use super::syntax::{SyntaxError, unused_prefix};
 
 pub fn parse(source: &str) -> Result<ast::Ast, SyntaxError> {
     full_moon::parse_fallible(source, full_moon::LuaVersion::luau())

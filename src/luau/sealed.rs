@@ -7,7 +7,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{SyntaxError, compile, unused_prefix, words};
+use super::syntax::{SyntaxError, compile, unused_prefix, words};
 
 /// A function may have 200 locals.
 const PER_FUNCTION: usize = 190;

@@ -5,7 +5,6 @@ use std::mem::discriminant;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::rule::items;
 use crate::model::Arguments;
 
 /// The error says why a rule cannot be evaluated for a call, which denies the call.
@@ -146,4 +145,11 @@ pub(super) fn values_at<'a>(arguments: &'a Arguments, path: &str) -> Vec<&'a Val
             .flat_map(|inner| values_at(inner, rest))
             .collect(),
     }
+}
+
+/// A list's items, or else the one value.
+pub(super) fn items(value: &Value) -> &[Value] {
+    value
+        .as_array()
+        .map_or(std::slice::from_ref(value), Vec::as_slice)
 }

@@ -1,21 +1,12 @@
 //! The user's rules that go by more than a call's tool and arguments, and those that allow. They
 //! have their say last, once the call has its class and its Studio is known.
 
+use super::classification::Demand;
 use super::decide::{decide, stricter};
-use super::fence::{Limit, ProtectedPaths, SIZE_RULE, Source, Zone};
+use super::fence::{Limit, ProtectedPaths, SIZE_RULE, Zone};
 use super::rule::Rule;
 use super::{Classification, Policy, StudioSelector, UNGUARDED_RULE};
 use crate::model::{BridgeKind, Call, Class, Decision, Mode};
-
-/// A rule that fits a call in all but its place.
-#[derive(Debug, Clone, PartialEq)]
-pub(super) struct Demand {
-    source: Source,
-    places: Vec<String>,
-    zones: Vec<Zone>,
-    limits: Vec<Limit>,
-    replaces_size: bool,
-}
 
 impl Demand {
     /// `entry` is the name that the client was started under. The name that it declares could be

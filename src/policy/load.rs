@@ -7,16 +7,14 @@ use serde_json::Value;
 use toml::Spanned;
 
 use super::condition::Fallible;
-use super::rule::{ANY, Rule};
+use super::rule::{ANY, Rule, USER_FILE};
 use super::seen::Seen;
-use super::settings::{Assets, Playtest};
-use super::{Classification, Limit, Policy, SIZE_RULE, Settings, Source};
+use super::settings::{Assets, Playtest, Settings};
+use super::{Classification, Limit, SIZE_RULE, Source};
 use crate::home::Home;
 use crate::model::{Arguments, BridgeKind, Class, Decision, Scope};
 use crate::problem::Result;
 use crate::toml_file::TomlFile;
-
-pub const USER_FILE: &str = "rules.toml";
 
 const BUILT_IN: [(BridgeKind, &str); 3] = [
     (BridgeKind::Chrrxs, include_str!("../../policy/chrrxs.toml")),
@@ -113,6 +111,54 @@ pub fn detect(tool_names: impl IntoIterator<Item: AsRef<str>>) -> BridgeKind {
     first
         .filter(|&first| kinds.all(|kind| kind == first))
         .unwrap_or(BridgeKind::Generic)
+}
+
+/// The built-in rules and the user's, all checked.
+#[derive(Debug, Clone)]
+pub struct Policy {
+    /// The built-in ones come first.
+    pub(super) rules: Vec<Rule>,
+    /// The built-in threshold.
+    pub(super) size: Limit,
+    pub(super) settings: Settings,
+}
+
+impl Policy {
+    /// The rules that go by a call of this tool alone.
+    pub(super) fn rules_for(&self, bridge: BridgeKind, tool: &str) -> Vec<&Rule> {
+        let rules = self.rules.iter();
+        let fits = |rule: &&Rule| rule.covers(bridge, tool) && !rule.is_demand();
+        rules.filter(fits).collect()
+    }
+
+    pub(super) fn user_rules(&self) -> impl Iterator<Item = &Rule> {
+        self.rules.iter().filter(|rule| rule.user_line.is_some())
+    }
+
+    /// Whether nothing in it is the user's.
+    pub(super) fn is_bare(&self) -> bool {
+        self.user_rules().next().is_none() && self.settings == Settings::default()
+    }
+
+    /// Whether it lets through anything that the built-in rules know, and would stop.
+    pub(super) fn lifts_built_in_rules(&self) -> bool {
+        let lifts = |rule: &Rule| {
+            rule.decision == Some(Decision::Allow) || rule.own_size() > Some(self.size.count)
+        };
+        self.user_rules().any(lifts)
+    }
+
+    /// Whether any rule gives this tool a class.
+    pub fn knows(&self, bridge: BridgeKind, tool: &str) -> bool {
+        let rules = self.rules_for(bridge, tool);
+        rules.iter().any(|rule| rule.class.is_some())
+    }
+
+    /// How many rules are built in, and how many are the user's.
+    pub fn counts(&self) -> (usize, usize) {
+        let users = self.user_rules().count();
+        (self.rules.len() - users, users)
+    }
 }
 
 impl Policy {

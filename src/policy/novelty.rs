@@ -4,7 +4,8 @@ use serde::Serialize;
 use serde_json::Value;
 use toml_edit::{Array, ArrayOfTables, DocumentMut, InlineTable, Item, Table, value};
 
-use super::rule::{ANY, items};
+use super::condition::items;
+use super::rule::ANY;
 use super::seen::Seen;
 use super::{Catalogue, Policy};
 use crate::model::{BridgeKind, Decision};

@@ -7,11 +7,13 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use super::condition::{Condition, Fallible};
+use super::condition::{Condition, Fallible, items};
 use super::fence::Source;
 use super::recording::Template;
 use super::subtree::Subtree;
 use crate::model::{Arguments, BridgeKind, Class, Decision, Scope};
+
+pub const USER_FILE: &str = "rules.toml";
 
 /// As a tool's name, any tool; among `arguments`, any argument.
 pub(super) const ANY: &str = "*";
@@ -142,7 +144,7 @@ impl Rule {
         match (self.user_line, &self.name) {
             (None, None) => format!("{bridge}.{tool}"),
             (None, Some(name)) => format!("{bridge}.{tool}.{name}"),
-            (Some(line), None) => format!("{}:{line}", super::USER_FILE),
+            (Some(line), None) => format!("{USER_FILE}:{line}"),
             (Some(_), Some(name)) => format!("user.{name}"),
         }
     }
@@ -188,13 +190,6 @@ impl Rule {
     pub fn has_checks(&self) -> bool {
         self.starts_playtest || self.checked().iter().any(|list| !list.is_empty())
     }
-}
-
-/// A list's items, or else the one value.
-pub(super) fn items(value: &Value) -> &[Value] {
-    value
-        .as_array()
-        .map_or(std::slice::from_ref(value), Vec::as_slice)
 }
 
 fn one_or_many<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {

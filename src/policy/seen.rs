@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::condition::{same, values_at};
-use super::rule::{ANY, Rule, items};
+use super::condition::{items, same, values_at};
+use super::rule::{ANY, Rule};
 use crate::model::Arguments;
 use crate::text;
 

@@ -1,29 +1,14 @@
 //! Messages one to a line, with a bound on a line's length.
 
-use std::sync::LazyLock;
-
-use regex_lite::Regex;
 use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::sync::mpsc::UnboundedReceiver;
 
+use super::edge::{EDGE, edge_id};
 use super::{ErrorData, Message};
 
 /// How much is read at once, and how much is gathered for one write.
 const BUFFER: usize = 64 * 1024;
-
-/// How much of each end of an over-long line is kept, to find its id.
-const EDGE: usize = 256;
-
-/// SDKs write the id either first or last.
-static EDGE_ID: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    let id = r#""id"\s*:\s*(\d+|"[^"\\]*")"#;
-    let version = r#""jsonrpc"\s*:\s*"2\.0""#;
-    let method = r#""method"\s*:\s*"[^"\\]*""#;
-    let first = format!(r"^\{{(?:\s*(?:{version}|{method})\s*,)*\s*{id}");
-    let last = format!(r"{id}\s*(?:,\s*{version}\s*)?\}}\s*$");
-    Regex::new(&format!("{first}|{last}")).ok()
-});
 
 pub enum Line {
     Text(Vec<u8>),
@@ -118,16 +103,6 @@ impl<R: AsyncRead + Unpin> Lines<R> {
             }
         }
     }
-}
-
-/// The id of a message that cannot be parsed, without which its sender would wait in vain.
-pub(super) fn edge_id(line: &[u8]) -> Option<Value> {
-    let (head, rest) = line.split_at(line.len().min(EDGE));
-    let (_, tail) = rest.split_at(rest.len().saturating_sub(EDGE));
-    let edges = [head, tail].concat();
-    let edges = String::from_utf8_lossy(&edges);
-    let found = EDGE_ID.as_ref()?.captures(&edges)?;
-    serde_json::from_str(found.get(1).or(found.get(2))?.as_str()).ok()
 }
 
 /// Writes each message as a line, until the channel closes or the stream breaks.

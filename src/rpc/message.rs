@@ -73,7 +73,7 @@ impl Message {
             return Err(refuse(Value::Null, error));
         }
         let incoming: Incoming = serde_json::from_slice(bytes).map_err(|error| {
-            let id = super::lines::edge_id(bytes).unwrap_or_default();
+            let id = super::edge::edge_id(bytes).unwrap_or_default();
             refuse(id, ErrorData::parse_error(error.to_string(), None))
         })?;
         let Some(method) = incoming.method else {

@@ -3,6 +3,7 @@
 //! rmcp's typed messages drop the fields and content types that they do not model, and a proxy
 //! may drop nothing. So rmcp supplies the protocol's vocabulary, and this envelope carries it.
 
+mod edge;
 mod lines;
 mod message;
 mod tool_result;

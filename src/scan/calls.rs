@@ -1,6 +1,6 @@
 //! What calls do: which require something, which find an instance, and which name a destination.
 
-use super::code::{Destination, DestinationKind, Required};
+use super::analysis::{Destination, DestinationKind, Required};
 use super::fold;
 use super::value::{Path, Root, Text, Value};
 use super::walk::{Slot, Walk};

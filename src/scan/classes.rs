@@ -38,3 +38,8 @@ pub fn may_hold_id(name: &str) -> bool {
     });
     NAMES.contains(name)
 }
+
+/// Whether instances of this class hold code.
+pub fn is_script(class: &str) -> bool {
+    is_a(class, "LuaSourceContainer")
+}

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::code::{Analysis, Required, analyse, analyse_to_show};
+use super::analysis::{Analysis, Required};
+use super::code::{analyse, analyse_to_show};
 use super::{Hit, Node, Patterns, Severity, classes, is_script};
 use crate::model::{Segment, Target};
 use crate::text;

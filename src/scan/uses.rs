@@ -2,29 +2,9 @@
 
 use super::value::Value;
 use super::walk::{self, Walk};
-use super::{Analysis, Patterns};
+use super::{Analysis, How, Patterns, Use};
 use crate::luau;
 use crate::problem::{Context, Result};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum How {
-    Global,
-    /// It is read or called.
-    Member,
-    /// It is assigned, or is a key in a table, which may be one of properties.
-    Set,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Use {
-    pub line: u32,
-    pub how: How,
-    pub name: String,
-    /// The last name of what it is a member of, such as `HttpService` or `task`.
-    pub holder: Option<String>,
-    /// Inside a `while` or a `repeat`.
-    pub in_loop: bool,
-}
 
 /// Names that constants spell out count too.
 pub fn uses(source: &str) -> Result<Vec<Use>> {

@@ -1,14 +1,12 @@
 //! The clients and bridges of `policy/clients.toml`.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use regex_lite::Regex;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
-use super::machine::{Machine, System};
 use crate::model::BridgeKind;
 
 #[derive(Debug, Deserialize)]
@@ -27,21 +25,21 @@ pub struct Client {
     pub id: String,
     pub name: String,
     pub(super) key: String,
-    files: Paths,
-    others: Paths,
-    project: Vec<String>,
+    pub(super) files: Paths,
+    pub(super) others: Paths,
+    pub(super) project: Vec<String>,
     pub(super) nested: Option<String>,
-    sign: Option<String>,
+    pub(super) sign: Option<String>,
     pub(super) extra: Map<String, Value>,
 }
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Paths {
-    all: Vec<String>,
-    windows: Vec<String>,
-    macos: Vec<String>,
-    linux: Vec<String>,
+pub(super) struct Paths {
+    pub(super) all: Vec<String>,
+    pub(super) windows: Vec<String>,
+    pub(super) macos: Vec<String>,
+    pub(super) linux: Vec<String>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -84,46 +82,6 @@ pub fn bridge_in(words: &[String]) -> Option<&'static Bridge> {
 /// A command as every system would agree to spell it.
 pub(super) fn plain(command: &str) -> String {
     command.to_lowercase().replace('\\', "/")
-}
-
-impl Client {
-    /// Where its files are, or would be.
-    pub fn files(&self, machine: &Machine) -> Vec<(Scope, PathBuf)> {
-        let main = self.files.on(machine.system).map(|it| (Scope::Main, it));
-        let others = self.others.on(machine.system).map(|it| (Scope::Other, it));
-        let project = self.project.iter().map(|it| (Scope::Project, it));
-        let patterns = main.chain(others).chain(project);
-        let paths = patterns.flat_map(|(scope, pattern)| {
-            let paths = machine.expand(pattern).into_iter();
-            paths.map(move |path| (scope, path))
-        });
-        paths.collect()
-    }
-
-    /// The file to create for a client that has none. Unless `wanted`, it must show itself installed.
-    pub(super) fn first_file(&self, machine: &Machine, wanted: bool) -> Option<PathBuf> {
-        let mut files = self.files(machine);
-        files.retain(|(scope, _)| *scope == Scope::Main);
-        let has_folder = |(_, file): &&(Scope, PathBuf)| {
-            let folder = file.parent();
-            folder.is_some_and(|folder| folder != machine.user && folder.is_dir())
-        };
-        let mut signs = self.sign.iter().flat_map(|sign| machine.expand(sign));
-        let is_due = wanted || signs.any(|sign| sign.is_dir());
-        let found = files.iter().find(has_folder);
-        let (_, file) = found.or(files.last().filter(|_| is_due))?;
-        Some(file.clone())
-    }
-}
-
-impl Paths {
-    fn on(&self, system: System) -> impl Iterator<Item = &String> {
-        self.all.iter().chain(match system {
-            System::Windows => &self.windows,
-            System::Macos => &self.macos,
-            System::Linux => &self.linux,
-        })
-    }
 }
 
 fn any_of<'de, D: Deserializer<'de>>(input: D) -> Result<Regex, D::Error> {

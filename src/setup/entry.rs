@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use url::{Host, Url};
 
 use super::clients::{Bridge, Client, bridge_in, plain};
-use super::document::Edit;
+use super::document::{Edit, at};
 use super::machine::Machine;
 use crate::front::http::DEFAULT_PORT as SERVE_PORT;
 use crate::home::HOME_VARIABLE;
@@ -172,10 +172,6 @@ pub fn is_placeguard(program: &str) -> bool {
     let program = plain(program);
     let name = program.rsplit('/').next().unwrap_or_default();
     name.starts_with("placeguard")
-}
-
-pub fn at<'a>(value: &'a Value, path: &[String]) -> Option<&'a Value> {
-    path.iter().try_fold(value, |value, key| value.get(key))
 }
 
 fn members(table: Option<&Value>) -> impl Iterator<Item = (&String, &Value)> {

@@ -7,6 +7,7 @@ mod config_file;
 pub mod doctor;
 mod document;
 mod entry;
+mod locations;
 mod machine;
 mod preview;
 mod receipt;

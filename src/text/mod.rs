@@ -13,10 +13,10 @@ pub use changes::{changes, diff};
 pub use escape::{escape, escape_lines, json, shorten};
 pub use mask::{mask, mask_json, secrets};
 pub use saved::{BOM, plain, read_plain};
-pub use size::{parse_size, size};
-pub use summary::{count, headline, summary};
+pub use size::{count, parse_size, size};
+pub use summary::{headline, summary};
 pub use table::table;
-pub use time::{parse_since, when};
+pub use time::{parse_duration, parse_since, when};
 
 /// One line for a person: masked, and with no character that hides text or reorders it.
 pub fn shown(line: &str) -> String {

@@ -1,4 +1,4 @@
-//! Sizes as people type and read them.
+//! Sizes and counts, as people type and read them.
 
 const UNITS: [(&str, f64); 4] = [("GB", 1e9), ("MB", 1e6), ("KB", 1e3), ("B", 1.0)];
 
@@ -23,4 +23,14 @@ pub fn parse_size(text: &str) -> Result<u64, &'static str> {
     bytes
         .map(|bytes| bytes as u64)
         .ok_or("expected a size with its unit, like 500MB or 2GB")
+}
+
+/// `count(2, "part")` is "2 parts".
+pub fn count(number: u64, noun: &str) -> String {
+    let after_a_consonant = |stem: &&str| !stem.ends_with(['a', 'e', 'o', 'u']);
+    match (number, noun.strip_suffix('y').filter(after_a_consonant)) {
+        (1, _) => format!("1 {noun}"),
+        (_, Some(stem)) => format!("{number} {stem}ies"),
+        (_, None) => format!("{number} {noun}s"),
+    }
 }

@@ -1,20 +1,10 @@
 //! A record in one line.
 
 use super::changes::line_counts;
-use super::{escape, mask, shorten};
+use super::{count, escape, mask, shorten};
 use crate::model::{Change, Field, Intent, Outcome, Settlement, Target};
 
 const LONGEST_LINE: usize = 160;
-
-/// `count(2, "part")` is "2 parts".
-pub fn count(number: u64, noun: &str) -> String {
-    let after_a_consonant = |stem: &&str| !stem.ends_with(['a', 'e', 'o', 'u']);
-    match (number, noun.strip_suffix('y').filter(after_a_consonant)) {
-        (1, _) => format!("1 {noun}"),
-        (_, Some(stem)) => format!("{number} {stem}ies"),
-        (_, None) => format!("{number} {noun}s"),
-    }
-}
 
 fn one_line(text: &str) -> String {
     escape(&shorten(&mask(text), LONGEST_LINE)).into_owned()

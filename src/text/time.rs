@@ -44,3 +44,8 @@ pub fn when(time: Timestamp) -> String {
     };
     time.strftime(format).to_string()
 }
+
+/// In lower case, since humantime would read `10M` as ten months.
+pub fn parse_duration(text: &str) -> Result<std::time::Duration, humantime::DurationError> {
+    humantime::parse_duration(&text.to_lowercase())
+}

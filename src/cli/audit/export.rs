@@ -8,7 +8,7 @@ use crate::problem::Result;
 
 pub fn run(journal: &Journal, filter: Filter) -> Result<ExitCode> {
     let mut ids = Vec::new();
-    super::pages(journal, filter, |page| {
+    super::paging::pages(journal, filter, |page| {
         ids.extend(page.iter().map(|record| record.id));
         Ok(true)
     })?;

@@ -35,7 +35,7 @@ pub fn run(
     if json {
         let mut lacks = None;
         // A program gets every record that it asked for, reads included.
-        super::pages(journal, filter, |page| {
+        super::paging::pages(journal, filter, |page| {
             if lacks.is_none() && has_changes(page) {
                 lacks = Some(Lacks::at_a_glance(home));
             }

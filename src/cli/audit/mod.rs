@@ -3,6 +3,7 @@
 mod export;
 mod lacks;
 mod list;
+mod paging;
 mod prune;
 mod reset;
 mod show;
@@ -11,7 +12,7 @@ mod verify;
 use std::process::ExitCode;
 
 use crate::home::Home;
-use crate::journal::{Filter, Journal, Summary};
+use crate::journal::{Filter, Journal};
 use crate::model::Class;
 use crate::problem::Result;
 use crate::text;
@@ -133,24 +134,5 @@ impl Filters {
             limit: self.limit,
             ..Filter::default()
         })
-    }
-}
-
-/// Hands `take` the matching records a page at a time, newest first, until it returns false.
-fn pages(
-    journal: &Journal,
-    mut filter: Filter,
-    mut take: impl FnMut(&[Summary]) -> Result<bool>,
-) -> Result<()> {
-    const PAGE: usize = 5_000;
-    let mut left = filter.limit.unwrap_or(usize::MAX);
-    loop {
-        filter.limit = Some(left.min(PAGE));
-        let page = journal.list(&filter)?;
-        if !take(&page)? || page.len() < PAGE {
-            return Ok(());
-        }
-        left -= page.len();
-        filter.before_id = page.last().map(|last| last.id);
     }
 }

@@ -1,11 +1,10 @@
 //! `placeguard setup`
 
+mod args;
 mod report;
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::builder::PossibleValuesParser;
 use serde_json::json;
 
 use super::bridge;
@@ -19,67 +18,10 @@ use crate::problem::{Problem, Result};
 use crate::setup::chrrxs::{self, Chrrxs};
 use crate::setup::clients::known;
 use crate::setup::{Action, Machine, Plan, plan_removal, plan_setup};
-use crate::studio::plugin::{Install, studio_folder};
+use crate::studio::plugin::Install;
+pub use args::Args;
+use args::Plugin;
 use report::Report;
-
-#[derive(Debug, clap::Args)]
-pub struct Args {
-    /// Only this client, even if it does not seem to be installed; may be repeated
-    #[arg(long, value_name = "NAME", ignore_case = true, value_parser = client_names())]
-    client: Vec<String>,
-
-    /// Install or update the chrrxs bridge and its plugin, and have the clients use it
-    #[arg(long, conflicts_with = "remove")]
-    chrrxs: bool,
-
-    /// Install placeguard's plugin, and alone change no client [default DIR: Studio's plugins folder]
-    #[arg(long, value_name = "DIR")]
-    plugin: Option<Option<PathBuf>>,
-
-    /// Take back the changes to the clients, and remove placeguard's plugin
-    #[arg(long)]
-    remove: bool,
-
-    /// Show the changes, and make none
-    #[arg(long)]
-    dry_run: bool,
-
-    /// Do not ask first
-    #[arg(long)]
-    yes: bool,
-
-    /// Print the result as JSON
-    #[arg(long)]
-    json: bool,
-}
-
-fn client_names() -> PossibleValuesParser {
-    PossibleValuesParser::new(known().clients.iter().map(|client| client.id.as_str()))
-}
-
-/// What is to become of placeguard's plugin.
-enum Plugin {
-    Keep,
-    Install(PathBuf),
-    Remove,
-}
-
-impl Args {
-    fn touches_clients(&self) -> bool {
-        self.plugin.is_none() || self.chrrxs || !self.client.is_empty()
-    }
-
-    fn plugin(&self) -> Result<Plugin> {
-        Ok(match (&self.plugin, self.remove) {
-            (Some(folder), false) => {
-                Plugin::Install(folder.clone().map_or_else(studio_folder, Ok)?)
-            }
-            (Some(_), true) => Plugin::Remove,
-            (None, true) if self.client.is_empty() => Plugin::Remove,
-            (None, _) => Plugin::Keep,
-        })
-    }
-}
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let home = Home::locate()?;

@@ -31,7 +31,7 @@ const NO_WAY_IN: &str = "Studio would have nothing to connect to. Run `placeguar
 #[derive(Debug, clap::Args)]
 struct Options {
     /// How long to wait for Studio to connect, such as 90s or 5m
-    #[arg(long, value_name = "TIME", default_value = "2m", value_parser = super::mode::duration)]
+    #[arg(long, value_name = "TIME", default_value = "2m", value_parser = crate::text::parse_duration)]
     timeout: Duration,
 
     /// Print which Studio it is as JSON

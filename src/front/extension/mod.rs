@@ -5,17 +5,19 @@ mod admission;
 mod files;
 mod pairings;
 mod relay;
+mod state;
 
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::SignedDuration;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 
 pub use files::unpack;
 pub use pairings::Pairings;
+pub use state::Extension;
 
 use super::one_time::OneTimeCode;
 use super::socket::Channel;
@@ -26,18 +28,9 @@ use crate::studio::BridgeSpec;
 /// Time enough to load the extension first.
 pub const CODE_LIFETIME: SignedDuration = SignedDuration::from_mins(10);
 
-/// The name by which rules know every chat. No `--as` can spell it.
-const ENTRY: &str = "(extension)";
 const MOST_SOCKETS: usize = 32;
 const ADMISSION_LIMIT: Duration = Duration::from_secs(30);
 const RETRY_PAUSE: Duration = Duration::from_millis(500);
-
-pub struct Extension {
-    home: Home,
-    bridge: BridgeSpec,
-    pub port: u16,
-    code: OneTimeCode,
-}
 
 impl Extension {
     /// Starts the bridge, listens, and gives the future that serves the port.
@@ -60,20 +53,6 @@ impl Extension {
                 never = front.accept(listener) => never,
             }
         }))
-    }
-
-    /// What a person pastes into the extension's popup.
-    pub fn code(&self) -> String {
-        format!("{}-{}", self.port, self.code.issue(Timestamp::now()))
-    }
-
-    /// Returns when a code has been used.
-    pub async fn paired(&self) {
-        self.code.used.notified().await;
-    }
-
-    async fn channel(&self) -> Result<Channel> {
-        Channel::for_mcp(&self.home, self.bridge.clone(), ENTRY, false).await
     }
 
     /// A browser stops its worker at will, and the bridge must not leave with it.

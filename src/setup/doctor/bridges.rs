@@ -1,6 +1,6 @@
 //! The controller, each bridge behind it, the Studios behind those, and their plugins.
 
-use super::{Bridges, Checks, Link, Status};
+use super::{Checks, Link, Status};
 use crate::controller::Probe;
 use crate::front::client::ask;
 use crate::front::daemon::Running;
@@ -15,6 +15,14 @@ use crate::setup::machine::Machine;
 use crate::studio::plugin::Install;
 use crate::studio::{BridgeSpec, Launch};
 use crate::text;
+
+/// Which bridges to try.
+pub enum Bridges {
+    /// This one alone.
+    Named(BridgeSpec),
+    /// Those of the clients' entries. This is the one that a bare `placeguard mcp` starts.
+    OfClients(Result<BridgeSpec>),
+}
 
 const INSTALL_PLUGIN: &str = "Run `placeguard setup --plugin`, then restart Studio.";
 const INSTALL_CHRRXS: &str = "Run `placeguard setup --chrrxs`, then restart Studio.";

@@ -1,64 +1,19 @@
 //! Checks each link from a client's config to Studio, and looks for ways around the gate.
 
 mod bridges;
+mod checks;
 mod entries;
 mod processes;
 
-use std::fmt::Display;
+pub use bridges::Bridges;
+pub use checks::{Check, Link, Status};
 
-use serde::Serialize;
-
+use self::checks::Checks;
 use super::machine::Machine;
 use crate::config::Config;
 use crate::home::Home;
 use crate::journal::Journal;
 use crate::policy::InForce;
-use crate::problem::{Problem, Result};
-use crate::studio::BridgeSpec;
-
-/// In the order in which a call passes them.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Link {
-    Client,
-    Program,
-    Config,
-    Journal,
-    Controller,
-    Bridge,
-    Studio,
-    Plugin,
-    /// No link: a way to Studio that does not pass placeguard.
-    Bypass,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Status {
-    Ok,
-    Skipped,
-    Warning,
-    Failed,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct Check {
-    pub link: Link,
-    pub status: Status,
-    pub finding: String,
-    pub fix: Option<String>,
-}
-
-#[derive(Default)]
-struct Checks(Vec<Check>);
-
-/// Which bridges to try.
-pub enum Bridges {
-    /// This one alone.
-    Named(BridgeSpec),
-    /// Those of the clients' entries. This is the one that a bare `placeguard mcp` starts.
-    OfClients(Result<BridgeSpec>),
-}
 
 pub async fn examine(home: &Home, machine: &Machine, bridges: Bridges) -> Vec<Check> {
     let mut checks = Checks::default();
@@ -96,33 +51,4 @@ fn check_home(home: &Home, checks: &mut Checks) -> bool {
         }
     }
     is_sound
-}
-
-impl Checks {
-    fn add(&mut self, link: Link, status: Status, finding: impl Display) {
-        self.push(link, status, finding.to_string(), None);
-    }
-
-    fn advise(&mut self, link: Link, status: Status, finding: impl Display, fix: impl Display) {
-        self.push(link, status, finding.to_string(), Some(fix.to_string()));
-    }
-
-    /// `fix` serves if the problem names none.
-    fn fail(&mut self, link: Link, problem: Problem, fix: &str) {
-        let fix = problem.hint.as_deref().unwrap_or(fix);
-        self.advise(link, Status::Failed, &problem.cause, fix);
-    }
-
-    fn push(&mut self, link: Link, status: Status, finding: String, fix: Option<String>) {
-        let check = Check {
-            link,
-            status,
-            finding,
-            fix,
-        };
-        // Several entries often share one program, or one bridge.
-        if !self.0.contains(&check) {
-            self.0.push(check);
-        }
-    }
 }

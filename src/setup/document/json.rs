@@ -8,7 +8,7 @@ use jsonc_parser::cst::{CstArray, CstInputValue, CstRootNode};
 use regex_lite::{Captures, Regex};
 use serde_json::{Map, Value};
 
-use super::{Edit, splice};
+use super::edits::{Edit, splice};
 use crate::problem::{Problem, Result};
 
 /// What no client reads is a mistake to report, and not to build on.

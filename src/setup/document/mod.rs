@@ -1,23 +1,18 @@
 //! A config's text, edited so that its comments, order and layout stay.
 
+mod edits;
 mod json;
 mod toml;
 
-use std::ops::Range;
 use std::path::Path;
 
 use serde_json::{Map, Value};
 
+pub use edits::{Edit, at};
+
 use crate::problem::{Problem, Result};
 
 const BOM: &str = "\u{feff}";
-
-/// Sets the value at a path of keys, or with `None` deletes it.
-#[derive(Debug, Clone)]
-pub struct Edit {
-    pub path: Vec<String>,
-    pub value: Option<Value>,
-}
 
 fn is_toml(file: &Path) -> bool {
     file.extension().is_some_and(|it| it == "toml")
@@ -41,7 +36,7 @@ pub fn edit(file: &Path, text: &str, edits: &[Edit]) -> Result<String> {
     let mut meant = read(file, text)?;
     let mut needed = Vec::new();
     for edit in edits {
-        if super::entry::at(&meant, &edit.path) != edit.value.as_ref() {
+        if at(&meant, &edit.path) != edit.value.as_ref() {
             apply(&mut meant, edit).map_err(|key| refusal(&format!("`{key}` is not a table")))?;
             needed.push(edit);
         }
@@ -84,16 +79,4 @@ fn apply<'a>(mut table: &mut Value, edit: &'a Edit) -> Result<(), &'a str> {
         None => members.shift_remove(last),
     };
     Ok(())
-}
-
-/// Which items of a list must go, and which must come in their place. Those at either end that
-/// stay are not touched, and so keep their comments and their quotes.
-fn splice<'a>(old: &[Value], new: &'a [Value]) -> (Range<usize>, &'a [Value]) {
-    let same = |(a, b): &(&Value, &Value)| a == b;
-    let end = old.iter().rev().zip(new.iter().rev()).take_while(same);
-    let end = end.count();
-    let start = old.iter().zip(new).take_while(same).count();
-    let start = start.min(old.len().min(new.len()) - end);
-    let added = new.get(start..new.len() - end).unwrap_or_default();
-    (start..old.len() - end, added)
 }

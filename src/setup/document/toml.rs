@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::Value;
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, TableLike};
 
-use super::{Edit, splice};
+use super::edits::{Edit, splice};
 use crate::problem::Result;
 use crate::toml_file::TomlFile;
 

@@ -7,9 +7,6 @@ use std::time::UNIX_EPOCH;
 
 use sysinfo::System;
 
-use super::Process;
-use crate::problem::{Context, Problem, Result};
-
 const LONGEST: u64 = 4096;
 /// In seconds. FAT rounds a file's time to two, and a process's start is known to one.
 const SLACK: u64 = 3;
@@ -17,8 +14,8 @@ const SLACK: u64 = 3;
 const LONGEST_HOST: usize = 15;
 
 pub(super) struct Lock {
-    pid: u32,
-    host: String,
+    pub pid: u32,
+    pub host: String,
     /// In seconds since 1970.
     written: u64,
 }
@@ -28,7 +25,7 @@ pub(super) fn is_place_file(file: &Path) -> bool {
     extension.eq_ignore_ascii_case("rbxl") || extension.eq_ignore_ascii_case("rbxlx")
 }
 
-fn path_of(place: &Path) -> PathBuf {
+pub(super) fn path_of(place: &Path) -> PathBuf {
     place.with_added_extension("lock")
 }
 
@@ -59,39 +56,12 @@ impl Lock {
     }
 
     /// A process that started after it was written has only inherited the pid.
-    pub fn is_of(&self, process: &Process) -> bool {
-        self.pid == process.pid && process.started <= self.written.saturating_add(SLACK)
+    pub fn is_of(&self, pid: u32, started: u64) -> bool {
+        self.pid == pid && started <= self.written.saturating_add(SLACK)
     }
 
-    fn is_from_elsewhere(&self) -> bool {
+    pub fn is_from_elsewhere(&self) -> bool {
         let here = System::host_name().unwrap_or_default();
         !self.host.trim().is_empty() && short(&self.host) != short(&here)
     }
-}
-
-/// Refuses a place that a Studio other than `leaving` has open. A crash's lock is left to Studio.
-pub(super) fn require_free(place: &Path, leaving: Option<&Process>) -> Result<()> {
-    let (name, path) = (place.display(), path_of(place));
-    let unless_stale = |problem: Problem| {
-        let path = path.display();
-        problem.hint(format!("If no Studio has it open, delete {path}."))
-    };
-    let lock = match Lock::read(place) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
-        lock => lock.context(format!("{name} has a lock that cannot be read")),
-    };
-    let lock = lock.map_err(unless_stale)?;
-    if leaving.is_some_and(|process| lock.is_of(process)) {
-        return Ok(());
-    }
-    if Process::find(lock.pid).is_some_and(|process| lock.is_of(&process)) {
-        let pid = lock.pid;
-        let cause = format!("{name} is already open, in the Studio with process id {pid}.");
-        return Err(Problem::new(cause).hint("For a second Studio on it, open a copy."));
-    }
-    if lock.is_from_elsewhere() {
-        let cause = format!("{name} is locked by a Studio on {}.", lock.host.trim());
-        return Err(unless_stale(Problem::new(cause)));
-    }
-    Ok(())
 }

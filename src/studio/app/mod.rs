@@ -5,6 +5,7 @@ mod contact;
 mod lock;
 mod process;
 mod program;
+mod vacancy;
 
 pub use census::Census;
 pub use contact::{Contact, Ends, Pulse};

@@ -75,7 +75,11 @@ impl Process {
 
     /// Whether the lock of that place file is this process's, be it alive or not.
     pub fn holds(&self, file: &Path) -> bool {
-        Lock::read(file).is_ok_and(|lock| lock.is_of(self))
+        Lock::read(file).is_ok_and(|lock| self.has(&lock))
+    }
+
+    pub(super) fn has(&self, lock: &Lock) -> bool {
+        lock.is_of(self.pid, self.started)
     }
 
     fn with<T>(&self, read: impl FnOnce(&sysinfo::Process) -> T) -> Option<T> {

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 
 use super::Process;
-use super::lock::{self, is_place_file};
+use super::lock::is_place_file;
+use super::vacancy::require_free;
 use crate::config::{self, Config};
 use crate::os::Detached;
 use crate::outside::Service;
@@ -48,9 +49,9 @@ impl Opening {
             return Err(Problem::new(format!("{doing}: its name is not Unicode.")));
         }
         let file = std::path::absolute(file).context(&doing)?;
-        lock::require_free(&file, leaving)?;
+        require_free(&file, leaving)?;
         // A link's target may be open under its own name.
-        lock::require_free(&file.canonicalize().context(&doing)?, leaving)?;
+        require_free(&file.canonicalize().context(&doing)?, leaving)?;
         Ok(Self::File(file))
     }
 

@@ -1,5 +1,6 @@
 //! From a bridge's command, as a client's configuration spells it, to the program to start.
 
+mod names;
 pub mod official;
 pub mod windows;
 
@@ -7,6 +8,7 @@ use std::path::PathBuf;
 
 use tokio::process::Command;
 
+use self::names::not_found;
 use super::spec::BridgeSpec;
 use crate::problem::{Problem, Result};
 
@@ -34,9 +36,4 @@ pub fn command(words: &[String], spec: &BridgeSpec) -> Result<Command> {
 /// Looks on the client's `PATH`, which need not be the controller's.
 fn find(program: &str, spec: &BridgeSpec) -> Result<PathBuf> {
     which::which_in(program, spec.variable("PATH"), &spec.folder).map_err(|_| not_found(program))
-}
-
-fn not_found(program: &str) -> Problem {
-    Problem::new(format!("Cannot find the bridge's program `{program}`."))
-        .hint("Install it, or give its full path in the client's MCP configuration.")
 }

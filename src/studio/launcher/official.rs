@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::windows::expand;
+use super::names::expand;
 use crate::problem::{Problem, Result};
 use crate::studio::BridgeSpec;
 

@@ -3,7 +3,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{not_found, official};
+use super::names::{expand, not_found};
+use super::official;
 use crate::problem::Result;
 use crate::studio::BridgeSpec;
 
@@ -86,17 +87,4 @@ fn find(program: &str, spec: &BridgeSpec) -> Result<Option<PathBuf>> {
         .iter()
         .flat_map(|folder| names.iter().map(|name| folder.join(name)));
     Ok(paths.find(|path| path.is_file()))
-}
-
-/// Replaces each `%NAME%` that the client's environment defines.
-pub fn expand(text: &str, spec: &BridgeSpec) -> String {
-    let (mut done, mut rest) = (String::new(), text);
-    while let Some((before, after)) = rest.split_once('%') {
-        let named = after.split_once('%');
-        let known = named.and_then(|(name, after)| Some((spec.variable(name)?, after)));
-        let (value, after) = known.unwrap_or(("%", after));
-        done.extend([before, value]);
-        rest = after;
-    }
-    done + rest
 }

@@ -1,6 +1,7 @@
 //! placeguard's own plugin: the loopback socket that it connects to, and the Studios behind it.
 
 pub mod batch;
+mod branches;
 pub mod frames;
 mod guest;
 mod handshake;

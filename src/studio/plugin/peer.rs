@@ -6,8 +6,8 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
+use super::branches::Playtest;
 use super::line::{Line, Reply};
-use super::playtest::Playtest;
 use crate::problem::{Problem, Result};
 use crate::studio::adapter::{EDIT, Window};
 use crate::studio::app::Contact;

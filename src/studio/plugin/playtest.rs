@@ -1,46 +1,16 @@
 //! A Studio's play DataModels, as its edit copy of the plugin reports them.
 //! `plugin/host/relay.luau` is the other end.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::branches::Playtest;
 use super::line::Line;
 use super::{Hub, Peer, batch};
 use crate::problem::{Context, Problem, Result};
 
 /// The edit copy stops waiting for a silent DataModel before this, unless Studio is frozen.
 const SETTLING_LIMIT: Duration = Duration::from_secs(10);
-
-#[derive(Default)]
-pub(super) struct Playtest {
-    /// Each DataModel's name and line, by the number that the edit copy gave it.
-    branches: BTreeMap<u32, (String, Arc<Line>)>,
-    /// Whether every DataModel that Studio has opened has answered, or has been given up.
-    settled: bool,
-}
-
-impl Playtest {
-    fn names(&self) -> Vec<String> {
-        let mut names: Vec<_> = self.branches.values().map(|it| it.0.clone()).collect();
-        names.sort_by_key(|name| (name != "server", name.len(), name.clone()));
-        names
-    }
-
-    pub fn lines(&self) -> Vec<Arc<Line>> {
-        self.branches.values().map(|it| Arc::clone(&it.1)).collect()
-    }
-
-    fn line(&self, wanted: &str) -> Option<Arc<Line>> {
-        let wanted = if wanted == "client" {
-            "client-1"
-        } else {
-            wanted
-        };
-        let found = self.branches.values().find(|(name, _)| name == wanted);
-        found.map(|(_, line)| Arc::clone(line))
-    }
-}
 
 impl Peer {
     /// The play DataModels that can be reached now: `server`, then each `client-N`.

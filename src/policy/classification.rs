@@ -1,0 +1,134 @@
+//! What the rules make of a call.
+
+use serde::Serialize;
+
+use super::condition::{Fallible, texts_at};
+use super::fence::{Limit, ProtectedPaths, Source, Zone};
+use super::recording::Recording;
+use super::rule::Rule;
+use crate::model::{Arguments, Call, Class, Decision, Scope};
+
+/// The rule under which a call is recorded if nobody has classified it.
+const UNKNOWN_RULE: &str = "unknown";
+
+/// The rule under which a call is recorded if its code asks to run with no guard.
+pub const UNGUARDED_RULE: &str = "unguarded";
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Classification {
+    pub class: Class,
+    /// For Luau, `session` if it runs in a playtest.
+    pub scope: Option<Scope>,
+    /// The id of the rule that decides.
+    pub rule: String,
+    pub reason: String,
+    /// What a rule demands whatever the mode.
+    pub floor: Decision,
+    /// Set whenever a matching rule has one, so an external or unknown call may have one too.
+    pub recording: Option<Recording>,
+    /// The same: an unknown call that holds Luau must still be guarded once it is approved.
+    pub luau: Option<LuauArguments>,
+    /// The local files that the call reads. Their content binds an approval.
+    pub files: Vec<String>,
+    /// The URLs that it fetches, the local paths that it writes and the assets that it names.
+    #[serde(skip)]
+    pub urls: Vec<String>,
+    #[serde(skip)]
+    pub outputs: Vec<String>,
+    #[serde(skip)]
+    pub assets: Vec<String>,
+    #[serde(skip)]
+    pub starts_playtest: bool,
+    /// Whether each such call takes an approval of its own.
+    #[serde(skip)]
+    pub once: bool,
+    /// The user's settings, as they were when the call was classified.
+    #[serde(skip)]
+    pub allowed_hosts: Option<Vec<String>>,
+    #[serde(skip)]
+    pub ask_before_playing_changed_code: bool,
+    /// The id of the user's rule that lifts its ask in Edit mode.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub allowed_by: Option<String>,
+    #[serde(skip)]
+    pub fence: ProtectedPaths,
+    /// Whether it changes the place in a way that no rule can record.
+    #[serde(skip)]
+    pub(super) unrecorded: bool,
+    /// The rules that [`Self::at`] has yet to apply. Until it has, the call is denied.
+    #[serde(skip)]
+    pub(super) demands: Vec<Demand>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct LuauArguments {
+    /// The name of the argument that holds the code.
+    pub code: String,
+}
+
+/// A rule that fits a call in all but its place.
+#[derive(Debug, Clone, PartialEq)]
+pub(super) struct Demand {
+    pub(super) source: Source,
+    pub(super) places: Vec<String>,
+    pub(super) zones: Vec<Zone>,
+    pub(super) limits: Vec<Limit>,
+    pub(super) replaces_size: bool,
+}
+
+impl Classification {
+    pub(super) fn empty() -> Self {
+        Self {
+            class: Class::Unknown,
+            scope: None,
+            rule: UNKNOWN_RULE.to_owned(),
+            reason: String::new(),
+            floor: Decision::Allow,
+            recording: None,
+            luau: None,
+            files: Vec::new(),
+            urls: Vec::new(),
+            outputs: Vec::new(),
+            assets: Vec::new(),
+            starts_playtest: false,
+            once: false,
+            allowed_hosts: None,
+            ask_before_playing_changed_code: false,
+            allowed_by: None,
+            fence: ProtectedPaths::default(),
+            unrecorded: false,
+            demands: Vec::new(),
+        }
+    }
+
+    /// Whether `rule` matches. If it does, takes what it says about recording, Luau and files.
+    pub(super) fn gather(&mut self, rule: &Rule, arguments: &Arguments) -> Fallible<bool> {
+        if !rule.applies(arguments)? {
+            return Ok(false);
+        }
+        if let Some(template) = &rule.record {
+            self.recording = Some(template.fill(arguments)?);
+        }
+        if let Some(code) = &rule.code {
+            if !arguments.get(code).is_some_and(|code| code.is_string()) {
+                return Err(format!("`{code}` must be text"));
+            }
+            self.luau = Some(LuauArguments { code: code.clone() });
+        }
+        let texts = |paths: &[String]| texts_at(arguments, paths, false);
+        let either = texts(&rule.files_or_urls)?.into_iter();
+        let (urls, files): (Vec<_>, Vec<_>) = either.partition(|text| text.contains("://"));
+        self.files.extend([texts(&rule.files)?, files].concat());
+        self.urls.extend([texts(&rule.urls)?, urls].concat());
+        self.outputs.extend(texts(&rule.outputs)?);
+        self.assets.extend(texts_at(arguments, &rule.assets, true)?);
+        self.once |= rule.once;
+        self.starts_playtest |= rule.starts_playtest;
+        Ok(true)
+    }
+
+    pub(super) fn credit(&mut self, rule: &Rule, call: &Call) {
+        self.rule = rule.id(call.bridge, &call.tool);
+        self.reason.clone_from(&rule.reason);
+    }
+}
