@@ -1,5 +1,5 @@
 --!strict
--- The `capture` request: reads what a bridge's tool is about to change. `readback` takes it from there.
+-- The `capture` query: reads what a bridge's tool is about to change. `readback` takes it from there.
 
 local Classes = require("./classes")
 local Fence = require("./fence/tools")
@@ -7,6 +7,7 @@ local Field = require("./field")
 local Grant = require("./grant")
 local Pack = require("./pack")
 local Paths = require("./paths")
+local Protocol = require("./protocol")
 local Reach = require("./reach")
 local Receipt = require("./receipt")
 local Rules = require("./rules")
@@ -15,24 +16,11 @@ local Studio = require("./studio")
 local Target = require("./target")
 local Text = require("./text")
 local Value = require("./value")
-local Wire = require("./wire")
-
-export type PreState = {
-	session: string,
-	fields: { { target: Wire.Target, field: Field.Field, value: Value.Value } },
-	-- Where the tool was told to put its target, for finding it when its handle is dead.
-	moved: { target: Wire.Target, parent: Wire.Target, name: string }?,
-	-- The first thing on the way to a script that the tool may make.
-	absent: { parent: Wire.Target, name: string }?,
-	-- How many children of each name the places had where something may be inserted.
-	census: { { target: Wire.Target, children: { { name: string, count: number } } } }?,
-	subtrees: { { target: Wire.Target, subtree: Pack.Subtree } }?,
-}
 
 type Capture = {
 	state: State.State,
-	request: any,
-	pre: PreState,
+	request: Protocol.Capture,
+	pre: Protocol.PreState,
 	receipt: Receipt.Receipt,
 	locator: Target.Locator,
 	note: Reach.Note,
@@ -42,7 +30,7 @@ type Capture = {
 local CENSUS_FOLDERS = 64
 
 -- Ends the capture with this reply.
-local function stop(reply: any): never
+local function stop(reply: Protocol.Captured): never
 	error({ reply = reply })
 end
 
@@ -101,9 +89,9 @@ local function requireScriptWrites()
 	requireAbility(Studio.can("script_editor") or Studio.can("script_source"), "write scripts")
 end
 
-local WATCHES: { [string]: (Capture, any) -> () } = {}
+local WATCHES = {}
 
-function WATCHES.source(capture: Capture, watch: any)
+function WATCHES.source(capture: Capture, watch: Protocol.WatchSource)
 	local found = find(capture, watch.path)
 	if #found.rest > 0 and watch.may_create then
 		requireAbility(Studio.can("parent_scripts"), "parent scripts")
@@ -116,7 +104,7 @@ function WATCHES.source(capture: Capture, watch: any)
 	end
 end
 
-local function matches(text: string, matching: any): boolean
+local function matches(text: string, matching: Protocol.Matching): boolean
 	local wanted = matching.text
 	if not matching.case_sensitive then
 		if matching.pattern then
@@ -128,7 +116,7 @@ local function matches(text: string, matching: any): boolean
 	return not valid or at ~= nil
 end
 
-function WATCHES.sources(capture: Capture, watch: any)
+function WATCHES.sources(capture: Capture, watch: Protocol.WatchSources)
 	local root = existing(capture, watch.under)
 	requireScriptWrites()
 	-- All of it, since the bridge also searches Studio's own scripts.
@@ -146,7 +134,7 @@ function WATCHES.sources(capture: Capture, watch: any)
 	end
 end
 
-local function noteMove(capture: Capture, instance: Instance, path: any): Instance?
+local function noteMove(capture: Capture, instance: Instance, path: unknown): Instance?
 	local members = Reach.members(instance)
 	for _, member in members do
 		if member:IsA("LuaSourceContainer") then
@@ -160,7 +148,7 @@ local function noteMove(capture: Capture, instance: Instance, path: any): Instan
 	return parent
 end
 
-function WATCHES.properties(capture: Capture, watch: any)
+function WATCHES.properties(capture: Capture, watch: Protocol.WatchProperties)
 	local instance = existing(capture, watch.path)
 	local parent, name = instance.Parent, instance.Name
 	for _, key in watch.names do
@@ -239,7 +227,7 @@ local function checkModel(capture: Capture, model: string)
 	end
 end
 
-function WATCHES.insertion(capture: Capture, watch: any)
+function WATCHES.insertion(capture: Capture, watch: Protocol.WatchInsertion)
 	if watch.model then
 		checkModel(capture, watch.model)
 	end
@@ -247,7 +235,7 @@ function WATCHES.insertion(capture: Capture, watch: any)
 	takeCensus(capture, find(capture, watch.parent).instance)
 end
 
-function WATCHES.subtree(capture: Capture, watch: any)
+function WATCHES.subtree(capture: Capture, watch: Protocol.WatchSubtree)
 	local root = existing(capture, watch.path)
 	local roots: { any }, parents = { root }, {}
 	if not pcall(Instance.new, root.ClassName, nil) then
@@ -275,9 +263,9 @@ function WATCHES.subtree(capture: Capture, watch: any)
 	end)
 end
 
-return function(state: State.State, request: any): any
+return function(state: State.State, request: Protocol.Capture): Protocol.Captured
 	local locator = Target.locator(state)
-	local pre: PreState = { session = state.session, fields = {} }
+	local pre: Protocol.PreState = { session = state.session, fields = {} }
 	local receipt: Receipt.Receipt = { changes = {}, gaps = {} }
 	local noted: { [Instance]: { [string]: boolean } } = {}
 
@@ -294,13 +282,13 @@ return function(state: State.State, request: any): any
 		return true
 	end
 
-	local capture =
+	local capture: Capture =
 		{ state = state, request = request, pre = pre, receipt = receipt, locator = locator, note = note }
-	local done, stopped: any = pcall(WATCHES[request.watch.kind] :: any, capture, request.watch)
+	local done, stopped: any = pcall((WATCHES :: any)[request.watch.kind], capture, request.watch)
 	if not done and type(stopped) ~= "table" then
 		error(stopped, 0)
 	end
-	local reply = if done
+	local reply: Protocol.Captured = if done
 		then Fence.capture(request, noted) or { pre_state = pre, gaps = receipt.gaps }
 		else stopped.reply
 	reply.place = Studio.place(state)

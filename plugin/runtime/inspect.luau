@@ -1,8 +1,8 @@
 --!strict
--- The `inspect` request: what the asset checks, the preflight and `cloud` read. It changes nothing.
--- `src/studio/runtime/inspect.rs` is the other end.
+-- The `tree`, `scripts` and `listing` queries: what the asset checks and the preflight read.
 
 local Field = require("./field")
+local Protocol = require("./protocol")
 local State = require("./state")
 local Studio = require("./studio")
 local Target = require("./target")
@@ -10,7 +10,7 @@ local Text = require("./text")
 local View = require("./view")
 local attempt = require("./attempt")
 
-local Inspect: { [string]: (State.State, any) -> any } = {}
+local Inspect = {}
 
 local function index(instance: any, name: string): any
 	return instance[name]
@@ -47,7 +47,7 @@ local function valuesOf(instance: Instance, valueless: { [string]: boolean }): {
 end
 
 -- Each root with its descendants and, as context, its ancestors. See `scan::Node`.
-function Inspect.tree(state: State.State, request: any): any
+function Inspect.tree(state: State.State, request: Protocol.Tree)
 	local resolve = Target.resolver(state, View.new(), { bound = {}, byPosition = true })
 	local nodes: { any }, positions: { [Instance]: number }, valueless = {}, {}, {}
 	local function nodeOf(instance: Instance): any
@@ -86,7 +86,7 @@ function Inspect.tree(state: State.State, request: any): any
 end
 
 -- Gives a function that says whether an instance is, or is inside, something that `deeds` created.
-local function maker(resolve: Target.Resolve, deeds: { any }): (Instance?) -> boolean
+local function maker(resolve: Target.Resolve, deeds: { Protocol.Deed }): (Instance?) -> boolean
 	local made: { [Instance]: boolean } = {}
 	local function isMade(instance: Instance?): boolean
 		while instance and made[instance] == nil do
@@ -95,19 +95,19 @@ local function maker(resolve: Target.Resolve, deeds: { any }): (Instance?) -> bo
 		return instance ~= nil and made[instance]
 	end
 	for _, deed in deeds do
-		local instance = resolve(deed.target)
-		if instance and not deed.from then
+		local instance, from = resolve(deed.target), deed.from
+		if instance and not from then
 			made[instance] = true
-		elseif instance and made[instance] == nil then
+		elseif instance and from and made[instance] == nil then
 			-- A move changes nothing about whose it is.
-			made[instance] = isMade((resolve(deed.from)))
+			made[instance] = isMade((resolve(from)))
 		end
 	end
 	return isMade
 end
 
 -- Every script of the place, and which of the request's `deeds` and `edits` concern it.
-function Inspect.scripts(state: State.State, request: any): any
+function Inspect.scripts(state: State.State, request: Protocol.Scripts)
 	local resolve = Target.resolver(state, View.new(), { bound = {} })
 	local isMade, show = maker(resolve, request.deeds), Target.shower()
 	local edits: { [Instance]: { number } }, lost = {}, {}
@@ -139,7 +139,7 @@ function Inspect.scripts(state: State.State, request: any): any
 end
 
 -- What Roblox says of an asset. Studio asks, since placeguard has no account.
-function Inspect.listing(_: State.State, request: any): any
+function Inspect.listing(request: Protocol.Listing): unknown
 	local found, info = attempt(function()
 		return Studio.service("MarketplaceService"):GetProductInfo(request.asset)
 	end)
@@ -165,10 +165,4 @@ function Inspect.listing(_: State.State, request: any): any
 	return listing
 end
 
-function Inspect.experience(_: State.State, _request: any): any
-	return { universe = game.GameId, place = game.PlaceId }
-end
-
-return function(state: State.State, request: any): any
-	return Inspect[request.query](state, request)
-end
+return Inspect

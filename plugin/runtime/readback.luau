@@ -1,10 +1,11 @@
 --!strict
--- The `read_back` request: compares the place with what `capture` read before a bridge's tool ran.
+-- The `read_back` query: compares the place with what `capture` read before a bridge's tool ran.
 
 local Digest = require("./digest")
 local Field = require("./field")
 local Log = require("./log")
 local Paths = require("./paths")
+local Protocol = require("./protocol")
 local Receipt = require("./receipt")
 local State = require("./state")
 local Studio = require("./studio")
@@ -14,10 +15,14 @@ local Value = require("./value")
 local View = require("./view")
 local Wire = require("./wire")
 
+-- Called with each insertion that lies outside the workspace, before it is recorded.
+type Unstage = (instance: Instance, isOurFolder: (Instance) -> boolean) -> ()
+
 type Reading = {
 	state: State.State,
-	request: any,
-	pre: any,
+	request: Protocol.Comparison,
+	pre: Protocol.PreState,
+	unstage: Unstage?,
 	log: Log.Log,
 	resolve: Target.Resolve,
 	gaps: { string },
@@ -160,16 +165,9 @@ local function readInsertions(reading: Reading, isNew: (Instance) -> boolean?)
 		return folder.Parent ~= game and isNew(folder) == true
 	end
 	for _, instance in ours do
-		local parent: any = instance.Parent
-		if
-			reading.request.mutation == "unstage"
-			and not instance:IsDescendantOf(workspace)
-			and not isOurs[parent]
-		then
-			instance.Parent = workspace
-			if #parent:GetChildren() == 0 and holdsOnlyOurs(parent) then
-				parent.Parent = nil
-			end
+		local unstage = reading.unstage
+		if unstage and not instance:IsDescendantOf(workspace) and not isOurs[instance.Parent :: Instance] then
+			unstage(instance, holdsOnlyOurs)
 		end
 		while instance.Parent and not isOurs[instance.Parent] and holdsOnlyOurs(instance.Parent) do
 			instance = instance.Parent
@@ -180,7 +178,7 @@ local function readInsertions(reading: Reading, isNew: (Instance) -> boolean?)
 end
 
 -- A subtree that changed is recorded as replaced: the new one created, and the copy of the old one removed.
-local function readSubtrees(reading: Reading, isNew: (Instance) -> boolean?): { any }
+local function readSubtrees(reading: Reading, isNew: (Instance) -> boolean?): { Protocol.Watched }
 	local reader, changed, files = Digest.reader(View.new()), {}, {}
 	for _, watched in reading.pre.subtrees or {} do
 		local subtree = watched.subtree
@@ -212,9 +210,10 @@ local function readSubtrees(reading: Reading, isNew: (Instance) -> boolean?): { 
 end
 
 -- Gives the old subtree and its members handles of their own: theirs may live on in the new one.
-local function removal(reading: Reading, watched: any, locator: Target.Locator): Receipt.Change
+local function removal(reading: Reading, watched: Protocol.Watched, locator: Target.Locator): Receipt.Change
 	local subtree, renamed = watched.subtree, {}
-	for _, member in subtree.handles do
+	local handles, home = subtree.handles or {}, subtree.parent :: Wire.Target
+	for _, member in handles do
 		renamed[member.handle] = `{member.handle}/{reading.request.operation}`
 	end
 	local function departed(target: Wire.Target): Wire.Target
@@ -227,21 +226,22 @@ local function removal(reading: Reading, watched: any, locator: Target.Locator):
 		copy.index, copy.count, copy.mark, copy.handle = 0, 0, nil, handle
 		return copy
 	end
-	for _, link in subtree.links do
+	for _, link in subtree.links or {} do
 		link.holder, link.to = departed(link.holder), departed(link.to)
 	end
-	subtree.inherited, subtree.handles = subtree.handles, {}
-	for position, member in subtree.inherited do
-		subtree.handles[position] = { position = member.position, handle = renamed[member.handle] }
+	local own = {}
+	for position, member in handles do
+		own[position] = { position = member.position, handle = renamed[member.handle] }
 	end
-	local parent = reading.resolve(subtree.parent)
+	subtree.inherited, subtree.handles = handles, own
+	local parent = reading.resolve(home)
 	subtree.namesakes = if parent then #named(parent, watched.target.name) else 0
-	subtree.parent = departed(subtree.parent)
+	subtree.parent = departed(home)
 	return { kind = "remove", target = departed(watched.target), subtree = subtree }
 end
 
 -- The receipt knows only the new subtree, and a redo must also find the old one.
-local function replacing(receipt: Receipt.Receipt, watched: any, change: Receipt.Change)
+local function replacing(receipt: Receipt.Receipt, watched: Protocol.Watched, change: Receipt.Change)
 	local forward: any, earlier =
 		receipt.forward or { earlier = {}, copies = {} }, table.clone(watched.target)
 	receipt.forward, earlier.handle = forward, change.target.handle
@@ -253,20 +253,21 @@ local function replacing(receipt: Receipt.Receipt, watched: any, change: Receipt
 	end
 end
 
-return function(state: State.State, request: any, fits: (any) -> boolean): Receipt.Receipt
-	local pre = request.pre_state
+return function(context: Protocol.Context, request: Protocol.Comparison, unstage: Unstage?): Receipt.Receipt
+	local state, pre = context.state, request.pre_state
 	local options: Target.Options = { bound = {}, byPosition = pre.session == state.session }
 	local reading: Reading = {
 		state = state,
 		request = request,
 		pre = pre,
+		unstage = unstage,
 		log = Log.new(function() end),
 		resolve = Target.resolver(state, View.new(), options),
 		gaps = {},
 	}
 	readFields(reading)
 	local parent = pre.absent and reading.resolve(pre.absent.parent)
-	local made = if parent then named(parent, pre.absent.name) else {}
+	local made = if pre.absent and parent then named(parent, pre.absent.name) else {}
 	if #made == 1 then
 		reading.log.add(made[1], "Parent", nil)
 	elseif pre.absent and (#made > 1 or not parent) then
@@ -276,7 +277,7 @@ return function(state: State.State, request: any, fits: (any) -> boolean): Recei
 	local replaced = readSubtrees(reading, isNew)
 	readInsertions(reading, isNew)
 
-	local receipt = Receipt.of(state, reading.log)
+	local receipt = Receipt.of(state, reading.log, Receipt.sort(reading.log))
 	local locator = Target.locator(state)
 	for _, watched in replaced do
 		local change = removal(reading, watched, locator)
@@ -286,6 +287,6 @@ return function(state: State.State, request: any, fits: (any) -> boolean): Recei
 	for _, gap in reading.gaps do
 		Receipt.addGap(receipt, gap)
 	end
-	Receipt.shed(receipt, fits, receipt)
+	Receipt.shed(receipt, context.fits, receipt)
 	return receipt
 end

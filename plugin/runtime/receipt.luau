@@ -1,5 +1,5 @@
 --!strict
--- Turns a log into the net changes that a call made. See `model::Receipt`.
+-- Turns a log into the net changes that a call made, and writes nothing. See `model::Receipt`.
 
 local Classes = require("./classes")
 local Digest = require("./digest")
@@ -7,7 +7,6 @@ local Field = require("./field")
 local Forward = require("./forward")
 local Log = require("./log")
 local Pack = require("./pack")
-local Settle = require("./settle")
 local State = require("./state")
 local Studio = require("./studio")
 local Target = require("./target")
@@ -48,14 +47,15 @@ local function rooted(parentOf: (Instance) -> Instance?): (Instance?) -> boolean
 	return reaches
 end
 
-type Sorted = Forward.Net & {
+export type Sorted = Forward.Net & {
 	-- What the call did to things that it then removed.
 	moot: { Log.Entry },
 	-- What must come away from a parent that is outside the place.
 	strays: { Log.Entry },
 }
 
-local function sort(log: Log.Log): Sorted
+function Receipt.sort(log: Log.Log): Sorted
+	log.seal()
 	local was = rooted(function(instance)
 		local move: Log.Entry? = log.byInstance[instance] and log.byInstance[instance]["Parent"]
 		return if move then move.before else instance.Parent
@@ -95,16 +95,6 @@ local function sort(log: Log.Log): Sorted
 		end
 	end
 	return sorted
-end
-
--- Puts what was removed back as the call found it, so that its copy is all that an undo needs.
-local function tidy(log: Log.Log, sorted: Sorted)
-	for _, entry in sorted.strays do
-		if entry.after ~= nil then
-			entry.instance.Parent, entry.after = nil, nil
-		end
-	end
-	Settle.revert(log, sorted.moot)
 end
 
 function Receipt.addGap(receipt: Receipt, gap: string)
@@ -197,10 +187,7 @@ local function olderPointers(
 end
 
 -- Yields if something was created or removed, unless `brief` says that the receipt will never be undone.
-function Receipt.of(state: State.State, log: Log.Log, brief: boolean?): Receipt
-	log.seal()
-	local sorted = sort(log)
-	tidy(log, sorted)
+function Receipt.of(state: State.State, log: Log.Log, sorted: Sorted, brief: boolean?): Receipt
 	local locator = Target.locator(state, sorted.homes)
 	local locate = locator.locate
 	local receipt: Receipt = { changes = {}, gaps = {} }
@@ -248,18 +235,11 @@ function Receipt.of(state: State.State, log: Log.Log, brief: boolean?): Receipt
 end
 
 -- Where a reply that is cut is lost, what only a redo needs gives way first.
-function Receipt.shed(receipt: Receipt, fits: (any) -> boolean, reply: any)
+function Receipt.shed(receipt: Receipt, fits: (unknown) -> boolean, reply: unknown)
 	if receipt.forward and not fits(reply) then
 		receipt.forward.data = nil
 		receipt.forward = if fits(reply) then receipt.forward else nil
 	end
-end
-
--- Takes the whole call back. The receipt holds what could not be.
-function Receipt.rollBack(state: State.State, log: Log.Log): Receipt
-	log.seal()
-	Settle.revert(log, log.entries)
-	return Receipt.of(state, log)
 end
 
 return Receipt

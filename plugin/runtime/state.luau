@@ -13,6 +13,8 @@ local OPERATIONS = 20000
 export type Recent =
 	{ young: { [any]: any }, old: { [any]: any }, count: number, size: number, full: boolean }
 
+export type Playtest = { mode: string, running: boolean, problem: string? }
+
 export type State = {
 	lasting: boolean,
 	session: string,
@@ -33,6 +35,8 @@ export type State = {
 	globals: { [string]: any },
 	-- Whether guarded code has ever loaded a model, which it may have left there.
 	loaded: boolean?,
+	-- The last playtest that we started.
+	playtest: Playtest?,
 }
 
 local function recent(size: number): Recent

@@ -3,9 +3,12 @@
 
 local Rules = require("./rules")
 local State = require("./state")
+local Text = require("./text")
 local attempt = require("./attempt")
 
 local Studio = {}
+
+export type Place = { name: string, place_id: number, session: string, data_model: string }
 
 -- A service, or nil where a sandbox or an older engine withholds it.
 function Studio.service(class: string): any
@@ -31,7 +34,17 @@ function Studio.dataModel(): string
 	return if service:IsServer() then "server" else "client"
 end
 
-function Studio.place(state: State.State): any
+-- Runs a step of a playtest in the DataModel that it was meant for. What the step throws is why it stopped.
+function Studio.within<R, A...>(dataModel: string, step: (A...) -> R, ...: A...): R | { stopped: string }
+	-- A bridge that is given a DataModel which it lacks may pick another.
+	if dataModel ~= Studio.dataModel() then
+		return { stopped = `The request reached the {Studio.dataModel()} DataModel, not the {dataModel}.` }
+	end
+	local done, reply = pcall(step, ...)
+	return if done then reply else { stopped = Text.reason(reply) }
+end
+
+function Studio.place(state: State.State): Place
 	return {
 		name = game.Name,
 		place_id = game.PlaceId,

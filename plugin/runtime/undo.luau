@@ -1,9 +1,12 @@
 --!strict
--- The `plan` and `apply` requests. `apply` makes a redo if it is given records in place of steps.
+-- The `apply` and `redo` mutations: each works out a plan, writes it, and records what it wrote.
 
+local Conclude = require("./conclude")
 local Fence = require("./fence/tools")
 local Field = require("./field")
 local Log = require("./log")
+local Plan = require("./restore/plan")
+local Protocol = require("./protocol")
 local Receipt = require("./receipt")
 local Replay = require("./redo/replay")
 local Restore = require("./restore/steps")
@@ -14,10 +17,6 @@ local Target = require("./target")
 local View = require("./view")
 
 local Undo = {}
-
-function Undo.plan(state: State.State, request: any): any
-	return { list = Restore.plan(state, request.steps, false).fits }
-end
 
 local TOO_LARGE = "Nothing was changed: the record of this %s does not fit in one of this bridge's replies. "
 	.. "Name fewer records at once."
@@ -38,19 +37,22 @@ local function relevant(view: View.View): { View.Write }
 	return writes
 end
 
-function Undo.apply(state: State.State, request: any, fits: (any) -> boolean): any
-	local how, deed = request.how or { partial = request.partial }, if request.records then "redo" else "undo"
-	local plan = if request.records
-		then Replay.plan(request.records :: any)
-		else Restore.plan(state, request.steps, how.force)
-	local reply =
+local function carryOut(
+	context: Protocol.Context,
+	authority: Protocol.Authority,
+	deed: "undo" | "redo",
+	plan: Plan.Plan,
+	partial: boolean
+): Protocol.Applied
+	local state, fits = context.state, context.fits
+	local reply: Protocol.Applied =
 		{ done = false, fits = plan.fits, receipt = { changes = {}, gaps = {} }, remainder = plan.remainder }
-	if plan.conflicts > 0 and not how.partial then
+	if plan.conflicts > 0 and not partial then
 		return reply
 	end
 
 	local writes = relevant(plan.view)
-	local forbidden = Fence.undo(request.protected, plan.view, writes, deed)
+	local forbidden = Fence.undo(authority.protected, plan.view, writes, deed)
 	if forbidden then
 		reply.remainder = { forbidden }
 		return reply
@@ -65,7 +67,7 @@ function Undo.apply(state: State.State, request: any, fits: (any) -> boolean): a
 	failures = if worked then failures else { `The {deed} stopped: {failures}` }
 	table.move(failures, 1, #failures, #reply.remainder + 1, reply.remainder)
 
-	reply.done = worked and (#failures == 0 or how.partial)
+	reply.done = worked and (#failures == 0 or partial)
 	if reply.done then
 		for _, write in disturbed do
 			local name = Target.describe(write.instance) .. Field.describe(write.key)
@@ -75,7 +77,7 @@ function Undo.apply(state: State.State, request: any, fits: (any) -> boolean): a
 		for handle, instance in plan.bound do
 			State.bind(state, handle, instance)
 		end
-		local recorded, receipt: any = pcall(Receipt.of, state, log, false)
+		local recorded, receipt: any = pcall(Conclude.keep, state, log, false)
 		if recorded then
 			reply.receipt = receipt
 			Receipt.shed(receipt, fits, reply)
@@ -89,12 +91,21 @@ function Undo.apply(state: State.State, request: any, fits: (any) -> boolean): a
 		end
 	end
 	if not reply.done then
-		reply.receipt = Receipt.rollBack(state, log)
+		reply.receipt = Conclude.rollBack(state, log)
 	end
 	if finish then
 		finish(#reply.receipt.changes > 0)
 	end
 	return reply
+end
+
+function Undo.apply(context: Protocol.Context, mutation: Protocol.Apply): Protocol.Applied
+	local plan = Restore.plan(context.state, mutation.steps, mutation.how.force)
+	return carryOut(context, mutation, "undo", plan, mutation.how.partial)
+end
+
+function Undo.redo(context: Protocol.Context, mutation: Protocol.Redo): Protocol.Applied
+	return carryOut(context, mutation, "redo", (Replay.plan(mutation.records)), mutation.partial)
 end
 
 return Undo

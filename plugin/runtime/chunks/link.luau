@@ -2,7 +2,8 @@
 -- Stands in for `require` among the bundled modules, and starts the runtime.
 
 return function(modules: { [string]: any }): any
-	local loaded = {}
+	-- `protocol` holds only types, and stays behind.
+	local loaded: { [string]: any } = { ["/protocol"] = {} }
 	local function load(path: string): any
 		if loaded[path] == nil then
 			loaded[path] = modules[path](function(relative: string)

@@ -41,10 +41,9 @@ local function ending(call: Call.Call, verdict: Verdict.Verdict, line: number?, 
 	}
 end
 
--- Puts a check before each way to write, and leaves in `call.host` what the rest of the call needs.
+-- Puts a check before each way to write, and leaves in `call.hooks` what the rest of the call needs.
 function Guarded.enclose(call: Call.Call, reals: { [any]: any }, writes: any)
-	local fence: any = call.request.protected or { zones = {} }
-	local zones = Zones.resolve(binding(call, fence.zones))
+	local zones = Zones.resolve(binding(call, call.protected.zones))
 	if #zones == 0 then
 		return
 	end
@@ -123,9 +122,9 @@ function Guarded.enclose(call: Call.Call, reals: { [any]: any }, writes: any)
 		end
 	end
 
-	call.host.zones = zones
+	call.hooks.zones = zones
 	-- A method that cannot be recorded waits for a person, who is not asked about what a rule forbids.
-	call.host.vet = function(real: any, name: string, rule: Rules.Method)
+	call.hooks.vet = function(real: any, name: string, rule: Rules.Method)
 		local unrecorded = if rule.kind == "record" then rule.how == "rig" else not HARMLESS[rule.kind]
 		local breach = unrecorded and typeof(real) == "Instance" and Zones.field(zones, real, name)
 		if breach then
@@ -150,12 +149,11 @@ end
 
 -- How the call ends instead, if its net changes may not be kept.
 function Guarded.judge(call: Call.Call, log: Log.Log, receipt: Receipt.Receipt): any
-	local fence, zones = call.request.protected, call.host.zones
+	local zones = call.hooks.zones
 	local verdict = zones and Verdict.ofBreach(Zones.net(zones, log))
-		or fence
-			and Verdict.ofSize(binding(call, fence.limits), function(verb)
-				return size(receipt, verb)
-			end)
+		or Verdict.ofSize(binding(call, call.protected.limits), function(verb)
+			return size(receipt, verb)
+		end)
 	return verdict and ending(call, verdict, nil, "")
 end
 

@@ -3,6 +3,7 @@
 -- before either has changed anything.
 
 local Paths = require("../paths")
+local Protocol = require("../protocol")
 local Reach = require("../reach")
 local Rules = require("../rules")
 local Verdict = require("./verdict")
@@ -15,7 +16,11 @@ local Tools = {}
 type Noted = { [Instance]: { [string]: boolean } }
 
 -- Where a tool that sets properties is told to put its target, and under what name.
-local function destination(instance: Instance, watch: any, dialect: string): (Instance?, string)
+local function destination(
+	instance: Instance,
+	watch: Protocol.WatchProperties,
+	dialect: string
+): (Instance?, string)
 	local parent, name = instance.Parent, instance.Name
 	for _, key in watch.names do
 		local property, value = Rules.property(instance, key).name, watch.values[key]
@@ -31,7 +36,12 @@ local function destination(instance: Instance, watch: any, dialect: string): (In
 	return parent, name
 end
 
-local function assignments(zones: Zones.Zones, instance: Instance, watch: any, dialect: string): Zones.Breach?
+local function assignments(
+	zones: Zones.Zones,
+	instance: Instance,
+	watch: Protocol.WatchProperties,
+	dialect: string
+): Zones.Breach?
 	for _, key in watch.names do
 		local breach = Zones.field(zones, instance, Rules.property(instance, key).name)
 		if breach then
@@ -47,7 +57,7 @@ local function assignments(zones: Zones.Zones, instance: Instance, watch: any, d
 		or nil
 end
 
-local function breachOf(request: any, found: Paths.Found, noted: Noted): Zones.Breach?
+local function breachOf(request: Protocol.Capture, found: Paths.Found, noted: Noted): Zones.Breach?
 	local zones, watch, breach = Zones.resolve(request.protected.zones), request.watch, nil :: Zones.Breach?
 	if watch.kind == "properties" then
 		breach = assignments(zones, found.instance, watch, request.dialect.paths)
@@ -66,13 +76,19 @@ local function breachOf(request: any, found: Paths.Found, noted: Noted): Zones.B
 	return breach
 end
 
--- The reply that ends a capture, if a rule stops the call.
-function Tools.capture(request: any, noted: Noted): any
-	local fence, watch, dialect = request.protected, request.watch, request.dialect.paths
-	if not fence then
-		return nil
+local function pathOf(watch: Protocol.Watch): string
+	if watch.kind == "insertion" then
+		return watch.parent
+	elseif watch.kind == "sources" then
+		return watch.under
 	end
-	local found = Paths.resolve(dialect, watch.path or watch.parent or watch.under)
+	return watch.path
+end
+
+-- The reply that ends a capture, if a rule stops the call.
+function Tools.capture(request: Protocol.Capture, noted: Noted): Protocol.Captured?
+	local fence, watch, dialect = request.protected, request.watch, request.dialect.paths
+	local found = Paths.resolve(dialect, pathOf(watch))
 	local verdict = Verdict.ofBreach(if #fence.zones > 0 then breachOf(request, found, noted) else nil)
 		or Verdict.ofSize(fence.limits, function(verb)
 			local instance, count = found.instance, 0
@@ -88,15 +104,22 @@ function Tools.capture(request: any, noted: Noted): any
 			end
 			return if verb == "changes" then count else 0
 		end)
-	if not verdict or verdict.need then
-		return verdict and { need = verdict.need }
+	if not verdict then
+		return nil
+	elseif verdict.need then
+		return { need = verdict.need }
 	end
 	return { refused = `this call {verdict.cause}`, hint = Verdict.HINT, rule = verdict.rule }
 end
 
 -- Why an undo or a redo may not make these writes, if it may not. It has no way to ask, so an ask stops it too.
-function Tools.undo(fence: any, view: View.View, writes: { View.Write }, deed: string): string?
-	local zones = Zones.resolve(if fence then fence.zones else {})
+function Tools.undo(
+	fence: Protocol.ProtectedPaths,
+	view: View.View,
+	writes: { View.Write },
+	deed: string
+): string?
+	local zones = Zones.resolve(fence.zones)
 	for _, write in if #zones > 0 then writes else {} do
 		local instance = write.instance
 		local breach = Zones.field(zones, instance, write.key)
@@ -112,13 +135,13 @@ function Tools.undo(fence: any, view: View.View, writes: { View.Write }, deed: s
 	return nil
 end
 
--- The `roots` request: how many instances each zone's path fits.
-function Tools.roots(_state: any, request: any): any
+-- How many instances each zone's path fits.
+function Tools.roots(fence: Protocol.ProtectedPaths): { number }
 	local counts = {}
-	for position, held in Zones.resolve(request.protected.zones) do
+	for position, held in Zones.resolve(fence.zones) do
 		counts[position] = #held.roots
 	end
-	return { list = counts }
+	return counts
 end
 
 return Tools

@@ -4,18 +4,44 @@
 local Frames = require("./frames")
 local Grant = require("../grant")
 local Log = require("../log")
+local Protocol = require("../protocol")
+local Rules = require("../rules")
 local Standing = require("./standing")
 local State = require("../state")
 local Text = require("../text")
+local Zones = require("../fence/zones")
 
 local Call = {}
 
+-- What our tools and the user's rules add to the guard.
+export type Hooks = {
+	-- The name of the call's step in Studio's own history.
+	step: string?,
+	zones: Zones.Zones?,
+	-- Goes around the guard's ways to write and to wait, before the code has any of them.
+	enclose: ((call: Call, reals: { [any]: any }, writes: any, threadGlobals: any) -> ())?,
+	-- Adds to the code's globals.
+	extend: ((globals: any, tick: () -> number) -> ())?,
+	-- Gives what runs in place of the caller's code.
+	drive: ((Call) -> Protocol.Program)?,
+	-- These may end the call: before a method, before an event is read, and before another script's function.
+	vet: ((real: any, name: string, rule: Rules.Method) -> ())?,
+	vetRead: ((real: any, name: any) -> ())?,
+	vetForeign: (() -> ())?,
+	-- Why the net changes may not be kept, if they may not.
+	judge: ((Log.Log) -> string?)?,
+}
+
 export type Call = {
 	state: State.State,
-	request: any,
-	-- The carrier's own print, warn, require, plugin and script; and the hooks of `tools/run`.
-	host: any,
-	programs: { any },
+	request: Protocol.Code,
+	-- One that allows something once is used up by it.
+	grants: { Grant.Grant },
+	protected: Protocol.ProtectedPaths,
+	role: Protocol.Role?,
+	host: Protocol.Host,
+	hooks: Hooks,
+	programs: { Protocol.Program },
 	frames: Frames.Frames,
 	readOnly: boolean,
 	dryRun: boolean,
@@ -111,8 +137,8 @@ end
 function Call.need(call: Call, what: string, why: string, harmless: boolean?, member: string?)
 	Call.check(call)
 	Call.requireEffects(call, what)
-	local need = Grant.need(call.request.grants, what, why)
-	local standing = if need then Standing.covering(call.request.grants, member) else nil
+	local need = Grant.need(call.grants, what, why)
+	local standing = if need then Standing.covering(call.grants, member) else nil
 	if need and not standing then
 		need.member = member
 		local line, within = Frames.current(call.frames)
@@ -131,8 +157,7 @@ end
 -- Whether script text that this call brings would run with no guard, and with no preflight either. A hot
 -- patch and a push have had theirs, and run none of an agent's code.
 function Call.playsUnseen(call: Call): boolean
-	local kind = call.request.role
-	return call.playtest and not call.readOnly and kind ~= "hotpatch" and kind ~= "push"
+	return call.playtest and not call.readOnly and call.role ~= "hotpatch" and call.role ~= "push"
 end
 
 -- Runs something that may yield on a thread of our own. Nothing may ever park the code's thread in

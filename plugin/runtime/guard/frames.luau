@@ -1,6 +1,8 @@
 --!strict
 -- Turns positions in the chunk into the caller's own line numbers.
 
+local Protocol = require("../protocol")
+
 local Frames = {}
 
 export type Unit = { name: string, first: number, last: number }
@@ -16,8 +18,8 @@ export type Frames = {
 
 local OURS = debug.info(1, "s")
 
-function Frames.new(programs: { any }, units: { { lines: number } }, name: string): Frames
-	local source, first = debug.info(programs[1] :: () -> (), "sl")
+function Frames.new(programs: { Protocol.Program }, units: { Protocol.Unit }, name: string): Frames
+	local source, first = debug.info((programs[1] :: any) :: () -> (), "sl")
 	local placed = {}
 	for position, unit in units do
 		placed[position] = { name = name, first = first, last = first + unit.lines - 1 }

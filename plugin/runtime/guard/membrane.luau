@@ -111,7 +111,7 @@ function Membrane.new(call: Call.Call, handlersFor: (Membrane) -> Handlers): Mem
 	local reals: { [any]: any } = {}
 	local standIns: { [any]: any } = {}
 	-- Code that runs for hours meets new objects in every frame, so there a stand-in that it drops is forgotten.
-	local forgets = call.host.drive ~= nil
+	local forgets = call.hooks.drive ~= nil
 	if forgets then
 		setmetatable(reals, { __mode = "kv" })
 		setmetatable(standIns, { __mode = "kv" })
@@ -156,7 +156,7 @@ function Membrane.new(call: Call.Call, handlersFor: (Membrane) -> Handlers): Mem
 	-- A function that is not the code's own runs unguarded.
 	local function callForeign(real: any, ...: any): ...any
 		Call.check(call)
-		local vet: (() -> ())? = call.host.vetForeign
+		local vet = call.hooks.vetForeign
 		if vet then
 			vet()
 		end
@@ -271,7 +271,7 @@ function Membrane.new(call: Call.Call, handlersFor: (Membrane) -> Handlers): Mem
 	membrane.outward, membrane.inward, membrane.callShared = outward, inward, callShared
 	membrane.allOutward, membrane.allInward = allOutward, allInward
 	local handlers = handlersFor(membrane)
-	local vetRead: ((any, any) -> ())? = call.host.vetRead
+	local vetRead = call.hooks.vetRead
 
 	local function found(real: any, key: any, value: any): any
 		if type(value) == "function" then

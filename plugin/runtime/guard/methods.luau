@@ -52,7 +52,7 @@ function Methods.new(
 	recorders: { [string]: any }
 ): (string) -> any
 	local reals, allInward, allOutward = membrane.reals, membrane.allInward, membrane.allOutward
-	local fresh, vet: ((any, string, Rules.Method) -> ())? = call.fresh, call.host.vet
+	local fresh, vet = call.fresh, call.hooks.vet
 
 	local function isScratch(subject: any): boolean
 		if type(subject) ~= "table" then

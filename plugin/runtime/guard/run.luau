@@ -1,7 +1,8 @@
 --!strict
--- The `run` request: runs the caller's code behind the guard, and then keeps or takes back what it did.
+-- Runs the caller's code behind the guard, and then keeps what it did or rolls it back.
 
 local Call = require("./call")
+local Conclude = require("../conclude")
 local Fence = require("../fence/guarded")
 local Frames = require("./frames")
 local Globals = require("./globals")
@@ -9,6 +10,7 @@ local Grant = require("../grant")
 local Log = require("../log")
 local Membrane = require("./membrane")
 local Methods = require("./methods")
+local Protocol = require("../protocol")
 local Receipt = require("../receipt")
 local Recorders = require("./recorders")
 local Results = require("./results")
@@ -36,7 +38,7 @@ local function start(call: Call.Call)
 	end
 	local threads = Threads.new(call, function(problem)
 		-- Unguarded, an error in another thread is only logged. With nothing to roll back, it is here too.
-		if call.log or call.host.drive then
+		if call.log or call.hooks.drive then
 			fail(problem)
 		elseif not call.ending then
 			task.spawn(warn, Results.failure(dialect, call.frames, problem))
@@ -46,7 +48,7 @@ local function start(call: Call.Call)
 	local membrane = Membrane.new(call, function(made)
 		writes = Writes.new(call, made)
 		Fence.enclose(call, made.reals, writes)
-		local enclose: ((...any) -> ())? = call.host.enclose
+		local enclose = call.hooks.enclose
 		if enclose then
 			enclose(call, made.reals, writes, threads.globals)
 		end
@@ -62,11 +64,11 @@ local function start(call: Call.Call)
 		return Call.check(call)
 	end
 	local function main()
-		local extend: ((any, any) -> ())? = call.host.extend
+		local extend = call.hooks.extend
 		if extend then
 			extend(globals, tick)
 		end
-		local drive: ((Call.Call) -> any)? = call.host.drive
+		local drive = call.hooks.drive
 		local program = if drive then drive(call) else call.programs[1]
 		local text = Results.returned(dialect, membrane, program(globals, tick))
 		if not call.ending then
@@ -130,18 +132,16 @@ local function uncopied(call: Call.Call, receipt: Receipt.Receipt): Grant.Need?
 	end
 	table.sort(names)
 	local why = "Studio makes no copy through this bridge at the moment, so that could not be undone."
-	return if #names > 0
-		then Grant.need(call.request.grants, `removes {table.concat(names, ", ")}`, why)
-		else nil
+	return if #names > 0 then Grant.need(call.grants, `removes {table.concat(names, ", ")}`, why) else nil
 end
 
-local function conclude(call: Call.Call, log: Log.Log, reply: any, fits: (any) -> boolean)
-	local state, judge: ((Log.Log) -> string?)? = call.state, call.host.judge
+local function conclude(call: Call.Call, log: Log.Log, reply: any, fits: (unknown) -> boolean)
+	local state, judge = call.state, call.hooks.judge
 	local objection = reply.ending.returned ~= nil and judge and judge(log)
 	if objection then
 		reply.ending = { failed = objection }
 	elseif reply.ending.returned ~= nil then
-		reply.receipt = Receipt.of(state, log, call.dryRun)
+		reply.receipt = Conclude.keep(state, log, call.dryRun)
 		Receipt.shed(reply.receipt, fits, reply)
 		local need = not call.dryRun and uncopied(call, reply.receipt)
 		local fenced = Fence.judge(call, log, reply.receipt)
@@ -157,10 +157,10 @@ local function conclude(call: Call.Call, log: Log.Log, reply: any, fits: (any) -
 	end
 	if reply.ending.needs or (call.dryRun and reply.ending.refused) then
 		-- The person who is asked sees what the code had done so far. Whatever becomes of that, it is rolled back.
-		local listed, soFar = pcall(Receipt.of, state, log, true)
-		reply.preview = if listed and fits({ reply.ending, soFar } :: any) then soFar.changes else nil
+		local listed, soFar = pcall(Conclude.keep, state, log, true)
+		reply.preview = if listed and fits({ reply.ending, soFar } :: { unknown }) then soFar.changes else nil
 	end
-	local left = Receipt.rollBack(state, log)
+	local left = Conclude.rollBack(state, log)
 	Receipt.shed(left, fits, left)
 	if reply.ending.returned == nil or #left.changes > 0 then
 		reply.receipt = left
@@ -173,7 +173,7 @@ local function conclude(call: Call.Call, log: Log.Log, reply: any, fits: (any) -
 end
 
 -- Where a cut reply is lost for good, the receipt comes before what the code returned and printed.
-local function shrink(reply: any, fits: (any) -> boolean)
+local function shrink(reply: any, fits: (unknown) -> boolean)
 	local length = nil
 	while not fits(reply) and length ~= 0 do
 		local key, text = next(reply.ending)
@@ -203,26 +203,37 @@ local function passOutput(call: Call.Call): { string }
 	return lines
 end
 
-return function(state: State.State, request: any, fits: (any) -> boolean, chunk: any): any
+return function(
+	context: Protocol.Context,
+	request: Protocol.Code,
+	hooks: Call.Hooks,
+	rights: Protocol.Rights?
+): any
+	local state, fits = context.state, context.fits
 	local place, dialect = Studio.place(state), request.dialect.results
 	local playtest = place.data_model ~= "edit"
-	local readOnly, live = request.rights == "readonly", playtest and request.rights == "edit"
+	local readOnly, dryRun = rights == nil, rights ~= nil and rights.dryRun
+	local live = playtest and not readOnly and not dryRun
 	local began = os.clock()
 	local endStep: ((boolean) -> ())?
 	local call: Call.Call = {
 		state = state,
 		request = request,
-		host = chunk.host,
-		programs = chunk.programs,
-		frames = Frames.new(chunk.programs, request.units, Results.NAMES[dialect :: string]),
+		grants = if rights then rights.authority.grants else {},
+		protected = if rights then rights.authority.protected else { zones = {}, limits = {} },
+		role = rights and rights.role,
+		host = context.host,
+		hooks = hooks,
+		programs = context.programs,
+		frames = Frames.new(context.programs, request.units, Results.NAMES[dialect]),
 		readOnly = readOnly,
-		dryRun = request.rights == "dryrun",
+		dryRun = dryRun,
 		playtest = playtest,
 		live = live,
 		log = if readOnly or live
 			then nil
 			else Log.new(function()
-				endStep = Studio.record(chunk.host.step or "Luau from an agent")
+				endStep = Studio.record(hooks.step or "Luau from an agent")
 			end),
 		fresh = {},
 		destroyed = {},
@@ -238,8 +249,9 @@ return function(state: State.State, request: any, fits: (any) -> boolean, chunk:
 		gaps = {},
 		output = {},
 	}
-	if request.units[1].error then
-		call.ending = { failed = Results.syntaxError(dialect, request.units[1].error) }
+	local unparsed = request.units[1].error
+	if unparsed then
+		call.ending = { failed = Results.syntaxError(dialect, unparsed) }
 	else
 		start(call)
 		awaitEnd(call)
@@ -264,7 +276,7 @@ return function(state: State.State, request: any, fits: (any) -> boolean, chunk:
 		if not done then
 			-- A change without a record must not stay.
 			reply.ending = { failed = `placeguard could not record this call, and rolled it back: {problem}` }
-			done, problem = pcall(Receipt.rollBack, state, call.log)
+			done, problem = pcall(Conclude.rollBack, state, call.log)
 			reply.receipt = if done then problem else reply.receipt
 		end
 		if endStep then

@@ -1,6 +1,7 @@
 --!strict
 -- Standing approvals: a person's leave for every use of one member, for a time. See `Standing` in Rust.
 
+local Grant = require("../grant")
 local Rules = require("../rules")
 local Text = require("../text")
 
@@ -29,7 +30,7 @@ function Standing.member(rule: Rules.Method, real: any, name: string, first: any
 end
 
 -- The id of the standing approval among `grants` that covers a member. It is not used up.
-function Standing.covering(grants: { any }, member: string?): number?
+function Standing.covering(grants: { Grant.Grant }, member: string?): number?
 	for _, grant in grants do
 		if grant.timed and grant.timed.covers == member then
 			return grant.timed.id

@@ -2,6 +2,7 @@
 -- One look at the place: the page that it fills, and walks that never hold a frame for long.
 
 local Paths = require("../paths")
+local Protocol = require("../protocol")
 local Rules = require("../rules")
 local Studio = require("../studio")
 local Target = require("../target")
@@ -12,7 +13,7 @@ local Look = {}
 
 export type Look = {
 	id: string,
-	arguments: any,
+	arguments: Protocol.Arguments,
 	root: Instance,
 	-- What goes with the rows.
 	seen: { [string]: any },
@@ -56,7 +57,7 @@ local PAGE = 8000
 local BESIDE_ROWS = 700
 local ROW = 1000
 
-function Look.new(id: string, root: Instance, arguments: any): Look
+function Look.new(id: string, root: Instance, arguments: Protocol.Arguments): Look
 	local now = os.clock()
 	return {
 		id = id,
@@ -77,6 +78,15 @@ end
 
 function Look.stop(why: string): never
 	error({ stopped = why })
+end
+
+-- Runs a step with the camera or with a picture. Whatever it throws is why it stopped.
+function Look.attempt<R, A...>(step: (A...) -> R, ...: A...): R | Protocol.Stopped
+	local done, reply: any = pcall(step, ...)
+	if done or type(reply) == "table" then
+		return reply
+	end
+	return { stopped = `The engine refused: {Text.reason(reply)}` }
 end
 
 function Look.resolve(path: string): Instance

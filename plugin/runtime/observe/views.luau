@@ -1,10 +1,10 @@
 --!strict
--- The `observe` request: short, paged descriptions of the place. The gate has held the arguments to
--- `src/studio/runtime/observe.schema.json`.
+-- The `observe` query: short, paged descriptions of the place.
 
 local Lines = require("./lines")
 local Look = require("./look")
 local Place = require("./place")
+local Protocol = require("../protocol")
 local State = require("../state")
 local Steps = require("../tools/steps")
 local diff = require("./diff")
@@ -31,10 +31,10 @@ local VIEWS: { [string]: View } = {
 	geometry = view(Place.geometry, "path"),
 }
 
-local function observe(state: State.State, request: any): any
-	local chosen = VIEWS[request.arguments.what] or Look.stop("There is no such view.")
-	local arguments, ignored = {}, {}
-	for name, value in request.arguments do
+local function observe(state: State.State, request: Protocol.Observe): { [string]: unknown }
+	local chosen = VIEWS[request.arguments.what or ""] or Look.stop("There is no such view.")
+	local arguments: any, ignored = {}, {}
+	for name, value in request.arguments :: any do
 		-- Some clients fill in every argument.
 		if value == "" or (type(value) == "table" and #value == 0) then
 			continue
@@ -52,7 +52,7 @@ local function observe(state: State.State, request: any): any
 	return seen
 end
 
-return function(state: State.State, request: any): any
+return function(state: State.State, request: Protocol.Observe): Protocol.Observed | Protocol.Stopped
 	local done, seen: any = pcall(observe, state, request)
 	if not done and type(seen) ~= "table" then
 		error(seen, 0)

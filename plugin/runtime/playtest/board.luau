@@ -8,8 +8,11 @@ local Board = {}
 
 export type Board = { [string]: string }
 
+-- What is used here of `Home` in `plugin/host/worker`.
+export type Home = { kept: { [string]: unknown }, connected: () -> boolean }
+
 -- What the controller asks with. `after` is how many of the program's notes it has.
-export type Visit = { program: string, after: number, wait: number, halt: boolean? }
+export type Visit = { program: string, after: number, wait: number, halt: boolean }
 
 export type News = { notes: { string }, ended: string?, unknown: boolean? }
 
@@ -40,7 +43,7 @@ local function take(board: Board, key: string): boolean
 end
 
 -- Nil where nothing lasts from one request to the next.
-function Board.open(home: any): Board?
+function Board.open(home: Home?): Board?
 	-- selene: allow(global_usage)
 	local holder: any = if home then home.kept else shared or _G
 	if type(holder) ~= "table" or table.isfrozen(holder) then
@@ -78,7 +81,7 @@ end
 
 -- Waits until the controller stops visiting a program or tells it to end, and answers true; or until it
 -- `isOver` by itself.
-function Board.hold(board: Board, program: string, home: any, isOver: () -> boolean): boolean
+function Board.hold(board: Board, program: string, home: Home?, isOver: () -> boolean): boolean
 	local left = LEASE
 	while not isOver() do
 		left = if take(board, `{program} visited`) then LEASE else left

@@ -1,12 +1,12 @@
 --!strict
--- The `perform` request: a guarded run in a playtest that may outlast its request. It goes on for as long
+-- The `perform` mutation: a guarded run in a playtest that may outlast its request. It goes on for as long
 -- as the controller keeps visiting the board, so nothing runs on once the gate is gone.
 
 local Board = require("./board")
 local Call = require("../guard/call")
 local Frames = require("../guard/frames")
 local Input = require("./input")
-local State = require("../state")
+local Protocol = require("../protocol")
 local Studio = require("../studio")
 local Text = require("../text")
 local Wire = require("../wire")
@@ -85,12 +85,13 @@ end
 
 local function drive(
 	call: Call.Call,
+	request: Protocol.Perform,
 	board: Board.Board,
 	tally: Tally,
 	globals: any,
 	tick: () -> number
 ): ...any
-	local request, host = call.request, call.host
+	local host = call.host
 	globals.print, globals.warn = printer(call, tally, host.print), printer(call, tally, host.warn)
 	if not host.home then
 		-- The real ones hold the board, on which the code could renew its own lease.
@@ -128,8 +129,8 @@ local function summary(ran: boolean, reply: any, tally: any): string
 	return Wire.encode(tally)
 end
 
-return function(state: State.State, request: any, _fits: any, chunk: any): any
-	local lasting = Board.open(chunk.host.home)
+return function(context: Protocol.Context, request: Protocol.Perform): Board.News | Protocol.Stopped
+	local lasting = Board.open(context.host.home)
 	if Studio.dataModel() == "edit" then
 		return { stopped = "The request reached the place itself, not a playtest, and did not run." }
 	elseif request.role == "controller" and not lasting then
@@ -137,25 +138,35 @@ return function(state: State.State, request: any, _fits: any, chunk: any): any
 			stopped = "This bridge keeps nothing between calls, so a controller needs placeguard's plugin.",
 		}
 	end
-	-- A result reads the same through every bridge.
-	request.dialect = { paths = "native", results = "native" }
-	request.extras = { geometry = "off", arguments = request.arguments }
-	request.deadline = request.seconds + if request.role == "predicate" then PREDICATE_MARGIN else 0
 	local board, program = lasting or {}, request.operation
+	local code: Protocol.Code = {
+		-- A result reads the same through every bridge.
+		dialect = { paths = "native", results = "native" },
+		operation = program,
+		deadline = request.seconds + if request.role == "predicate" then PREDICATE_MARGIN else 0,
+		extras = { geometry = "off", arguments = request.arguments },
+		units = request.units,
+		last_round = request.last_round,
+	}
 	local tally: Tally = { failures = 0, dropped = 0, output = {}, halted = false }
-	function chunk.host.drive(call: Call.Call): (any, () -> number) -> ...any
-		return function(globals, tick)
-			return drive(call, board, tally, globals, tick)
-		end
-	end
-	local function fits(): boolean
+	local hooks: Call.Hooks = {
+		drive = function(call: Call.Call): Protocol.Program
+			return function(globals, tick)
+				return drive(call, request, board, tally, globals, tick)
+			end
+		end,
+	}
+	-- Its ending goes to the board, and in no reply.
+	local unlimited = table.clone(context)
+	unlimited.fits = function(_: unknown): boolean
 		return true
 	end
 
 	Board.begin(board, program, request.name)
 	task.spawn(function()
-		local ran, reply = pcall(run, state, request, fits, chunk)
+		local rights: Protocol.Rights = { authority = request, dryRun = false, role = request.role }
+		local ran, reply = pcall(run, unlimited, code, hooks, rights)
 		Board.finish(board, program, summary(ran, reply, tally))
 	end)
-	return Board.visit(board, { program = program, after = 0, wait = 0 }, lasting == nil)
+	return Board.visit(board, { program = program, after = 0, wait = 0, halt = false }, lasting == nil)
 end

@@ -4,6 +4,7 @@
 local Digest = require("../digest")
 local Field = require("../field")
 local Lines = require("./lines")
+local Protocol = require("../protocol")
 local Reach = require("../reach")
 local Plan = require("../restore/plan")
 local Restore = require("../restore/steps")
@@ -145,8 +146,8 @@ function Replay.plan(records: { Steps.Record }): (Plan.Plan, { Prospect })
 	return plan, prospects
 end
 
--- The `replay` request.
-function Replay.serve(_state: State.State, request: any): any
+-- The `replay` query.
+function Replay.serve(request: Protocol.Replay): { records: { Prospect }, asks: { string } }
 	local plan, prospects = Replay.plan(request.records)
 	return { records = prospects, asks = Replay.asks(plan.view) }
 end

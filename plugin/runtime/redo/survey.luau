@@ -1,5 +1,5 @@
 --!strict
--- The `survey` request: finds how many records of each closed session the place holds. It writes nothing.
+-- The `survey` query: finds how many records of each closed session the place holds. It writes nothing.
 --
 -- A save holds all the records up to some moment, and none after it. Each such moment is a guess, which is
 -- tried on two views: the records before it must fit as an undo, and those after it as a redo. The guess
@@ -8,6 +8,7 @@
 local Digest = require("../digest")
 local Lines = require("./lines")
 local Pack = require("../pack")
+local Protocol = require("../protocol")
 local Receipt = require("../receipt")
 local Replay = require("./replay")
 local Plan = require("../restore/plan")
@@ -175,7 +176,7 @@ local function prepare(step: { any }, record: Steps.Record, copies: { [Pack.Subt
 end
 
 -- `closed` has the records of each closed session, and `open` those of this one. All come oldest first.
-return function(state: State.State, request: any): any
+return function(state: State.State, request: Protocol.Survey): Protocol.List<Saved>
 	local copies, began = {}, os.clock()
 	local deadline = began + (request.seconds or math.huge)
 	local function pause()

@@ -5,24 +5,11 @@
 local Call = require("../guard/call")
 local Frames = require("../guard/frames")
 local Log = require("../log")
+local Protocol = require("../protocol")
 local Rules = require("../rules")
 local Target = require("../target")
 
 local Permissions = {}
-
--- By class, names separated by white space.
-type Members = { [string]: string }
-
-export type Withheld = {
-	name: string,
-	methods: Members,
-	properties: Members,
-	events: Members,
-	changes: Members,
-	globals: string,
-	foreign: boolean,
-	waits: number?,
-}
 
 export type Bounds = {
 	-- Goes around the guard's ways to call, write, read and wait, before the code has any of them.
@@ -67,7 +54,7 @@ local function finder(withheld: { any }, kind: string): (any, any) -> string?
 	end
 end
 
-function Permissions.new(withheld: { Withheld }): Bounds
+function Permissions.new(withheld: { Protocol.Withheld }): Bounds
 	local call: Call.Call
 
 	local function stop(permission: string, what: string)
@@ -108,14 +95,14 @@ function Permissions.new(withheld: { Withheld }): Bounds
 	local function enclose(own: Call.Call, reals: { [any]: any }, writes: any, threadGlobals: any)
 		call = own
 		local calls, sets = checker("methods", "calls %s:%s()"), checker("properties", "sets %s.%s")
-		local vet: ((any, string, Rules.Method) -> ())? = call.host.vet
-		call.host.vet = function(real: any, name: string, rule: Rules.Method)
+		local vet = call.hooks.vet
+		call.hooks.vet = function(real: any, name: string, rule: Rules.Method)
 			calls(real, name)
 			if vet then
 				vet(real, name, rule)
 			end
 		end
-		call.host.vetRead = checker("events", "uses %s.%s")
+		call.hooks.vetRead = checker("events", "uses %s.%s")
 		for _, way in { "assign", "assignAdmitted", "prepare" } do
 			local write = writes[way]
 			writes[way] = function(subject: any, key: any, value: any)
@@ -125,7 +112,7 @@ function Permissions.new(withheld: { Withheld }): Bounds
 		end
 		for _, permission in withheld do
 			if permission.foreign then
-				call.host.vetForeign = function()
+				call.hooks.vetForeign = function()
 					stop(permission.name, "calls a function of another script")
 				end
 			end

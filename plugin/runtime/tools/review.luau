@@ -1,14 +1,15 @@
 --!strict
--- The `review` request: holds what a bridge's own tool changed to the geometry rules. It changes nothing.
+-- The `review` query: holds what a bridge's own tool changed to the geometry rules.
 
 local Geometry = require("./geometry")
 local Log = require("../log")
+local Protocol = require("../protocol")
 local State = require("../state")
 local Target = require("../target")
 local Value = require("../value")
 local View = require("../view")
 
-return function(state: State.State, request: any): any
+return function(state: State.State, request: Protocol.Review): Protocol.Reviewed
 	local resolve = Target.resolver(state, View.new(), { bound = {}, byPosition = true })
 	local entries: { Log.Entry }, changed: { [Instance]: { [string]: Log.Entry } } = {}, {}
 	for _, change in request.changes do
@@ -17,9 +18,9 @@ return function(state: State.State, request: any): any
 			continue
 		end
 		local key, before = "Parent", nil :: any
-		if change.kind == "set" then
+		if change.field and change.field.name and change.before then
 			key, before = change.field.name, Value.decode(change.before)
-		elseif change.kind == "move" then
+		elseif change.from then
 			before = resolve(change.from)
 		end
 		local entry: Log.Entry =

@@ -2,25 +2,19 @@
 -- A guarded run with the extras of `src/studio/runtime/payloads.rs`: `S` and `args`, a named step in
 -- Studio's history, the geometry rules, and a capsule's permissions.
 
+local Call = require("../guard/call")
 local Geometry = require("./geometry")
 local Log = require("../log")
 local Paths = require("../paths")
 local Permissions = require("./permissions")
+local Protocol = require("../protocol")
 local Shapes = require("./shapes")
-local State = require("../state")
 local Steps = require("./steps")
 local Wire = require("../wire")
 local run = require("../guard/run")
 
 -- The bundle holds it rewritten as a caller's code is: a function of its globals that names no other.
 local library = require("./library") :: any
-
-type Extras = {
-	geometry: string,
-	arguments: string?,
-	withheld: { Permissions.Withheld }?,
-	step: { label: string, labelled: boolean }?,
-}
 
 -- All that the library may require. Neither can reach anything that it is not handed.
 local PURE: { [string]: any } = { ["./shapes"] = Shapes, ["../paths"] = { split = Paths.split } }
@@ -29,22 +23,28 @@ local function requirePure(path: string): any
 	return PURE[path]
 end
 
-return function(state: State.State, request: any, fits: (any) -> boolean, chunk: any): any
-	local extras: Extras, began = request.extras, os.clock()
+return function(
+	context: Protocol.Context,
+	request: Protocol.Code,
+	hooks: Call.Hooks,
+	rights: Protocol.Rights?
+): any
+	local state, extras, began = context.state, request.extras :: Protocol.Extras, os.clock()
+	local record = rights and rights.authority.record
 	local report = { duration_ms = 0, warnings = {} :: { string }, presses = {} :: { Steps.Press } }
-	local step, arguments, operation: string = extras.step, extras.arguments, request.operation
+	local step, arguments = extras.step, extras.arguments
 
-	local record: number = request.record
 	local bounds = if extras.withheld then Permissions.new(extras.withheld) else nil
 	if arguments then
 		-- The result of `run` reads the same through every bridge.
 		request.dialect = { paths = request.dialect.paths, results = "native" }
 	end
 
-	chunk.host.step = step and record and `{step.label} (placeguard {record})`
-	chunk.host.enclose = bounds and bounds.enclose
-	chunk.host.extend = arguments
-		and function(globals: any, tick: () -> number)
+	local stepName = if step and record then `{step.label} (placeguard {record})` else nil
+	hooks.step = stepName
+	hooks.enclose = bounds and bounds.enclose
+	if arguments then
+		hooks.extend = function(globals: any, tick: () -> number)
 			local own = table.clone(globals)
 			own.require = requirePure
 			globals.S, globals.args = library(own, tick), Wire.decode(arguments :: string)
@@ -52,8 +52,9 @@ return function(state: State.State, request: any, fits: (any) -> boolean, chunk:
 				bounds.withhold(globals)
 			end
 		end
-	chunk.host.judge = (bounds or extras.geometry ~= "off")
-		and function(log: Log.Log): string?
+	end
+	if bounds or extras.geometry ~= "off" then
+		hooks.judge = function(log: Log.Log): string?
 			local objection = if bounds then bounds.judge(log) else nil
 			if objection or extras.geometry == "off" then
 				return objection
@@ -69,17 +70,20 @@ return function(state: State.State, request: any, fits: (any) -> boolean, chunk:
 			report.warnings = sentences
 			return nil
 		end
+	end
 
-	local reply = run(state, request, function(part: any): boolean
-		return fits({ part, report })
-	end, chunk)
+	local withReport = table.clone(context)
+	withReport.fits = function(part: unknown): boolean
+		return context.fits({ part, report })
+	end
+	local reply = run(withReport, request, hooks, rights)
 	if reply.wants then
 		return reply
 	end
 	if type(reply.ending) ~= "table" or (reply.ending :: any).returned == nil then
 		report.warnings = {}
-	elseif step and request.rights == "edit" and #reply.receipt.changes > 0 then
-		if not Steps.watch(state, chunk.host.step, record, operation) and step.labelled then
+	elseif step and stepName and rights and not rights.dryRun and #reply.receipt.changes > 0 then
+		if not Steps.watch(state, stepName, rights.authority.record, request.operation) and step.labelled then
 			table.insert(
 				report.warnings,
 				"Studio made no Ctrl+Z step under that name: undo_label went unused."

@@ -43,6 +43,7 @@ const MODULES: &[(&str, &str)] = modules![
     "attempt",
     "capture",
     "classes",
+    "conclude",
     "digest",
     "fence/guarded",
     "fence/tools",
@@ -68,6 +69,8 @@ const MODULES: &[(&str, &str)] = modules![
     "inspect",
     "log",
     "main",
+    "mutations",
+    "observe/camera",
     "observe/diff",
     "observe/lines",
     "observe/look",
@@ -84,8 +87,10 @@ const MODULES: &[(&str, &str)] = modules![
     "playtest/patches",
     "playtest/perform",
     "playtest/session",
+    "playtest/status",
     "playtest/walking",
     "pointers",
+    "queries",
     "reach",
     "readback",
     "receipt",
@@ -129,12 +134,15 @@ const GUARDED: [&str; 5] = [
 ];
 
 /// All of [`Part::Session`]. Over a bridge it travels with each visit to a program, so it is small.
-const SESSION: [&str; 10] = [
+const SESSION: [&str; 13] = [
     "attempt",
     "main",
+    "mutations",
     "paths",
     "playtest/board",
     "playtest/session",
+    "playtest/status",
+    "queries",
     "rules",
     "state",
     "studio",
@@ -188,7 +196,8 @@ impl Part {
         let guards = matches!(self, Self::Guard | Self::Tools);
         match module {
             _ if self == Self::Session => SESSION.contains(&module),
-            "playtest/session" => false,
+            "playtest/session" | "playtest/status" => false,
+            "queries" => self != Self::Program,
             _ if module.starts_with("playtest/") => self == Self::Program,
             _ if self == Self::Program => Self::Tools.has(module),
             "capture" | "pointers" | "readback" | "undo" | "fence/tools" => self == Self::Rest,
@@ -199,7 +208,9 @@ impl Part {
             "fence/verdict" | "fence/zones" => self != Self::Observe,
             "inspect" => self == Self::Observe,
             "paths" => self != Self::Guard,
-            "forward" | "grant" | "pack" | "reach" | "receipt" | "settle" => self != Self::Observe,
+            "conclude" | "forward" | "grant" | "pack" | "reach" | "receipt" | "settle" => {
+                self != Self::Observe
+            }
             "tools/library" | "tools/permissions" | "tools/run" => self == Self::Tools,
             _ if module.starts_with("observe/") || module == "tools/review" => {
                 self == Self::Observe

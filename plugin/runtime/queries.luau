@@ -1,0 +1,110 @@
+--!strict
+-- Answers each query. None can change the place: nothing that this file requires, however indirectly,
+-- writes to it but the guard, and the guard is given no authority.
+--
+-- A module is required only when it is asked for, since a bundle holds only what its requests need.
+
+local Protocol = require("./protocol")
+local State = require("./state")
+local Studio = require("./studio")
+
+type Context = Protocol.Context
+
+local Queries = {}
+
+function Queries.identify(context: Context): Protocol.Identity
+	local state = context.state
+	return { place = Studio.place(state), universe = game.GameId, abilities = Studio.abilities(state) }
+end
+
+function Queries.capture(context: Context, query: Protocol.Capture)
+	return require("./capture")(context.state, query)
+end
+
+function Queries.roots(_: Context, query: Protocol.Roots)
+	return { list = require("./fence/tools").roots(query.protected) }
+end
+
+function Queries.read_back(context: Context, query: Protocol.ReadBack)
+	return require("./readback")(context, query)
+end
+
+function Queries.plan(context: Context, query: Protocol.Plan)
+	return { list = require("./restore/steps").plan(context.state, query.steps, false).fits }
+end
+
+function Queries.receipt(context: Context, query: Protocol.Receipt): Protocol.Kept
+	local state = context.state
+	local status = State.get(state.operations, query.operation)
+	if not status and state.lasting and not state.operations.full then
+		status = "never"
+		State.put(state.operations, query.operation, status)
+	end
+	local kept = State.get(state.receipts, query.operation) or {}
+	return { status = status or "unknown", ran = kept.run, applied = kept.apply or kept.redo }
+end
+
+function Queries.observe(context: Context, query: Protocol.Observe)
+	return require("./observe/views")(context.state, query)
+end
+
+function Queries.review(context: Context, query: Protocol.Review)
+	return require("./tools/review")(context.state, query)
+end
+
+function Queries.experience()
+	return { universe = game.GameId, place = game.PlaceId }
+end
+
+function Queries.tree(context: Context, query: Protocol.Tree)
+	return require("./inspect").tree(context.state, query)
+end
+
+function Queries.scripts(context: Context, query: Protocol.Scripts)
+	return require("./inspect").scripts(context.state, query)
+end
+
+function Queries.listing(_: Context, query: Protocol.Listing)
+	return require("./inspect").listing(query)
+end
+
+function Queries.survey(context: Context, query: Protocol.Survey)
+	return require("./redo/survey")(context.state, query)
+end
+
+function Queries.replay(_: Context, query: Protocol.Replay)
+	return require("./redo/replay").serve(query)
+end
+
+function Queries.shoot()
+	return require("./observe/look").attempt(require("./observe/screen").shoot)
+end
+
+function Queries.develop(_: Context, query: Protocol.Develop)
+	return require("./observe/look").attempt(require("./observe/screen").develop, query)
+end
+
+function Queries.run(context: Context, query: Protocol.ReadOnlyRun)
+	if query.extras then
+		return require("./tools/run")(context, query, {}, nil)
+	end
+	return require("./guard/run")(context, query, {}, nil)
+end
+
+function Queries.playtest_state(context: Context, query: Protocol.PlaytestState)
+	return Studio.within(query.within, require("./playtest/status").state, context.state)
+end
+
+function Queries.pack(_: Context, query: Protocol.Pack)
+	return Studio.within(query.within, require("./playtest/status").pack, query.paths)
+end
+
+function Queries.hello(_: Context, query: Protocol.Hello)
+	return Studio.within(query.within, require("./playtest/status").hello)
+end
+
+function Queries.errors(_: Context, query: Protocol.Errors)
+	return Studio.within(query.within, require("./playtest/status").errors)
+end
+
+return Queries
