@@ -11,6 +11,8 @@ mod editing;
 mod inspections;
 mod limits;
 mod programs;
+mod protocol;
+mod queries;
 pub mod random;
 mod redo;
 mod routes;

@@ -17,7 +17,7 @@ fn stored(receipt: &Receipt) -> Receipt {
     serde_json::from_str(&serde_json::to_string(receipt).unwrap()).unwrap()
 }
 
-fn replayed(receipts: &[Receipt]) -> Vec<Replayed<'_>> {
+pub fn replayed(receipts: &[Receipt]) -> Vec<Replayed<'_>> {
     let each = receipts.iter().map(|receipt| Replayed {
         changes: &receipt.changes,
         forward: receipt.forward.as_deref(),
