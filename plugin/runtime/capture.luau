@@ -2,11 +2,11 @@
 -- The `capture` query: reads what a bridge's tool is about to change. `readback` takes it from there.
 
 local Classes = require("./classes")
-local Fence = require("./fence/tools")
 local Field = require("./field")
 local Grant = require("./grant")
 local Pack = require("./pack")
 local Paths = require("./paths")
+local ProtectedPaths = require("./protected/tools")
 local Protocol = require("./protocol")
 local Reach = require("./reach")
 local Receipt = require("./receipt")
@@ -53,8 +53,8 @@ local function find(capture: Capture, path: string): Paths.Found
 			refused = `{path} is ambiguous: {parent} has {found.several} children named "{found.rest[1]}".`,
 			hint = "Rename one of them with Luau, or make the whole change with Luau, which can pick one.",
 		})
-	elseif Rules.isProtected(found.instance) then
-		need(capture, `changes {Target.describe(found.instance)}`, Rules.PROTECTED)
+	elseif Rules.isInternal(found.instance) then
+		need(capture, `changes {Target.describe(found.instance)}`, Rules.INTERNAL)
 	end
 	return found
 end
@@ -125,8 +125,8 @@ function WATCHES.sources(capture: Capture, watch: Protocol.WatchSources)
 			return member:IsA("LuaSourceContainer") and Field.read(member, "$")
 		end)
 		if readable and text and (not watch.matching or matches(text, watch.matching)) then
-			if root == game and Rules.isProtected(member) then
-				need(capture, "changes scripts outside the place", Rules.PROTECTED)
+			if root == game and Rules.isInternal(member) then
+				need(capture, "changes scripts outside the place", Rules.INTERNAL)
 				root = member
 			end
 			noteScript(capture, member)
@@ -289,7 +289,7 @@ return function(state: State.State, request: Protocol.Capture): Protocol.Capture
 		error(stopped, 0)
 	end
 	local reply: Protocol.Captured = if done
-		then Fence.capture(request, noted) or { pre_state = pre, gaps = receipt.gaps }
+		then ProtectedPaths.capture(request, noted) or { pre_state = pre, gaps = receipt.gaps }
 		else stopped.reply
 	reply.place = Studio.place(state)
 	return reply

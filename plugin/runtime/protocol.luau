@@ -15,9 +15,9 @@ local State = require("./state")
 local Steps = require("./tools/steps")
 local Studio = require("./studio")
 local Value = require("./value")
-local Verdict = require("./fence/verdict")
+local Verdict = require("./protected/verdict")
 local Wire = require("./wire")
-local Zones = require("./fence/zones")
+local Zones = require("./protected/zones")
 
 -- What comes with every message --
 

@@ -22,7 +22,7 @@ function Queries.capture(context: Context, query: Protocol.Capture)
 end
 
 function Queries.roots(_: Context, query: Protocol.Roots)
-	return { list = require("./fence/tools").roots(query.protected) }
+	return { list = require("./protected/tools").roots(query.protected) }
 end
 
 function Queries.read_back(context: Context, query: Protocol.ReadBack)

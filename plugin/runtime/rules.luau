@@ -45,7 +45,7 @@ local reaches: Index<string> = {}
 local asks: Index<Ask> = {}
 local unsaved: Index<boolean> = {}
 local pointers: Index<boolean> = {}
-local protected: { string } = {}
+local internal: { string } = {}
 
 Rules.common = {} :: { string }
 -- By `typeof`: the values that hold no engine object, and so pass through the guard as they are.
@@ -84,7 +84,7 @@ function Rules.load(data: any)
 	end
 	add(unsaved, data.unsaved, true)
 	add(pointers, data.pointers, true)
-	protected = string.split(data.lists.protected, " ")
+	internal = string.split(data.lists.protected, " ")
 	Rules.common = string.split(data.lists.common, " ")
 	for name in string.gmatch(data.lists.inert, "%S+") do
 		Rules.inert[name] = true
@@ -246,26 +246,26 @@ function Rules.objection(
 	return nil, nil
 end
 
-Rules.PROTECTED = "That is part of Studio or of a plugin, not of the place."
+Rules.INTERNAL = "That is part of Studio or of a plugin, not of the place."
 
-local protectedByClass: { [string]: boolean } = {}
+local internalByClass: { [string]: boolean } = {}
 
-local function isOfProtectedClass(instance: Instance): boolean
+local function isOfInternalClass(instance: Instance): boolean
 	local name = instance.ClassName
-	if protectedByClass[name] == nil then
+	if internalByClass[name] == nil then
 		local found = false
-		for _, class in protected do
+		for _, class in internal do
 			found = found or instance:IsA(class)
 		end
-		protectedByClass[name] = found
+		internalByClass[name] = found
 	end
-	return protectedByClass[name]
+	return internalByClass[name]
 end
 
-function Rules.isProtected(instance: Instance): boolean
+function Rules.isInternal(instance: Instance): boolean
 	local at: Instance? = instance
 	while at do
-		if isOfProtectedClass(at) then
+		if isOfInternalClass(at) then
 			return true
 		end
 		at = at.Parent

@@ -57,8 +57,8 @@ end
 function Studio.roots(): { Instance }
 	local roots = {}
 	for _, child in game:GetChildren() do
-		local readable, protected = attempt(Rules.isProtected, child)
-		if readable and not protected then
+		local readable, internal = attempt(Rules.isInternal, child)
+		if readable and not internal then
 			table.insert(roots, child)
 		end
 	end

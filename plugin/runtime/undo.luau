@@ -2,10 +2,10 @@
 -- The `apply` and `redo` mutations: each works out a plan, writes it, and records what it wrote.
 
 local Conclude = require("./conclude")
-local Fence = require("./fence/tools")
 local Field = require("./field")
 local Log = require("./log")
 local Plan = require("./restore/plan")
+local ProtectedPaths = require("./protected/tools")
 local Protocol = require("./protocol")
 local Receipt = require("./receipt")
 local Replay = require("./redo/replay")
@@ -52,7 +52,7 @@ local function carryOut(
 	end
 
 	local writes = relevant(plan.view)
-	local forbidden = Fence.undo(authority.protected, plan.view, writes, deed)
+	local forbidden = ProtectedPaths.undo(authority.protected, plan.view, writes, deed)
 	if forbidden then
 		reply.remainder = { forbidden }
 		return reply

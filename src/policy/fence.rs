@@ -1,5 +1,5 @@
 //! The rules that only Studio can apply, since they go by what a call turns out to touch.
-//! `plugin/runtime/fence` is the other end.
+//! `plugin/runtime/protected` is the other end.
 
 use serde::Serialize;
 

@@ -9,7 +9,7 @@ local Rules = require("../rules")
 local Standing = require("./standing")
 local State = require("../state")
 local Text = require("../text")
-local Zones = require("../fence/zones")
+local Zones = require("../protected/zones")
 
 local Call = {}
 

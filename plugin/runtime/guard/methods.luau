@@ -22,7 +22,7 @@ function Methods.adopt(call: Call.Call, ...: any): ...any
 			typeof(value) == "Instance"
 			and value.Parent == nil
 			and value ~= game
-			and not Rules.isProtected(value)
+			and not Rules.isInternal(value)
 		then
 			call.fresh[value] = true
 			for _, descendant in value:GetDescendants() do

@@ -3,13 +3,13 @@
 
 local Call = require("./call")
 local Conclude = require("../conclude")
-local Fence = require("../fence/guarded")
 local Frames = require("./frames")
 local Globals = require("./globals")
 local Grant = require("../grant")
 local Log = require("../log")
 local Membrane = require("./membrane")
 local Methods = require("./methods")
+local ProtectedPaths = require("../protected/guarded")
 local Protocol = require("../protocol")
 local Receipt = require("../receipt")
 local Recorders = require("./recorders")
@@ -47,7 +47,7 @@ local function start(call: Call.Call)
 	local writes: Writes.Writes
 	local membrane = Membrane.new(call, function(made)
 		writes = Writes.new(call, made)
-		Fence.enclose(call, made.reals, writes)
+		ProtectedPaths.enclose(call, made.reals, writes)
 		local enclose = call.hooks.enclose
 		if enclose then
 			enclose(call, made.reals, writes, threads.globals)
@@ -144,9 +144,9 @@ local function conclude(call: Call.Call, log: Log.Log, reply: any, fits: (unknow
 		reply.receipt = Conclude.keep(state, log, call.dryRun)
 		Receipt.shed(reply.receipt, fits, reply)
 		local need = not call.dryRun and uncopied(call, reply.receipt)
-		local fenced = Fence.judge(call, log, reply.receipt)
-		if fenced then
-			reply.ending = fenced
+		local stopped = ProtectedPaths.judge(call, log, reply.receipt)
+		if stopped then
+			reply.ending = stopped
 		elseif need then
 			reply.ending = { needs = need }
 		elseif not fits(reply.receipt) then

@@ -74,10 +74,7 @@ function Writes.new(call: Call.Call, membrane: Membrane.Membrane): Writes
 		while root.Parent do
 			root = root.Parent
 		end
-		local why = if Rules.isProtected(instance)
-			then Rules.PROTECTED
-			elseif isOurs(root) then nil
-			else OUTSIDE
+		local why = if Rules.isInternal(instance) then Rules.INTERNAL elseif isOurs(root) then nil else OUTSIDE
 		if why == OUTSIDE and bystander then
 			return
 		elseif why then
@@ -301,7 +298,7 @@ function Writes.new(call: Call.Call, membrane: Membrane.Membrane): Writes
 	local function admitsAllBelow(instance: Instance): boolean
 		if log and not open[instance] and instance ~= game then
 			open[instance] = open[instance.Parent]
-				or (instance:IsDescendantOf(game) and not Rules.isProtected(instance))
+				or (instance:IsDescendantOf(game) and not Rules.isInternal(instance))
 		end
 		return open[instance] == true
 	end

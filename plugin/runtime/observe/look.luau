@@ -91,8 +91,8 @@ end
 
 function Look.resolve(path: string): Instance
 	local found = Paths.resolve("native", path)
-	if Rules.isProtected(found.instance) then
-		Look.stop(Rules.PROTECTED)
+	if Rules.isInternal(found.instance) then
+		Look.stop(Rules.INTERNAL)
 	elseif #found.rest > 0 then
 		local parent, name = Target.describe(found.instance), found.rest[1]
 		Look.stop(

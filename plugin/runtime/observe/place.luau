@@ -169,7 +169,7 @@ function Place.selection(look: Look)
 	end
 	for _, instance in selected do
 		Look.pace(look)
-		if not Rules.isProtected(instance) then
+		if not Rules.isInternal(instance) then
 			addInstance(look, instance)
 		end
 	end

@@ -59,8 +59,8 @@ end
 local function pushable(path: string): Instance
 	local found = Paths.resolve("native", path)
 	local instance, name = found.instance, found.rest[1]
-	if Rules.isProtected(instance) then
-		fail(Rules.PROTECTED)
+	if Rules.isInternal(instance) then
+		fail(Rules.INTERNAL)
 	elseif found.several then
 		fail(`{instance:GetFullName()} has {found.several} children named "{name}". Add #1, #2 and so on.`)
 	elseif name then

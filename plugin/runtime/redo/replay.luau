@@ -70,8 +70,8 @@ function Replay.asks(view: View.View): { string }
 	for _, write in view.writes do
 		local instance, key = write.instance, if write.key == "$" then "Source" else write.key
 		local parent = View.read(view, instance, "Parent")
-		if Rules.isProtected(instance) or (parent and Rules.isProtected(parent)) then
-			ask(instance, "changes", Rules.PROTECTED)
+		if Rules.isInternal(instance) or (parent and Rules.isInternal(parent)) then
+			ask(instance, "changes", Rules.INTERNAL)
 		elseif not View.inPlace(view, instance) then
 			continue
 		elseif key == "Parent" then

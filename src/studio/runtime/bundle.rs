@@ -45,10 +45,6 @@ const MODULES: &[(&str, &str)] = modules![
     "classes",
     "conclude",
     "digest",
-    "fence/guarded",
-    "fence/tools",
-    "fence/verdict",
-    "fence/zones",
     "field",
     "forward",
     "grant",
@@ -90,6 +86,10 @@ const MODULES: &[(&str, &str)] = modules![
     "playtest/status",
     "playtest/walking",
     "pointers",
+    "protected/guarded",
+    "protected/tools",
+    "protected/verdict",
+    "protected/zones",
     "queries",
     "reach",
     "readback",
@@ -200,12 +200,12 @@ impl Part {
             "queries" => self != Self::Program,
             _ if module.starts_with("playtest/") => self == Self::Program,
             _ if self == Self::Program => Self::Tools.has(module),
-            "capture" | "pointers" | "readback" | "undo" | "fence/tools" => self == Self::Rest,
+            "capture" | "pointers" | "readback" | "undo" | "protected/tools" => self == Self::Rest,
             _ if module.starts_with("redo/") || module.starts_with("restore/") => {
                 self == Self::Rest
             }
-            "fence/guarded" => guards,
-            "fence/verdict" | "fence/zones" => self != Self::Observe,
+            "protected/guarded" => guards,
+            "protected/verdict" | "protected/zones" => self != Self::Observe,
             "inspect" => self == Self::Observe,
             "paths" => self != Self::Guard,
             "conclude" | "forward" | "grant" | "pack" | "reach" | "receipt" | "settle" => {

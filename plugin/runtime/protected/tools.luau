@@ -87,10 +87,10 @@ end
 
 -- The reply that ends a capture, if a rule stops the call.
 function Tools.capture(request: Protocol.Capture, noted: Noted): Protocol.Captured?
-	local fence, watch, dialect = request.protected, request.watch, request.dialect.paths
+	local protected, watch, dialect = request.protected, request.watch, request.dialect.paths
 	local found = Paths.resolve(dialect, pathOf(watch))
-	local verdict = Verdict.ofBreach(if #fence.zones > 0 then breachOf(request, found, noted) else nil)
-		or Verdict.ofSize(fence.limits, function(verb)
+	local verdict = Verdict.ofBreach(if #protected.zones > 0 then breachOf(request, found, noted) else nil)
+		or Verdict.ofSize(protected.limits, function(verb)
 			local instance, count = found.instance, 0
 			if
 				watch.kind == "properties"
@@ -114,12 +114,12 @@ end
 
 -- Why an undo or a redo may not make these writes, if it may not. It has no way to ask, so an ask stops it too.
 function Tools.undo(
-	fence: Protocol.ProtectedPaths,
+	protected: Protocol.ProtectedPaths,
 	view: View.View,
 	writes: { View.Write },
 	deed: string
 ): string?
-	local zones = Zones.resolve(fence.zones)
+	local zones = Zones.resolve(protected.zones)
 	for _, write in if #zones > 0 then writes else {} do
 		local instance = write.instance
 		local breach = Zones.field(zones, instance, write.key)
@@ -136,9 +136,9 @@ function Tools.undo(
 end
 
 -- How many instances each zone's path fits.
-function Tools.roots(fence: Protocol.ProtectedPaths): { number }
+function Tools.roots(protected: Protocol.ProtectedPaths): { number }
 	local counts = {}
-	for position, held in Zones.resolve(fence.zones) do
+	for position, held in Zones.resolve(protected.zones) do
 		counts[position] = #held.roots
 	end
 	return counts

@@ -1,5 +1,5 @@
 --!strict
--- The user's protected subtrees, resolved to instances. See `policy::Fence` in Rust.
+-- The user's protected subtrees, resolved to instances. See `policy::ProtectedPaths` in Rust.
 
 local Field = require("../field")
 local Log = require("../log")
