@@ -167,7 +167,7 @@ function Digest.spot(reader: Reader, part: any): string
 end
 
 -- What tells twins apart, which bear one mark: the references that they hold. Empty if there are none.
-function Digest.ties(reader: Reader, root: Instance): string
+function Digest.references(reader: Reader, root: Instance): string
 	local view, parts = reader.view, {}
 	local level, count, inside = { root }, 1, {}
 	local members: { Instance } = {}

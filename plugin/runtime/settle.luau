@@ -279,8 +279,8 @@ function Settle.write(writes: { View.Write }, log: Log.Log?): ({ string }, { Vie
 	return failures, disturbed
 end
 
--- Takes back those of `entries` that nobody has written over since. What stays a change afterwards
--- could not be taken back.
+-- Undoes those of `entries` that nobody has written over since. What stays a change afterwards
+-- could not be undone.
 function Settle.revert(log: Log.Log, entries: { Log.Entry })
 	local writes: { View.Write }, tried = {}, {}
 	for position = #entries, 1, -1 do

@@ -19,18 +19,24 @@ local FEW = 8
 -- A record that marks more instances than this marks the rest of its parts by their spot, if it can.
 local MOST_IN_FULL = 100
 
--- A mark is spelled `digest~ties!2/3`: the second of three twins. It has ties if a sibling of its name
+-- A mark is spelled `digest~references!2/3`: the second of three twins. It has references if a sibling of its name
 -- may have the same digest. A bare "!" is for one with no twin, and with no "!" that is not known.
-type Mark =
-	{ digest: string, isSpot: boolean, ties: string?, alone: boolean, ordinal: number?, twins: number? }
+type Mark = {
+	digest: string,
+	isSpot: boolean,
+	references: string?,
+	alone: boolean,
+	ordinal: number?,
+	twins: number?,
+}
 
 local function readMark(target: Target): Mark
-	local digest, tied, ties, rest = string.match(target.mark or "", "^([^~!]*)(~?)([^!]*)(.*)$")
+	local digest, separator, references, rest = string.match(target.mark or "", "^([^~!]*)(~?)([^!]*)(.*)$")
 	local ordinal, twins = string.match(rest :: string, "(%d+)/(%d+)")
 	return {
 		digest = digest :: string,
 		isSpot = string.sub(digest :: string, 1, 1) == "@",
-		ties = if tied ~= "" then ties else nil,
+		references = if separator ~= "" then references else nil,
 		alone = rest == "!",
 		ordinal = tonumber(ordinal or ""),
 		twins = tonumber(twins or ""),
@@ -108,7 +114,7 @@ function Target.locator(state: State.State, homes: { [Instance]: Instance }?, se
 		inFull += 1
 		local mark = Digest.mark(reader, instance)
 		if #siblings > FEW then
-			return `{mark}~{Digest.ties(reader, instance)}`
+			return `{mark}~{Digest.references(reader, instance)}`
 		end
 		local twins, alike = {}, false
 		for _, sibling in siblings do
@@ -116,13 +122,13 @@ function Target.locator(state: State.State, homes: { [Instance]: Instance }?, se
 				table.insert(twins, sibling)
 			elseif Digest.mark(reader, sibling) == mark then
 				alike = true
-				if Digest.ties(reader, sibling) == Digest.ties(reader, instance) then
+				if Digest.references(reader, sibling) == Digest.references(reader, instance) then
 					table.insert(twins, sibling)
 				end
 			end
 		end
 		local among = if #twins > 1 then `{table.find(twins, instance)}/{#twins}` else ""
-		return if alike then `{mark}~{Digest.ties(reader, instance)}!{among}` else mark .. "!"
+		return if alike then `{mark}~{Digest.references(reader, instance)}!{among}` else mark .. "!"
 	end
 
 	local function segment(instance: Instance): Target
@@ -250,7 +256,7 @@ function Target.resolver(state: State.State, view: View.View, options: Options):
 	local found: { [Target]: Instance } = { [Wire.GAME] = game }
 
 	local byMark, bySpot = grouper(reader, Digest.mark), grouper(reader, Digest.spot)
-	local tiedBy = grouper(reader, Digest.ties)
+	local byReferences = grouper(reader, Digest.references)
 	local function bearers(list: { Instance }, mark: Mark): { Instance }
 		return (if mark.isSpot then bySpot else byMark)(list, mark.digest)
 	end
@@ -327,10 +333,10 @@ function Target.resolver(state: State.State, view: View.View, options: Options):
 			return if fits or not seemsRenamed(target, parent) then atPosition else nil
 		end
 		local matches, alone = bearers(siblings, mark), mark.alone
-		if mark.ties and #tiedBy(matches, mark.ties) > 0 then
-			matches = tiedBy(matches, mark.ties)
-			fits = fits and Digest.ties(reader, atPosition :: Instance) == mark.ties
-		elseif mark.ties then
+		if mark.references and #byReferences(matches, mark.references) > 0 then
+			matches = byReferences(matches, mark.references)
+			fits = fits and Digest.references(reader, atPosition :: Instance) == mark.references
+		elseif mark.references then
 			-- What it points at has changed since.
 			alone = false
 		end

@@ -6,9 +6,9 @@ local Grant = require("../grant")
 local Log = require("../log")
 local Protocol = require("../protocol")
 local Rules = require("../rules")
-local Standing = require("./standing")
 local State = require("../state")
 local Text = require("../text")
+local TimedApproval = require("./timed_approval")
 local Zones = require("../protected/zones")
 
 local Call = {}
@@ -71,7 +71,7 @@ export type Call = {
 	workers: { [thread]: boolean },
 	-- How many of the engine's yielding writes are under way.
 	busy: number,
-	-- Whether it did something that a rollback does not take back, and so must not start again.
+	-- Whether it did something that a rollback does not undo, and so must not start again.
 	unrepeatable: boolean,
 	gaps: { string },
 	output: { { warning: boolean, values: any } },
@@ -138,18 +138,18 @@ function Call.need(call: Call, what: string, why: string, harmless: boolean?, me
 	Call.check(call)
 	Call.requireEffects(call, what)
 	local need = Grant.need(call.grants, what, why)
-	local standing = if need then Standing.covering(call.grants, member) else nil
-	if need and not standing then
+	local timed = if need then TimedApproval.covering(call.grants, member) else nil
+	if need and not timed then
 		need.member = member
 		local line, within = Frames.current(call.frames)
 		need.line, need.what = line, need.what .. within
 		Call.halt(call, { needs = need })
 	elseif not harmless then
 		call.unrepeatable = true
-		local leave = if standing then `standing approval {standing}` else "approval"
+		local approval = if timed then `standing approval {timed}` else "approval"
 		table.insert(
 			call.gaps,
-			`With {leave}, it {Text.cut(what, 200)}. An undo does not take back what that did.`
+			`With {approval}, it {Text.cut(what, 200)}. An undo does not take back what that did.`
 		)
 	end
 end

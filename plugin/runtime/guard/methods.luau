@@ -5,8 +5,8 @@ local Call = require("./call")
 local Grant = require("../grant")
 local Membrane = require("./membrane")
 local Rules = require("../rules")
-local Standing = require("./standing")
 local Target = require("../target")
+local TimedApproval = require("./timed_approval")
 local Writes = require("./writes")
 
 local Methods = {}
@@ -92,7 +92,7 @@ function Methods.new(
 			call.unrepeatable = true
 			return false
 		end
-		local member = Standing.member(rule, real, name, (...))
+		local member = TimedApproval.member(rule, real, name, (...))
 		Call.need(call, `{describe(real, name)}({Grant.spell(...)})`, rule.reason, kind == "load", member)
 		return true
 	end

@@ -154,7 +154,7 @@ function Stage.of(course: Course): Plan.Stage
 		end
 
 		-- Why it may be in the place already, in another form.
-		local function doubt(item: Plan.Item, copy: Instance?): string?
+		local function whyNot(item: Plan.Item, copy: Instance?): string?
 			local change, parent, siblings = item.change, parents[item], lists[item]
 			local before = change.subtree.namesakes
 			local maker = change.subtree.remade or (#siblings > before and change.subtree.repeats)
@@ -200,7 +200,7 @@ function Stage.of(course: Course): Plan.Stage
 			end
 			local original = revived(plan, reader, change)
 			local copy = original or plan.copies[subtree]
-			local why = doubt(item, not original and copy or nil)
+			local why = whyNot(item, not original and copy or nil)
 			if why then
 				Plan.conflict(plan, item, why)
 			elseif not copy or copy.ClassName ~= target.class or not Pack.members(subtree, copy) then

@@ -29,7 +29,7 @@ end
 
 classes.define("AssetService").methods.CreateEditableImageAsync = function(_, content: any): any
 	if objects.Contents.states[errors.expect(content, "Content", 1)].stored ~= CARD then
-		errors.lacks("an EditableImage of anything but a screenshot")
+		errors.missing("an EditableImage of anything but a screenshot")
 	end
 	local node = tree.new("EditableImage")
 	cards[node] = true

@@ -8,7 +8,7 @@ local shell = require("./shell")
 
 local function parts(format: string): (any) -> any
 	return function(time: any)
-		local date: any = (os.date :: any)(format, time.UnixTimestamp) or errors.lacks("dates before 1970")
+		local date: any = (os.date :: any)(format, time.UnixTimestamp) or errors.missing("dates before 1970")
 		return {
 			Year = date.year,
 			Month = date.month,
@@ -22,7 +22,7 @@ local function parts(format: string): (any) -> any
 end
 
 local function format()
-	errors.lacks("DateTime's formatting by locale")
+	errors.missing("DateTime's formatting by locale")
 end
 
 local DateTimes = shell.record("DateTime", {
@@ -79,7 +79,7 @@ function DateTime.fromUniversalTime(
 		sec = sec or 0,
 	}
 	return DateTime.fromUnixTimestampMillis(
-		(os.time(date) or errors.lacks("dates before 1970")) * 1000 + (millis or 0)
+		(os.time(date) or errors.missing("dates before 1970")) * 1000 + (millis or 0)
 	)
 end
 

@@ -109,7 +109,7 @@ function document.GetScript(node: Node): any
 end
 
 function document.GetText(node: Node, ...: any): string
-	return if ... then errors.lacks("ScriptDocument:GetText with a range") else textOf(node.state)
+	return if ... then errors.missing("ScriptDocument:GetText with a range") else textOf(node.state)
 end
 
 function document.GetLineCount(node: Node): number

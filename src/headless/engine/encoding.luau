@@ -80,7 +80,7 @@ function serialization.SerializeInstancesAsync(_, instances: any): buffer
 			above = above.parent
 		end
 		if above or given[root] > 1 then
-			errors.lacks("serializing one instance twice in one call")
+			errors.missing("serializing one instance twice in one call")
 		end
 	end
 	local bytes, problem = native.serialize(roots)

@@ -27,7 +27,7 @@ function errors.fail(message: string): never
 end
 
 -- For what Studio has and this engine has not.
-function errors.lacks(what: string): never
+function errors.missing(what: string): never
 	return errors.fail(`The headless Studio lacks {what}`)
 end
 

@@ -69,7 +69,7 @@ for _, name in { "AbsolutePosition", "AbsoluteSize" } do
 	classes.define("GuiBase2d").get[name] = function(node: Node)
 		local corner, size = bounds(node)
 		if not corner then
-			errors.lacks(`GuiBase2d.{name}`)
+			errors.missing(`GuiBase2d.{name}`)
 		end
 		return gui.flat(if name == "AbsoluteSize" then size else corner :: vector)
 	end
@@ -120,7 +120,7 @@ classes.define("GuiService").methods.GetGuiInset = function()
 end
 
 classes.define("Camera").get.ViewportSize = function()
-	return if players.localPlayer then gui.flat(SCREEN) else errors.lacks("Camera.ViewportSize")
+	return if players.localPlayer then gui.flat(SCREEN) else errors.missing("Camera.ViewportSize")
 end
 
 local starter = classes.define("StarterGui").methods

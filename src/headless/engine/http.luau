@@ -162,7 +162,7 @@ end
 
 function methods.CreateWebStreamClient(_, kind: any, given: any): any
 	if values.expectItem("WebStreamClientType", kind).Name ~= "WebSocket" then
-		errors.lacks("streams other than WebSocket")
+		errors.missing("streams other than WebSocket")
 	end
 	-- Roblox's own bridge takes none of the plugins' sockets, so neither does its double.
 	local port = string.match(tostring(errors.expect(given, "table", 2).Url), ":(%d+)")

@@ -104,7 +104,7 @@ function humanoid.methods.TakeDamage(node: Node, amount: any)
 end
 
 function humanoid.methods.GetState(node: Node): any
-	local walker = walkers[node] or errors.lacks("the state of a Humanoid outside a playtest")
+	local walker = walkers[node] or errors.missing("the state of a Humanoid outside a playtest")
 	return datatypes.Enum.HumanoidStateType[if walker.dead then "Dead" else "Running"]
 end
 
@@ -139,7 +139,7 @@ end
 
 function humanoid.methods.MoveTo(node: Node, goal: any)
 	if native.options.data_model == "edit" then
-		errors.lacks("walking outside a playtest")
+		errors.missing("walking outside a playtest")
 	end
 	steer(node, "goal", errors.expect(goal, "Vector3", 1))
 end

@@ -55,7 +55,7 @@ local function reader(class: classes.Class, key: string, property: native.Proper
 			return function(node)
 				local stored = node.props[key]
 				return if stored == nil
-					then errors.lacks(`{class.owners[key]}.{key}`)
+					then errors.missing(`{class.owners[key]}.{key}`)
 					elseif show then show(stored, property)
 					else stored
 			end
@@ -84,7 +84,11 @@ local function writer(class: classes.Class, key: string, property: native.Proper
 		return function(node, value)
 			local migrated = native.migrate(class.name, key, store(value))
 			for _, target in property.storedAs do
-				tree.set(node, target, if migrated == nil then errors.lacks(`{key} = {value}`) else migrated)
+				tree.set(
+					node,
+					target,
+					if migrated == nil then errors.missing(`{key} = {value}`) else migrated
+				)
 			end
 			tree.changed(node, key)
 		end
@@ -131,7 +135,7 @@ local function method(name: string, listed: classes.Listed): (...any) -> ...any
 			classes.demand(needs, "call", name)
 		end
 		if not body then
-			errors.lacks(`{owner}:{name}`)
+			errors.missing(`{owner}:{name}`)
 		elseif yields then
 			scheduler.task.wait()
 		end
@@ -149,10 +153,10 @@ local function listedMember(name: string, listed: classes.Listed): Member
 		}
 	elseif listed.kind == "p" then
 		-- rbx-dom has no type for it, so it is never stored.
-		local lack: any = function()
-			errors.lacks(`{listed.owner}.{name}`)
+		local missing: any = function()
+			errors.missing(`{listed.owner}.{name}`)
 		end
-		return { read = classes.define(listed.owner).get[name] or lack, write = lack }
+		return { read = classes.define(listed.owner).get[name] or missing, write = missing }
 	elseif listed.kind == "c" then
 		return {
 			read = function(node)

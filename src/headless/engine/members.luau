@@ -259,7 +259,7 @@ end
 function methods.AddTag(node: Node, given: any)
 	local tag = expect(given, "string", 1)
 	if tag == "" or not utf8.len(tag) or string.find(tag, "\0", 1, true) then
-		errors.lacks("tags that are empty, or are not plain UTF-8")
+		errors.missing("tags that are empty, or are not plain UTF-8")
 	end
 	tree.setTag(node, tag, true)
 end

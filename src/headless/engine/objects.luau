@@ -95,7 +95,7 @@ datatypes.SecurityCapabilities = {
 		return objects.capabilities(withBits(NO_CAPABILITIES, 1, ...))
 	end,
 	fromCurrent = function()
-		return errors.lacks("SecurityCapabilities.fromCurrent")
+		return errors.missing("SecurityCapabilities.fromCurrent")
 	end,
 }
 

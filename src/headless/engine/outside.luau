@@ -106,7 +106,7 @@ for className, names in NEED_SERVERS do
 	for name in string.gmatch(names, "%w+") do
 		classes.define(className).methods[name] = function()
 			outside.log("cloud", `{className}:{name}`)
-			errors.lacks(`Roblox's servers, which {className}:{name} needs`)
+			errors.missing(`Roblox's servers, which {className}:{name} needs`)
 		end
 	end
 end

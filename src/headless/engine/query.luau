@@ -15,7 +15,7 @@ local function comparison(text: string): Test
 		local value
 		if isAttribute == "$" then
 			value = node.attributes and node.attributes[name :: string]
-		elseif node.class.properties[name or errors.lacks(`the selector {text}`)] then
+		elseif node.class.properties[name or errors.missing(`the selector {text}`)] then
 			value = tree.handle(node)[name]
 		end
 		local shown = if typeof(value) == "EnumItem" then value.Name else tostring(value)
@@ -58,7 +58,7 @@ classes.define("Instance").methods.QueryDescendants = function(root: Node, selec
 		local token = string.match(rest, "^%s*%b[]")
 			or string.match(rest, "^%s*[.#]?[%w_-]+")
 			or string.match(rest, "^%s*>>?")
-		token = token or string.match(rest, "^%s*,") or errors.lacks(`the selector {selector}`)
+		token = token or string.match(rest, "^%s*,") or errors.missing(`the selector {selector}`)
 		rest = string.sub(rest, #token + 1)
 		local mark: string, word: string = (string.match :: any)(token, "^%s*([.#]?)(.*)")
 		if word == "," then

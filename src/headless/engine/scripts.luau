@@ -14,7 +14,7 @@ type Module = { waiting: { thread }?, ok: boolean?, value: any?, needs: Module? 
 
 local LUAU_GLOBALS = "assert bit32 buffer error gcinfo getmetatable ipairs math newproxy next pairs pcall rawequal rawget "
 	.. "rawlen rawset select setmetatable string table tonumber tostring type typeof unpack utf8 vector xpcall"
-local LACKING_TYPES = "CatalogSearchParams FloatCurveKey Path2DControlPoint RotationCurveKey SharedTable"
+local MISSING_TYPES = "CatalogSearchParams FloatCurveKey Path2DControlPoint RotationCurveKey SharedTable"
 
 local options, task, fail = native.options, scheduler.task, errors.fail
 local engineGlobals = native.globals
@@ -141,14 +141,14 @@ end
 
 for _, name in { "UserSettings", "version", "stats" } do
 	common[name] = function()
-		errors.lacks(`{name}()`)
+		errors.missing(`{name}()`)
 	end
 end
 
-for name in string.gmatch(LACKING_TYPES, "%w+") do
+for name in string.gmatch(MISSING_TYPES, "%w+") do
 	common[name] = setmetatable({}, {
 		__index = function()
-			errors.lacks(name)
+			errors.missing(name)
 		end,
 	})
 end

@@ -34,7 +34,7 @@ function provider.GetService(node: Node, name: any): any
 	local service = if node == tree.game
 		then tree.service(serviceName(name))
 		else tree.childOfClass(node, name)
-	return tree.handle(service or errors.lacks(`the settings {name}`))
+	return tree.handle(service or errors.missing(`the settings {name}`))
 end
 
 function provider.FindService(node: Node, name: any): any

@@ -180,9 +180,9 @@ function world.Raycast(root: Node, origin: any, given: any, params: any): any
 	end
 	local travelled = direction * nearest.enter
 	if ground and terrain.isCrossed(ground, origin, travelled) then
-		errors.lacks("the surface of terrain, which this ray meets")
+		errors.missing("the surface of terrain, which this ray meets")
 	elseif hit and not string.find(" Block Ball Cylinder Wedge ", ` {shapeOf(hit)} `) then
-		errors.lacks(`the shape of a {shapeOf(hit)}, which this ray may meet`)
+		errors.missing(`the shape of a {shapeOf(hit)}, which this ray may meet`)
 	end
 	return hit
 		and Results.new({

@@ -40,7 +40,7 @@ end
 
 local function chunksOf(node: Node): { [string]: buffer }
 	if node.props.SmoothGrid and #node.props.SmoothGrid > 2 then
-		errors.lacks("the voxels that Studio saved in this place")
+		errors.missing("the voxels that Studio saved in this place")
 	elseif not node.voxels then
 		local chunks, saved, position = {}, node.savedVoxels or "", 1
 		while position <= #saved do

@@ -113,7 +113,7 @@ local function stop(node: Node, phase: any)
 end
 
 local function stateOf(node: Node): any
-	return node.state or errors.lacks("a Tween that TweenService did not make")
+	return node.state or errors.missing("a Tween that TweenService did not make")
 end
 
 function tween.methods.Play(node: Node)

@@ -67,8 +67,8 @@ fn a_url_that_a_standing_approval_covers_has_that_host_for_a_real_parser() {
     runtime.run(&format!(
         "_G.load('rules').load({{ methods = {{}}, stores = {{}}, reaches = {{}}, asks = {{}}, unsaved = {{}},
             pointers = {{}}, lists = {{ protected = '', common = '', inert = '' }} }})
-        _G.Standing = loadstring('local require = ... ' .. {})(function(name) return _G.load(name:sub(4)) end)",
-        quoted(include_str!("../../../plugin/runtime/guard/standing.luau"))
+        _G.TimedApproval = loadstring('local require = ... ' .. {})(function(name) return _G.load(name:sub(4)) end)",
+        quoted(include_str!("../../../plugin/runtime/guard/timed_approval.luau"))
     ));
     let origin = |url: &str| url::Url::parse(url).map(|url| url.origin()).ok();
     let mut covered = 0;
@@ -79,7 +79,7 @@ fn a_url_that_a_standing_approval_covers_has_that_host_for_a_real_parser() {
             dice.some(5, |dice| dice.pick(PIECES)).concat()
         );
         let member = runtime.run(&format!(
-            "return _G.Standing.member({{ standing = 'host' }}, game, 'GetAsync', {})",
+            "return _G.TimedApproval.member({{ standing = 'host' }}, game, 'GetAsync', {})",
             quoted(&url)
         ));
         if let Some((_, host)) = member.split_once(" to ") {

@@ -1,11 +1,11 @@
 --!strict
--- Standing approvals: a person's leave for every use of one member, for a time. See `Standing` in Rust.
+-- A timed approval: a person allows every use of one member, for a time. See `TimedApproval` in Rust.
 
 local Grant = require("../grant")
 local Rules = require("../rules")
 local Text = require("../text")
 
-local Standing = {}
+local TimedApproval = {}
 
 -- Only a URL whose host no parser could read in another way: no user name, backslash or escape.
 local function origin(url: any): string?
@@ -16,8 +16,8 @@ local function origin(url: any): string?
 	return if rest == "" or rest == "/" or rest == "?" then start else nil
 end
 
--- What a standing approval for this call would cover, or nil if it takes a person each time.
-function Standing.member(rule: Rules.Method, real: any, name: string, first: any): string?
+-- What a timed approval for this call would cover, or nil if it takes a person each time.
+function TimedApproval.member(rule: Rules.Method, real: any, name: string, first: any): string?
 	-- By class, since the code can give an instance any name.
 	local member = `{Rules.classOf(real)}:{name}`
 	if rule.standing == "host" then
@@ -29,8 +29,8 @@ function Standing.member(rule: Rules.Method, real: any, name: string, first: any
 	return if rule.standing == "member" then member else nil
 end
 
--- The id of the standing approval among `grants` that covers a member. It is not used up.
-function Standing.covering(grants: { Grant.Grant }, member: string?): number?
+-- The id of the timed approval among `grants` that covers a member. It is not used up.
+function TimedApproval.covering(grants: { Grant.Grant }, member: string?): number?
 	for _, grant in grants do
 		if grant.timed and grant.timed.covers == member then
 			return grant.timed.id
@@ -39,4 +39,4 @@ function Standing.covering(grants: { Grant.Grant }, member: string?): number?
 	return nil
 end
 
-return Standing
+return TimedApproval
