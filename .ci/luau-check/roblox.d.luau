@@ -172,7 +172,7 @@ declare TweenInfo: Constructor
 declare Vector2int16: Constructor
 declare Vector3int16: Constructor
 
--- Only in a capsule.
+-- Only in a skill.
 declare S: any
 declare args: any
 

@@ -159,7 +159,7 @@ export type Code = {
 	last_round: boolean?,
 }
 
-export type Role = "predicate" | "controller" | "test" | "input" | "hotpatch" | "push"
+export type Role = "predicate" | "script" | "test" | "input" | "hotpatch" | "push"
 
 -- What a mutation hands to the guard. With none, the code is read-only.
 export type Rights = { authority: Authority, dryRun: boolean, role: Role? }

@@ -67,7 +67,7 @@ local function looseOrNew(): number
 	return count
 end
 
-return function(capsule: any, given: any): string
+return function(skill: any, given: any): string
 	local services = {
 		StudioDeviceSimulatorService = simulator(),
 		ScriptProfilerService = profiler(),
@@ -99,7 +99,7 @@ return function(capsule: any, given: any): string
 		end,
 	}
 	local before = looseOrNew()
-	local done, result = pcall(capsule, provider, world, helpers, given)
+	local done, result = pcall(skill, provider, world, helpers, given)
 	return HttpService:JSONEncode({
 		[if done then "result" else "error"] = result,
 		log = log,

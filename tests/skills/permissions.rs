@@ -274,7 +274,7 @@ fn in_a_playtest_the_game_s_own_code_is_no_way_around() {
         ("workspace.Door.Size = Vector3.one", "transform"),
     ] {
         let said = format!(
-            "permission {permission}. The capsule does not declare it, and was stopped there"
+            "permission {permission}. The skill does not declare it, and was stopped there"
         );
         failed(&run(source), &said);
     }

@@ -80,7 +80,7 @@ return function(S: any, args: any, host: Host): (any, { [string]: (body: any, se
 		return { met = value ~= nil, value = value, checks = checks, error = problem }
 	end
 
-	function runners.controller(body: any)
+	function runners.script(body: any)
 		local step = body()
 		while true do
 			local elapsed = heartbeat:Wait()

@@ -133,9 +133,9 @@ return function(context: Protocol.Context, request: Protocol.Perform): Board.New
 	local lasting = Board.open(context.host.home)
 	if Studio.dataModel() == "edit" then
 		return { stopped = "The request reached the place itself, not a playtest, and did not run." }
-	elseif request.role == "controller" and not lasting then
+	elseif request.role == "script" and not lasting then
 		return {
-			stopped = "This bridge keeps nothing between calls, so a controller needs placeguard's plugin.",
+			stopped = "This bridge keeps nothing between calls, so a playtest script needs placeguard's plugin.",
 		}
 	end
 	local board, program = lasting or {}, request.operation

@@ -1,5 +1,5 @@
 --!strict
--- Stops a capsule at whatever `policy/permissions.toml` lists under a permission that it lacks. It sees
+-- Stops a skill at whatever `policy/permissions.toml` lists under a permission that it lacks. It sees
 -- the real object and the real name, so it makes no difference how the code came by either.
 
 local Call = require("../guard/call")
@@ -20,7 +20,7 @@ export type Bounds = {
 }
 
 local function blocked(deed: string, permission: string, fate: string): string
-	return `Blocked: {deed}, which needs the permission {permission}. The capsule does not declare it, and was {fate}.\n`
+	return `Blocked: {deed}, which needs the permission {permission}. The skill does not declare it, and was {fate}.\n`
 		.. `Add {permission} to its "-- @permissions" line, save it, and ask the user to grant that.`
 end
 

@@ -1,6 +1,6 @@
 --!strict
 -- A guarded run with the extras of `src/studio/runtime/payloads.rs`: `S` and `args`, a named step in
--- Studio's history, the geometry rules, and a capsule's permissions.
+-- Studio's history, the geometry rules, and a skill's permissions.
 
 local Call = require("../guard/call")
 local Geometry = require("./geometry")
