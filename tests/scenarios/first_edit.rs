@@ -147,6 +147,14 @@ fn a_script_is_guarded_edited_recorded_and_restored() {
     studio.is(&before);
 
     rig.ok(&["edit"]);
+    let vanish = succeeded(rig.luau(&mut agent, "workspace.Baseplate:Destroy()"));
+    assert_eq!(
+        studio.eval("return workspace:FindFirstChild('Baseplate')"),
+        "nil"
+    );
+    succeeded(agent.call("undo", json!({ "ids": [record_id(&vanish)] })));
+    studio.is(&before);
+
     let edit = succeeded(rig.replace(&mut agent, COIN_SERVICE, "RATE = 1", "RATE = 5"));
     assert_eq!(studio.source(COIN_SERVICE), "local RATE = 5\nprint(RATE)\n");
     let shown = rig.ok(&["audit", "show", &record_id(&edit).to_string()]);
