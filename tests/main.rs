@@ -20,6 +20,7 @@ mod extension;
 mod guard;
 mod headless;
 mod journal;
+mod kernel;
 mod launch;
 mod look;
 mod outside;

@@ -8,7 +8,7 @@ use super::publish;
 use crate::scenarios::rig::*;
 
 /// The id is beside the code, and the code is in a module.
-fn backdoored() -> String {
+pub fn backdoored() -> String {
     let pose = item(
         "NumberPose",
         "Pose",

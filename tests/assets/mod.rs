@@ -10,7 +10,7 @@ mod scan;
 use crate::scenarios::rig::{Rig, Studio};
 
 /// Makes a model that asset. `listing` is a Luau table of its product information.
-fn publish(rig: &Rig, studio: &mut Studio, id: u32, xml: &str, listing: &str) {
+pub fn publish(rig: &Rig, studio: &mut Studio, id: u32, xml: &str, listing: &str) {
     let file = rig.file(&format!("{id}.rbxmx"));
     std::fs::write(&file, xml).unwrap();
     let file = file.display();

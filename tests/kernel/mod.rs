@@ -1,0 +1,5 @@
+//! The one path of a write: what stops a write that waits or runs, and what follows one that ends late.
+
+mod late;
+mod running;
+mod staged;
