@@ -5,7 +5,7 @@ mod faults;
 mod gate;
 mod openapi;
 mod routes;
-mod server;
+pub mod server;
 pub mod stored;
 mod undo;
 
@@ -16,9 +16,9 @@ use crate::scenarios::rig::{
     Bridge, Client, OFFICIAL, Rig, Studio, number_after, record_id, succeeded, text,
 };
 
-const KEY: &str = "kQ7+vX2/mZ9pL4wN8rT1yB6cF3hJ5dS0+aE/gU7i";
-const UNIVERSE: u64 = 9_876_543_210;
-const PLACE: u64 = 134_567_890_123_456;
+pub const KEY: &str = "kQ7+vX2/mZ9pL4wN8rT1yB6cF3hJ5dS0+aE/gU7i";
+pub const UNIVERSE: u64 = 9_876_543_210;
+pub const PLACE: u64 = 134_567_890_123_456;
 
 /// An agent in Edit mode beside a bridge, in a published place.
 struct Live {

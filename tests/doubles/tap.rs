@@ -10,6 +10,8 @@
 //! - `stop-after`: it begins with a number. That many calls and replies pass, and then all stands
 //!   still until the file goes. The message that is held is copied to `stopped`.
 //! - `lose`: that message is then dropped.
+//! - `hold-start`: the bridge does not start until the file goes.
+//! - `step`: each reply is kept back for as long as the file `stepping`, which the tap then makes.
 //! - `one-at-a-time`: the bridge starts only once the last one has left its port.
 
 #![expect(
@@ -62,6 +64,18 @@ fn passes(line: &str, folder: &Path) -> bool {
     !folder.join("lose").exists()
 }
 
+/// Waits while `order` stands, unless the file `sign`, which says that it waits, is taken away.
+fn pause(folder: &Path, order: &str, sign: &str) {
+    let (order, sign) = (folder.join(order), folder.join(sign));
+    if order.exists() {
+        std::fs::write(&sign, "").unwrap();
+        while order.exists() && sign.exists() {
+            std::thread::sleep(Duration::from_millis(2));
+        }
+        let _ = std::fs::remove_file(sign);
+    }
+}
+
 fn cut(line: String, folder: &Path) -> String {
     let Ok(limit) = std::fs::read_to_string(folder.join("cut")) else {
         return line;
@@ -109,6 +123,7 @@ fn main() {
     let folder = PathBuf::from(words.next().unwrap());
     let turn = std::fs::File::open(folder.join("one-at-a-time"));
     turn.iter().for_each(|file| file.lock().unwrap());
+    pause(&folder, "hold-start", "starting");
     let mut command = Command::new(words.next().unwrap());
     let mut bridge = command
         .args(words)
@@ -156,6 +171,9 @@ fn main() {
     for line in BufReader::new(output).lines().map_while(Result::ok) {
         if !passes(&line, &folder) {
             continue;
+        }
+        if folder.join("step").exists() && id_of(&line).is_some() {
+            pause(&folder, "step", "stepping");
         }
         let late = !held.lock().unwrap().is_empty()
             && id_of(&line).is_some_and(|id| held.lock().unwrap().remove(&id));

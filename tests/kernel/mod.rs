@@ -3,3 +3,4 @@
 mod late;
 mod running;
 mod staged;
+mod table;

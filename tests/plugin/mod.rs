@@ -11,4 +11,4 @@ mod playtest;
 pub mod rig;
 mod rules;
 mod setup;
-mod tap;
+pub mod tap;

@@ -26,6 +26,9 @@ pub enum Order {
 struct State {
     order: Option<(Order, &'static str)>,
     connections: usize,
+    /// The latest connection to the controller.
+    controller: Option<TcpStream>,
+    is_unplugged: bool,
     /// Frames towards Studio are not masked, so their text can be searched.
     to_studio: Vec<u8>,
 }
@@ -47,8 +50,13 @@ impl Tap {
         let shared = tap.clone();
         std::thread::spawn(move || {
             for studio in listener.incoming().flatten() {
+                while shared.0.lock().unwrap().is_unplugged {
+                    std::thread::sleep(Duration::from_millis(5));
+                }
                 if let Ok(controller) = TcpStream::connect(behind) {
-                    shared.0.lock().unwrap().connections += 1;
+                    let mut state = shared.0.lock().unwrap();
+                    state.connections += 1;
+                    state.controller = controller.try_clone().ok();
                     let tap = shared.clone();
                     std::thread::spawn(move || tap.relay(&studio, &controller));
                 }
@@ -59,6 +67,18 @@ impl Tap {
 
     pub fn order(&self, order: Order, mark: &'static str) {
         self.0.lock().unwrap().order = Some((order, mark));
+    }
+
+    /// Cuts the line, and keeps the plugin's next connection waiting until [`Self::plug_in`].
+    pub fn unplug(&self) {
+        let mut state = self.0.lock().unwrap();
+        state.is_unplugged = true;
+        let controller = state.controller.take().unwrap();
+        controller.shutdown(Shutdown::Both).unwrap();
+    }
+
+    pub fn plug_in(&self) {
+        self.0.lock().unwrap().is_unplugged = false;
     }
 
     pub fn connections(&self) -> usize {
@@ -74,6 +94,14 @@ impl Tap {
     /// How often the controller has sent this text.
     pub fn sent(&self, text: &str) -> usize {
         memchr::memmem::find_iter(&self.0.lock().unwrap().to_studio, text).count()
+    }
+
+    /// The same, but for what the panel is given to show, which may quote a call.
+    pub fn sent_to_run(&self, text: &str) -> usize {
+        let sent = String::from_utf8_lossy(&self.0.lock().unwrap().to_studio).into_owned();
+        let lines = Vec::from_iter(sent.split('\n'));
+        let texts = lines.windows(2).filter(|pair| !pair[0].ends_with(" view"));
+        texts.map(|pair| pair[1].matches(text).count()).sum()
     }
 
     fn relay(&self, studio: &TcpStream, controller: &TcpStream) {
