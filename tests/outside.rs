@@ -16,8 +16,8 @@ const ROOMY: Limits = Limits {
     reply_bytes: 16,
 };
 
-async fn post(url: &str, limits: Limits) -> Result<Response<Vec<u8>>, Failure> {
-    outside::send(Request::post(url).body(b"sent".into()).unwrap(), limits).await
+async fn get(url: &str, limits: Limits) -> Result<Response<Vec<u8>>, Failure> {
+    outside::get(Request::post(url).body(Vec::new()).unwrap(), limits).await
 }
 
 fn key(variable: &str, saved: Option<&[u8]>) -> Result<Key> {
@@ -34,30 +34,32 @@ fn key(variable: &str, saved: Option<&[u8]>) -> Result<Key> {
 async fn any_status_comes_back_and_no_redirect_is_followed() {
     for status in [200, 302, 307, 429, 500] {
         let service = Service::start(move |_| reply(status, "location: /next\r\n", "body"));
-        let response = post(&service.address, ROOMY).await.unwrap();
+        let response = get(&service.address, ROOMY).await.unwrap();
         assert_eq!(response.status(), status);
         assert_eq!(response.headers()["location"], "/next");
         assert_eq!(response.body(), b"body");
 
-        let get = Request::get(&service.address).body(Vec::new()).unwrap();
-        outside::send(get, ROOMY).await.unwrap();
         let received = service.received();
         let lines: Vec<_> = received.iter().map(|request| &request.line).collect();
-        assert_eq!(lines, ["POST / HTTP/1.1", "GET / HTTP/1.1"]);
-        assert_eq!(received[0].body, b"sent");
-        assert!(!received[1].headers.contains_key("content-length"));
+        assert_eq!(
+            lines,
+            ["GET / HTTP/1.1"],
+            "with no lease, no other method is sent"
+        );
+
+        assert!(!received[0].headers.contains_key("content-length"));
     }
 }
 
 #[tokio::test]
 async fn a_failure_says_whether_the_request_can_have_been_sent() {
     let closed = format!("http://127.0.0.1:{}", free_port());
-    assert!(!post(&closed, ROOMY).await.unwrap_err().may_be_sent);
+    assert!(!get(&closed, ROOMY).await.unwrap_err().may_be_sent);
 
     let not_tls = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("https://{}", not_tls.local_addr().unwrap());
     std::thread::spawn(move || not_tls.accept().unwrap().0.write_all(b"no handshake"));
-    assert!(!post(&url, ROOMY).await.unwrap_err().may_be_sent);
+    assert!(!get(&url, ROOMY).await.unwrap_err().may_be_sent);
 
     let long = reply(200, "", "seventeen letters");
     for (answer, cause) in [
@@ -66,7 +68,7 @@ async fn a_failure_says_whether_the_request_can_have_been_sent() {
         (long, "more than 16 bytes"),
     ] {
         let service = Service::start(move |_| answer.clone());
-        let failure = post(&service.address, ROOMY).await.unwrap_err();
+        let failure = get(&service.address, ROOMY).await.unwrap_err();
         assert!(
             failure.may_be_sent && failure.cause.contains(cause),
             "{failure}"
@@ -75,7 +77,7 @@ async fn a_failure_says_whether_the_request_can_have_been_sent() {
     }
 
     let (silent, time) = (Service::start(|_| None), Duration::from_millis(200));
-    let failure = post(&silent.address, Limits { time, ..ROOMY }).await;
+    let failure = get(&silent.address, Limits { time, ..ROOMY }).await;
     assert!(failure.unwrap_err().cause.contains("took too long"));
 }
 

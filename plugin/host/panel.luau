@@ -4,7 +4,7 @@
 
 local Panel = {}
 
--- `View` in src/controller/panel/view.rs.
+-- `View` in src/features/panel/view.rs.
 export type Row = { id: number, text: string, acts: { [string]: string } }
 export type View = { status: string, mode: string, notice: string, waiting: { Row }, recent: { Row } }
 

@@ -1,6 +1,6 @@
 --!strict
 -- Studio's side of `placeguard sync`. It is sent as the code of a `run`, so the guard binds it as it does
--- an agent's. `src/sync/place.rs` has the other side of each shape.
+-- an agent's. `src/features/sync/place.rs` has the other side of each shape.
 
 type Row = {
 	names: { string },
@@ -21,7 +21,7 @@ local function plain(text: string): string
 	return if string.find(text, "\r", 1, true) then (string.gsub(text, "\r+\n", "\n")) else text
 end
 
--- As `digest` in `src/sync/digest.rs`. Each product stays below 2^53, and so is exact.
+-- As `digest` in `src/features/sync/digest.rs`. Each product stays below 2^53, and so is exact.
 local function digest(text: string): string
 	local bytes, first, second = buffer.fromstring(text .. "\0\0\0"), 0, 0
 	local word = buffer.readu32

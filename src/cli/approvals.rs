@@ -8,11 +8,11 @@ use serde_json::json;
 use super::person::{confirm, require_person};
 use super::{say, stdout};
 use crate::config::Config;
-use crate::controller::acts::{self, Act, Done, Via};
-use crate::controller::waiting::{self, Request, Shown};
-use crate::gate::TimedApproval;
+use crate::features::admin::acts::{self, Act, Done, Via};
+use crate::features::admin::requests::{self, Request, Shown};
 use crate::home::Home;
 use crate::journal::Journal;
+use crate::kernel::gate::TimedApproval;
 use crate::problem::Result;
 use crate::text;
 
@@ -51,7 +51,7 @@ pub fn list(args: ListArgs) -> Result<ExitCode> {
     let journal = Journal::open(&home)?;
     let (requests, standing) = match args.id {
         Some(id) => (vec![journal.waiting(id)?.into()], Vec::new()),
-        None => (waiting::list(&journal)?, TimedApproval::all(&home)),
+        None => (requests::list(&journal)?, TimedApproval::all(&home)),
     };
     // A reader takes each line for a request, so standing approvals are in `status --json`.
     if args.json {

@@ -8,7 +8,7 @@ use super::bridge::{self, BridgeArgs};
 use super::person::is_attended;
 use super::say;
 use crate::config::Config;
-use crate::controller::doctor::{Report, Request};
+use crate::features::doctor::{Report, Request};
 use crate::front::client;
 use crate::front::socket::Purpose;
 use crate::home::Home;

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use super::person::require_person;
 use crate::config::Config;
-use crate::controller::acts::{self, Act, Via};
-use crate::gate::Modes;
+use crate::features::admin::acts::{self, Act, Via};
 use crate::home::Home;
+use crate::kernel::gate::Modes;
 use crate::model::Mode;
 use crate::problem::Result;
 use crate::text;

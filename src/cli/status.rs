@@ -5,14 +5,15 @@ use std::process::ExitCode;
 use serde_json::json;
 
 use super::say;
-use crate::controller::studios::Health;
-use crate::controller::{BridgeStatus, waiting};
+use crate::controller::BridgeStatus;
+use crate::features::admin::requests;
+use crate::features::health::Health;
 use crate::front::daemon::Running;
 use crate::front::socket::Purpose;
 use crate::front::{client, health};
-use crate::gate::{Modes, Setting};
 use crate::home::Home;
 use crate::journal::Journal;
+use crate::kernel::gate::{Modes, Setting};
 use crate::model::Mode;
 use crate::problem::{Problem, Result};
 use crate::text;
@@ -34,12 +35,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let modes = Modes::in_force(&home);
     let running = running(&home)?;
     let journal = Journal::open(&home);
-    let waiting = journal.as_ref().ok().and_then(|it| waiting::ids(it).ok());
+    let waiting = journal.as_ref().ok().and_then(|it| requests::ids(it).ok());
     let waiting = waiting.map_or(0, |requests| requests.len());
     let held = journal
         .and_then(|it| it.holds())
         .map_or(0, |holds| holds.len());
-    let standing = crate::gate::TimedApproval::all(&home);
+    let standing = crate::kernel::gate::TimedApproval::all(&home);
     let problems = Vec::from_iter(health::problems(&home).iter().map(Problem::to_string));
     let code = if problems.is_empty() {
         ExitCode::SUCCESS

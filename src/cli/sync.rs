@@ -5,9 +5,9 @@ use std::process::ExitCode;
 
 use super::bridge::BridgeArgs;
 use crate::config::{Config, SyncProfile};
+use crate::features::sync::{Folder, Mirror, Options, Place, Report};
 use crate::home::Home;
 use crate::problem::{Problem, Result};
-use crate::sync::{Folder, Mirror, Options, Place, Report};
 use crate::text;
 
 #[derive(Debug, clap::Args)]

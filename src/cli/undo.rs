@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use super::person::{confirm, confirm_place, is_attended, require_person};
 use super::{say, stdout};
 use crate::config::Config;
-use crate::controller::undo::{Report, Request, Status};
+use crate::features::undo::{Report, Request, Status};
 use crate::front::socket::{Channel, Purpose};
 use crate::home::Home;
 use crate::outside::Keys;

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::Controller;
+use super::wiring::Controller;
 use crate::events::{EventKind, Filter};
 use crate::problem::{Problem, Result};
 
@@ -20,31 +20,28 @@ pub enum Request {
     Picture(Timestamp),
 }
 
-impl Controller {
-    pub fn activity(&self, request: Request) -> Result<Value> {
-        let shots = self.shots.latest();
-        match request {
-            Request::Since { cursor, kinds } => {
-                self.events.want();
-                let cursor = cursor.map(|cursor| cursor.parse()).transpose()?;
-                let mut cursor = cursor.unwrap_or_else(|| self.events.beginning());
-                let filter = Filter {
-                    kinds,
-                    ..Filter::default()
-                };
-                let page = self.events.read(&mut cursor, &filter);
-                let shots = shots.iter();
-                let shots =
-                    shots.map(|it| json!({ "time": it.time, "client": it.client, "about": it }));
-                Ok(json!({ "cursor": cursor, "page": page, "shots": Vec::from_iter(shots) }))
-            }
-            Request::Picture(time) => {
-                let shot = shots.iter().find(|shot| shot.time == time);
-                let shot =
-                    shot.ok_or_else(|| Problem::new("That screenshot is no longer kept."))?;
-                // A stretch of base64 could pass for a key, and be masked.
-                Ok(json!({ "hex": hex::encode(&shot.picture.jpeg) }))
-            }
+pub fn answer(controller: &Controller, request: Request) -> Result<Value> {
+    let shots = controller.camera.latest();
+    match request {
+        Request::Since { cursor, kinds } => {
+            controller.events.want();
+            let cursor = cursor.map(|cursor| cursor.parse()).transpose()?;
+            let mut cursor = cursor.unwrap_or_else(|| controller.events.beginning());
+            let filter = Filter {
+                kinds,
+                ..Filter::default()
+            };
+            let page = controller.events.read(&mut cursor, &filter);
+            let shots = shots.iter();
+            let shots =
+                shots.map(|it| json!({ "time": it.time, "client": it.client, "about": it }));
+            Ok(json!({ "cursor": cursor, "page": page, "shots": Vec::from_iter(shots) }))
+        }
+        Request::Picture(time) => {
+            let shot = shots.iter().find(|shot| shot.time == time);
+            let shot = shot.ok_or_else(|| Problem::new("That screenshot is no longer kept."))?;
+            // A stretch of base64 could pass for a key, and be masked.
+            Ok(json!({ "hex": hex::encode(&shot.picture.jpeg) }))
         }
     }
 }

@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::aim::aim_at;
-use super::{Attachment, Controller};
-use crate::gate::{Modes, StudioSelector};
-use crate::model::{BridgeKind, Mode};
-use crate::studio::Link;
-use crate::studio::adapter::{EDIT, Window};
+use super::wiring::Controller;
+use crate::kernel::gate::{Gate, Modes};
+use crate::model::{BridgeKind, Mode, Window};
+use crate::policy::StudioSelector;
+use crate::studio::adapter::EDIT;
+use crate::studio::{Attachment, Link, Vm};
 
 /// A person is waiting, and a Studio that is busy or in play may not answer.
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -49,17 +49,15 @@ impl StudioStatus {
     }
 }
 
-impl Controller {
-    pub async fn status(&self) -> Vec<BridgeStatus> {
-        let modes = Modes::in_force(&self.home);
-        let attached = self.attached();
-        futures_util::future::join_all(
-            attached
-                .iter()
-                .map(|attachment| bridge(self, attachment, &modes)),
-        )
-        .await
-    }
+pub async fn status(controller: &Controller) -> Vec<BridgeStatus> {
+    let modes = Modes::in_force(&controller.home);
+    let attached = controller.bridges.attached();
+    futures_util::future::join_all(
+        attached
+            .iter()
+            .map(|attachment| bridge(controller, attachment, &modes)),
+    )
+    .await
 }
 
 pub(super) async fn bridge(
@@ -104,7 +102,7 @@ async fn studio(
         let identity = vm.identify().await.map_err(|fault| fault.to_string())?;
         Ok([
             identity.abilities.shortfalls(),
-            controller.idle_zones(&vm).await,
+            idle_zones(&controller.gate, &vm).await,
         ]
         .concat())
     };
@@ -119,8 +117,27 @@ async fn studio(
         id: window.id.clone(),
         name: window.name.clone(),
         place_id: window.place_id,
-        mode: modes.mode(aim_at(window)),
-        locked: modes.is_locked(aim_at(window)),
+        mode: modes.mode(window.into()),
+        locked: modes.is_locked(window.into()),
         shortfalls,
     }
+}
+
+/// A sentence for each protected path that fits nothing in a Studio, as a misspelt one would.
+async fn idle_zones(gate: &Gate, vm: &Vm) -> Vec<String> {
+    let protected = gate.policy().zones((&vm.window).into());
+    if protected.zones.is_empty() {
+        return Vec::new();
+    }
+    let counts = vm.count_roots(&protected).await.unwrap_or_default();
+    let idle = protected
+        .zones
+        .iter()
+        .zip(counts)
+        .filter(|&(_, count)| count == 0);
+    let sentences = idle.map(|(zone, _)| {
+        let (path, rule) = (&zone.path, &zone.source.rule);
+        format!("Nothing is at {path}, which the rule {rule} protects. Check its spelling.")
+    });
+    sentences.collect()
 }

@@ -13,13 +13,13 @@ use tokio_util::sync::CancellationToken;
 use super::http;
 use super::session::Session;
 use super::socket::{Channel, Endpoint, Purpose};
-use crate::controller::studios::Health;
-use crate::controller::{BridgeStatus, Caller, Controller, LINGER};
+use crate::controller::{self, BridgeStatus, Controller, activity};
+use crate::features::health::Health;
 use crate::home::Home;
 use crate::os;
 use crate::problem::{Context, Result};
 use crate::rpc;
-use crate::studio::BridgeSpec;
+use crate::studio::{BridgeSpec, LINGER};
 
 const SWEEP_TIME: Duration = Duration::from_millis(250);
 
@@ -58,12 +58,12 @@ pub async fn run(home: &Home) -> Result<()> {
     let leave = CancellationToken::new();
     let mut stopped = std::pin::pin!(leave.run_until_cancelled(told_to_stop()));
     loop {
-        controller.count_clients(connections.len());
+        controller.clients.send_replace(connections.len());
         if sweeps.is_empty() {
             let controller = Arc::clone(&controller);
             sweeps.spawn(async move {
                 tokio::time::sleep(SWEEP_TIME).await;
-                controller.sweep().await
+                controller.bridges.sweep().await
             });
         }
         tokio::select! {
@@ -71,7 +71,7 @@ pub async fn run(home: &Home) -> Result<()> {
             Some(_) = connections.join_next() => last_used = Instant::now(),
             Some(bridges_run) = sweeps.join_next() => {
                 // Its clients start the next, which knows no record of the journal that has gone.
-                if !has_home() || controller.is_superseded() {
+                if !has_home() || controller.journal.watch.is_superseded() {
                     break;
                 }
                 if !bridges_run.unwrap_or(true) && connections.is_empty() && last_used.elapsed() >= LINGER {
@@ -107,6 +107,7 @@ async fn serve(
     stream: Stream,
     leave: CancellationToken,
 ) {
+    let cancel = CancellationToken::new();
     let served = async {
         let mut channel = endpoint.accept(stream).await?;
         match channel.receive().await {
@@ -121,38 +122,62 @@ async fn serve(
                 entry,
             }) => http::host(controller, channel, bridge, port, entry).await,
             Ok(Purpose::Undo(request)) => {
-                let report = controller.undo(&request).await;
-                controller.flush().await;
+                let report = until_hang_up(
+                    &mut channel,
+                    &cancel,
+                    controller.undo.run(&request, &cancel),
+                )
+                .await;
+                controller.journal.flush().await;
                 channel.send(&report).await
             }
             Ok(Purpose::Redo(request)) => {
-                let report = controller.redo(&request).await;
-                controller.flush().await;
+                let report = until_hang_up(
+                    &mut channel,
+                    &cancel,
+                    controller.redo.run(&request, &cancel),
+                )
+                .await;
+                controller.journal.flush().await;
                 channel.send(&report).await
             }
             Ok(Purpose::Lacking(request)) => {
-                channel.send(&controller.lacking(&request).await).await
+                channel.send(&controller.redo.missing(&request).await).await
             }
             Ok(Purpose::Glance) => {
                 channel
-                    .send(&Result::<_>::Ok(controller.glance().await))
+                    .send(&Result::<_>::Ok(controller.redo.glance().await))
                     .await
             }
-            Ok(Purpose::Doctor(request)) => channel.send(&controller.doctor(request).await).await,
-            Ok(Purpose::Probe(bridge)) => channel.send(&controller.probe(bridge).await).await,
+            Ok(Purpose::Doctor(request)) => {
+                let report = until_hang_up(
+                    &mut channel,
+                    &cancel,
+                    controller.doctor.run(request, &cancel),
+                )
+                .await;
+                channel.send(&report).await
+            }
+            Ok(Purpose::Probe(bridge)) => {
+                channel
+                    .send(&controller::probe(&controller, bridge).await)
+                    .await
+            }
             Ok(Purpose::Status) => {
                 let running = Running {
                     pid: std::process::id(),
                     version: env!("CARGO_PKG_VERSION").to_owned(),
-                    bridges: controller.status().await,
-                    studios: controller.health().await,
+                    bridges: controller::status(&controller).await,
+                    studios: controller.health.health().await,
                 };
                 channel.send(&Result::<_>::Ok(running)).await
             }
             Ok(Purpose::Studios(bridge)) => super::studios::host(controller, channel, bridge).await,
-            Ok(Purpose::Activity(request)) => channel.send(&controller.activity(request)).await,
+            Ok(Purpose::Activity(request)) => {
+                channel.send(&activity::answer(&controller, request)).await
+            }
             Ok(Purpose::Flush) => {
-                controller.flush().await;
+                controller.journal.flush().await;
                 channel.send(&Result::<_>::Ok(())).await
             }
             Ok(Purpose::Stop) => {
@@ -169,6 +194,20 @@ async fn serve(
     }
 }
 
+/// Cancels a command's work once the command has gone, and still waits for that to end.
+async fn until_hang_up<T>(
+    channel: &mut Channel,
+    cancel: &CancellationToken,
+    work: impl Future<Output = T>,
+) -> T {
+    let mut work = Box::pin(work);
+    tokio::select! {
+        ended = &mut work => return ended,
+        _ = channel.lines.next() => cancel.cancel(),
+    }
+    work.await
+}
+
 async fn converse(
     controller: Arc<Controller>,
     mut channel: Channel,
@@ -176,14 +215,14 @@ async fn converse(
     await_studio: bool,
     entry: Option<String>,
 ) -> Result<()> {
-    let caller = Caller::of_front(&controller, bridge).await;
+    let caller = controller.caller(bridge, entry).await;
     if await_studio {
         caller.attachment.await_studio().await;
     }
     channel.send(&Result::<_>::Ok(())).await?;
 
     let Channel { mut lines, writer } = channel;
-    let session = Session::new(Arc::clone(&controller), caller.started_as(entry));
+    let session = Session::new(Arc::clone(&controller), caller);
     let (sink, outgoing) = mpsc::unbounded_channel();
     let read = async {
         while let Some(line) = lines.next().await {

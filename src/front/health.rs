@@ -1,10 +1,10 @@
 //! What is wrong with the home's files, for `status` and the dashboard.
 
 use crate::config::Config;
-use crate::controller::waiting;
-use crate::gate::Modes;
+use crate::features::admin::requests;
 use crate::home::Home;
 use crate::journal::Journal;
+use crate::kernel::gate::Modes;
 use crate::policy::InForce;
 use crate::problem::Problem;
 
@@ -16,7 +16,7 @@ pub fn problems(home: &Home) -> Vec<Problem> {
         config.err(),
         rules.map_or_else(Some, |rules| rules.problem()),
         Modes::load(home).err(),
-        Journal::open(home).and_then(|it| waiting::ids(&it)).err(),
+        Journal::open(home).and_then(|it| requests::ids(&it)).err(),
     ];
     problems.into_iter().flatten().collect()
 }

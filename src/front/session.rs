@@ -12,7 +12,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::era;
 use super::questions::Parking;
-use crate::controller::{Caller, Controller};
+use crate::controller::Controller;
+use crate::kernel::Caller;
 use crate::model::BridgeKind;
 use crate::problem::Problem;
 use crate::rpc::{self, Answer, ErrorData, Message, Params, meta, text_at};
@@ -124,8 +125,9 @@ impl Session {
                         ));
                     }
                 };
-                let (controller, caller) = (Arc::clone(&self.controller), Arc::clone(&self.caller));
-                controller
+                let (calls, caller) =
+                    (Arc::clone(&self.controller.calls), Arc::clone(&self.caller));
+                calls
                     .call_tool(caller, client, name, arguments, exchange)
                     .await
             }

@@ -13,8 +13,10 @@ use serde::{Deserialize, Serialize};
 use sha2::Sha256;
 use tokio::io::{AsyncWriteExt, ReadHalf, WriteHalf};
 
-use crate::controller::{activity, doctor, undo};
+use crate::controller::activity;
+use crate::features::{doctor, undo};
 use crate::home::Home;
+use crate::model::fresh_id;
 use crate::os::Detached;
 use crate::outside::Service;
 use crate::problem::{Context, Problem, Result};
@@ -78,10 +80,6 @@ pub struct Channel {
     pub writer: WriteHalf<Stream>,
 }
 
-fn random() -> String {
-    hex::encode(rand::random::<[u8; 16]>())
-}
-
 impl Endpoint {
     /// Listens, and publishes where. The caller holds the home's lock.
     pub fn listen(home: &Home) -> Result<(Self, Listener)> {
@@ -91,7 +89,7 @@ impl Endpoint {
         let (socket, listener) = bind(home).context(DOING)?;
         let endpoint = Self {
             socket,
-            token: random(),
+            token: fresh_id(),
             pid: std::process::id(),
         };
         home.write(ENDPOINT, &serde_json::to_vec(&endpoint).context(DOING)?)?;
@@ -133,7 +131,7 @@ impl Endpoint {
             writer,
         };
         let exchange = async {
-            let ours = random();
+            let ours = fresh_id();
             channel.send(&ours).await?;
             let theirs: String = channel.receive().await?;
             channel
@@ -243,7 +241,7 @@ fn bind(home: &Home) -> io::Result<(PathBuf, Listener)> {
         io::Result::Ok((socket, listener))
     };
     bind_in(home.root()).or_else(|_| {
-        let folder = PathBuf::from(format!("{SHORT_FOLDER}{}", random()));
+        let folder = PathBuf::from(format!("{SHORT_FOLDER}{}", fresh_id()));
         std::fs::DirBuilder::new().mode(0o700).create(&folder)?;
         bind_in(&folder)
     })
@@ -253,7 +251,7 @@ fn bind(home: &Home) -> io::Result<(PathBuf, Listener)> {
 #[cfg(windows)]
 fn bind(_home: &Home) -> io::Result<(PathBuf, Listener)> {
     use interprocess::os::windows::local_socket::ListenerOptionsExt;
-    let pipe = PathBuf::from(format!(r"\\.\pipe\placeguard-{}", random()));
+    let pipe = PathBuf::from(format!(r"\\.\pipe\placeguard-{}", fresh_id()));
     let listener = ListenerOptions::new()
         .name(name(&pipe)?)
         .security_descriptor(crate::os::user_only()?)

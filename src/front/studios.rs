@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::socket::{Channel, Purpose};
 use crate::controller::Controller;
-use crate::controller::studios::Sighting;
+use crate::features::health::Sighting;
 use crate::home::Home;
 use crate::problem::Result;
 use crate::studio::BridgeSpec;
@@ -44,17 +44,19 @@ pub(super) async fn host(
     mut channel: Channel,
     bridge: BridgeSpec,
 ) -> Result<()> {
-    let attachment = controller.attach(bridge).await;
+    let attachment = controller.bridges.attach(bridge).await;
     // Another way may still lead to Studio, so a bridge that cannot start is no failure yet.
     let _ = attachment.toolbox().await;
     channel.send(&Result::<_>::Ok(())).await?;
     while let Ok(question) = channel.receive().await {
         match question {
             Question::Now => {}
-            Question::Gathered => controller.gather().await,
-            Question::Ending(process, is_so) => controller.expect_exit(&process, is_so).await,
+            Question::Gathered => controller.health.gather().await,
+            Question::Ending(process, is_so) => {
+                controller.health.expect_exit(&process, is_so).await
+            }
         }
-        channel.send(&controller.survey().await).await?;
+        channel.send(&controller.health.survey().await).await?;
     }
     Ok(())
 }

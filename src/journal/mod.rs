@@ -18,6 +18,7 @@ mod files;
 mod holds;
 mod index;
 mod last_id;
+pub mod order;
 mod pack;
 mod pinned;
 mod prune;
@@ -27,6 +28,7 @@ mod schema;
 mod space;
 mod undone;
 mod verify;
+mod writer;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -46,6 +48,7 @@ pub use prune::{Plan, Retention};
 pub use pruned::HOLDER;
 pub use rights::RightsLock;
 pub use verify::{Damage, Verdict};
+pub use writer::JournalWriter;
 
 use self::body::{Body, Folded};
 use self::db::Db;

@@ -2,6 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
+/// The client of a record that a person made. No agent can take this name.
+pub const PERSON: &str = "(person)";
+
+/// The client of an undo from a command line that no person is known to be at.
+pub const SHELL: &str = "(shell)";
+
+/// The name by which rules know the calls of a command or of the dashboard. No `--as` can spell it.
+pub const SHELL_ENTRY: &str = "(call)";
+
 pub type Arguments = serde_json::Map<String, serde_json::Value>;
 
 /// Whether these arguments ask to see what a call would change, and to keep none of it.

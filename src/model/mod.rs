@@ -21,9 +21,12 @@ mod preflight;
 mod record;
 mod target;
 mod value;
+mod window;
 
 pub use approval::{ApprovalScope, Preview};
-pub use call::{Arguments, BridgeKind, Call, Class, Mode, Scope, asks_dry_run};
+pub use call::{
+    Arguments, BridgeKind, Call, Class, Mode, PERSON, SHELL, SHELL_ENTRY, Scope, asks_dry_run,
+};
 pub use change::{Change, Field, Receipt, Subtree};
 pub use clock::now;
 pub use evidence::{Evidence, EvidenceSource};
@@ -32,3 +35,4 @@ pub use preflight::{DestinationKind, Named, Preflight};
 pub use record::{Decision, Intent, Outcome, Place, Record, Settlement, Undoable, fresh_id};
 pub use target::{Segment, Target};
 pub use value::Value;
+pub use window::Window;

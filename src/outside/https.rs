@@ -1,28 +1,23 @@
 //! One request on a connection of its own. It is never repeated, and never redirected.
 
-use std::fmt;
-use std::str::FromStr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use rustls::crypto::CryptoProvider;
-use serde::Deserialize;
+
 use ureq::http::{Method, Request, Response};
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::unversioned::resolver::DefaultResolver;
 use ureq::unversioned::transport::{ConnectionDetails, Connector, DefaultConnector, Transport};
 use ureq::{Agent, Proxy};
-use url::{Host, Url};
+use url::Url;
 
+use super::address::{is_loopback, permitted};
+use crate::kernel::gate::Lease;
 use crate::problem::{Context, Problem, Result};
 
 const CONNECT_TIME: Duration = Duration::from_secs(15);
-
-/// Where a service is: over TLS, or on this machine.
-#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
-#[serde(try_from = "String")]
-pub struct Address(Url);
 
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
@@ -40,76 +35,30 @@ pub struct Failure {
     pub may_be_sent: bool,
 }
 
-impl Address {
-    pub fn url(&self) -> &Url {
-        &self.0
-    }
-
-    /// `path` starts with a slash, and follows the address's own.
-    pub fn with(&self, path: &str) -> String {
-        format!("{self}{path}")
-    }
+/// Sends a request as a GET. The reply's bytes are as they came, and may hold the key. Dropping the
+/// future closes the connection.
+pub async fn get(
+    mut request: Request<Vec<u8>>,
+    limits: Limits,
+) -> Result<Response<Vec<u8>>, Failure> {
+    *request.method_mut() = Method::GET;
+    send_trusting(RootCerts::WebPki, request, limits, None).await
 }
 
-impl FromStr for Address {
-    type Err = Problem;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let url = permitted(text)?;
-        let has_login = !url.username().is_empty() || url.password().is_some();
-        if has_login || url.query().is_some() || url.fragment().is_some() {
-            return Err(Problem::new(
-                "expected an address with no user name, `?` or `#`",
-            ));
-        }
-        Ok(Self(url))
-    }
-}
-
-impl TryFrom<String> for Address {
-    type Error = Problem;
-
-    fn try_from(text: String) -> Result<Self> {
-        text.parse()
-    }
-}
-
-impl fmt::Display for Address {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.0.as_str().trim_end_matches('/'))
-    }
-}
-
-impl From<Failure> for Problem {
-    fn from(failure: Failure) -> Self {
-        Self::new(failure.cause)
-    }
-}
-
-fn permitted(text: &str) -> Result<Url> {
-    let is_safe = |url: &Url| url.scheme() == "https" || url.scheme() == "http" && is_loopback(url);
-    let url = Url::parse(text).ok().filter(is_safe);
-    url.ok_or_else(|| Problem::new("expected an https:// address, or http:// on this machine"))
-}
-
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    }
-}
-
-/// The reply's bytes are as they came, and may hold the key. Dropping the future closes the connection.
-pub async fn send(request: Request<Vec<u8>>, limits: Limits) -> Result<Response<Vec<u8>>, Failure> {
-    send_trusting(RootCerts::WebPki, request, limits).await
+/// As [`get`], with any method. The lease is tested before connecting, and again once connected.
+pub async fn send(
+    lease: &Lease,
+    request: Request<Vec<u8>>,
+    limits: Limits,
+) -> Result<Response<Vec<u8>>, Failure> {
+    send_trusting(RootCerts::WebPki, request, limits, Some(lease.clone())).await
 }
 
 async fn send_trusting(
     roots: RootCerts,
     request: Request<Vec<u8>>,
     limits: Limits,
+    lease: Option<Lease>,
 ) -> Result<Response<Vec<u8>>, Failure> {
     let unsent = |problem: Problem| Failure {
         cause: problem.cause,
@@ -117,7 +66,11 @@ async fn send_trusting(
     };
     let url = permitted(&request.uri().to_string()).context("Nothing was sent");
     let url = url.map_err(unsent)?;
-    let connected = Connected::default();
+    let connected = Connected {
+        reached: Arc::default(),
+        lease,
+    };
+    connected.test().map_err(unsent)?;
     let agent = HangUp(agent(&url, roots, limits, connected.clone()));
     let (worker, (tell, told)) = (agent.0.clone(), tokio::sync::oneshot::channel());
     // Not `spawn_blocking`: the runtime could not exit until a slow look-up of the name had ended.
@@ -188,12 +141,19 @@ impl Drop for HangUp {
 }
 
 /// The last step of connecting, after TLS. ureq's errors do not say whether it was reached.
-#[derive(Debug, Clone, Default)]
-struct Connected(Arc<AtomicBool>);
+#[derive(Debug, Clone)]
+struct Connected {
+    reached: Arc<AtomicBool>,
+    lease: Option<Lease>,
+}
 
 impl Connected {
     fn get(&self) -> bool {
-        self.0.load(Ordering::SeqCst)
+        self.reached.load(Ordering::SeqCst)
+    }
+
+    fn test(&self) -> Result<()> {
+        Ok(self.lease.as_ref().map_or(Ok(()), Lease::test)?)
     }
 }
 
@@ -201,7 +161,9 @@ impl<T: Transport> Connector<T> for Connected {
     type Out = T;
 
     fn connect(&self, _: &ConnectionDetails, line: Option<T>) -> Result<Option<T>, ureq::Error> {
-        self.0.fetch_or(line.is_some(), Ordering::SeqCst);
+        self.test()
+            .map_err(|problem| std::io::Error::other(problem.cause))?;
+        self.reached.fetch_or(line.is_some(), Ordering::SeqCst);
         Ok(line)
     }
 }
@@ -256,7 +218,7 @@ mod tests {
     async fn a_request_reaches_a_trusted_server_in_either_version_of_tls() {
         for version in [&version::TLS12, &version::TLS13] {
             let (request, roots, server) = serve("127.0.0.1", version);
-            let response = send_trusting(roots, request, LIMITS).await.unwrap();
+            let response = send_trusting(roots, request, LIMITS, None).await.unwrap();
             assert_eq!(response.body(), b"body");
             assert!(server.join().unwrap().starts_with(b"POST / HTTP/1.1"));
         }
@@ -265,9 +227,9 @@ mod tests {
     #[tokio::test]
     async fn nothing_is_sent_to_an_unknown_issuer_or_to_another_name() {
         let (request, _, unknown) = serve("127.0.0.1", &version::TLS13);
-        let first = send(request, LIMITS).await;
+        let first = get(request, LIMITS).await;
         let (request, roots, misnamed) = serve("a.invalid", &version::TLS13);
-        let second = send_trusting(roots, request, LIMITS).await;
+        let second = send_trusting(roots, request, LIMITS, None).await;
         for (result, server) in [(first, unknown), (second, misnamed)] {
             let failure = result.unwrap_err();
             assert!(failure.cause.contains("certificate"), "{failure}");

@@ -1,8 +1,10 @@
 //! Calls to services beyond this machine, and the keys that they take.
 
+mod address;
 mod https;
 mod key;
 
-pub use https::{Address, Failure, Limits, send};
+pub use address::Address;
+pub use https::{Failure, Limits, get, send};
 pub use key::{Key, Keys, Service};
 pub use ureq::http;

@@ -1,6 +1,6 @@
 //! Where a call goes, as modes and rules tell one Studio from another.
 
-use crate::model::Place;
+use crate::model::{Place, Window};
 
 /// The Studio that a call is aimed at.
 #[derive(Debug, Clone, Copy)]
@@ -14,6 +14,16 @@ pub enum StudioSelector<'a> {
     },
     /// It concerns one, and nothing shows which.
     Unknown,
+}
+
+impl<'a> From<&'a Window> for StudioSelector<'a> {
+    fn from(window: &'a Window) -> Self {
+        Self::Studio {
+            id: &window.id,
+            name: &window.name,
+            place_id: window.place_id,
+        }
+    }
 }
 
 impl<'a> StudioSelector<'a> {

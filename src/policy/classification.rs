@@ -51,7 +51,7 @@ pub struct Classification {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub allowed_by: Option<String>,
     #[serde(skip)]
-    pub fence: ProtectedPaths,
+    pub protected: ProtectedPaths,
     /// Whether it changes the place in a way that no rule can record.
     #[serde(skip)]
     pub(super) unrecorded: bool,
@@ -95,7 +95,7 @@ impl Classification {
             allowed_hosts: None,
             ask_before_playing_changed_code: false,
             allowed_by: None,
-            fence: ProtectedPaths::default(),
+            protected: ProtectedPaths::default(),
             unrecorded: false,
             demands: Vec::new(),
         }

@@ -58,7 +58,7 @@ impl Policy {
         found.ask_before_playing_changed_code = self.settings.changed_code_asks;
         found.unrecorded = matching.iter().any(|rule| is_unrecorded(rule));
         if found.luau.is_some() || found.recording.is_some() {
-            found.fence.limits.push(self.size.clone());
+            found.protected.limits.push(self.size.clone());
         }
 
         // Among the user's own rules the strictest wins, so an allow yields to any that asks.

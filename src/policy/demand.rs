@@ -125,9 +125,9 @@ impl Classification {
                 }
             }
         }
-        self.fence.sort();
+        self.protected.sort();
         let unseen = unguarded || self.unrecorded || self.class == Class::Unknown;
-        if unseen && let Some(zone) = self.fence.zones.first().cloned() {
+        if unseen && let Some(zone) = self.protected.zones.first().cloned() {
             self.meet_unseen(&zone, unguarded);
         } else if self.class == Class::Write
             && !(objected || unguarded)
@@ -141,22 +141,22 @@ impl Classification {
     /// For what is no agent's own wish: a person's undo, or taking a refused change back. There is
     /// nobody else to ask, and only a plain denial still binds it.
     #[must_use]
-    pub fn unfenced(mut self) -> Self {
+    pub fn unprotected(mut self) -> Self {
         self.demands.clear();
         if self.floor == Decision::Ask {
             self.floor = Decision::Allow;
         }
-        self.fence = ProtectedPaths::default();
+        self.protected = ProtectedPaths::default();
         self
     }
 
     fn enclose(&mut self, demand: Demand) {
         if demand.replaces_size {
-            let limits = &mut self.fence.limits;
+            let limits = &mut self.protected.limits;
             limits.retain(|limit| limit.source.rule != SIZE_RULE);
         }
-        self.fence.zones.extend(demand.zones);
-        self.fence.limits.extend(demand.limits);
+        self.protected.zones.extend(demand.zones);
+        self.protected.limits.extend(demand.limits);
     }
 
     /// A call that is known to change the place, and not known where, cannot be held to a zone.

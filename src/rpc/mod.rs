@@ -6,11 +6,13 @@
 mod edge;
 mod lines;
 mod message;
+mod schema;
 mod tool_result;
 
 pub use lines::{Line, Lines, too_long, write_lines};
 pub use message::{Answer, Message, Params, Raw, raw};
 pub use rmcp::model::{ErrorCode, ErrorData};
+pub use schema::{Schema, repair};
 pub use tool_result::ToolResult;
 
 use rmcp::model::ProtocolVersion;

@@ -13,6 +13,7 @@ use tokio::task::{AbortHandle, JoinHandle};
 
 use super::callers::Callers;
 use super::exchange::{Event, Exchange};
+
 use crate::problem::{Context, Problem, Result};
 use crate::rpc::{
     self, Answer, Era, ErrorCode, ErrorData, Line, Lines, Message, Params, meta, object,

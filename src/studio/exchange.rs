@@ -9,6 +9,8 @@ use serde_json::Value;
 use tokio::sync::{Notify, mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
+use crate::kernel::gate::Lease;
+use crate::problem::Problem;
 use crate::rpc::{Answer, ErrorData, Params};
 
 /// How long a client has to answer a question.
@@ -52,6 +54,7 @@ pub struct Exchange {
     pub cancel: CancellationToken,
     events: mpsc::UnboundedSender<Event>,
     activity: Arc<Activity>,
+    lease: Option<Lease>,
 }
 
 #[derive(Debug, Default)]
@@ -79,6 +82,7 @@ impl Exchange {
             cancel: CancellationToken::new(),
             events,
             activity: Arc::default(),
+            lease: None,
         };
         (exchange, receiver)
     }
@@ -94,9 +98,26 @@ impl Exchange {
         Busy(&self.activity)
     }
 
-    /// Passes on a bridge's questions.
+    /// The same exchange, for a write.
+    #[must_use]
+    pub fn under(&self, lease: &Lease) -> Self {
+        let lease = Some(lease.clone());
+        Self {
+            lease,
+            ..self.clone()
+        }
+    }
+
+    /// Passes on a bridge's questions. An answer lets a write go on, so its lease must still hold.
     pub async fn ask(&self, requests: Params) -> Result<Params, ErrorData> {
-        self.put(requests, false).await
+        let responses = self.put(requests, false).await?;
+        match self.lease.as_ref().map(Lease::test) {
+            Some(Err(revoked)) => Err(ErrorData::internal_error(
+                Problem::from(revoked).cause,
+                None,
+            )),
+            _ => Ok(responses),
+        }
     }
 
     /// Puts questions of placeguard's own.

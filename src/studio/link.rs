@@ -8,15 +8,16 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use super::adapter::{self, Adapter, Route, Window};
+use super::adapter::{self, Adapter, Route};
 use super::bridge::Bridge;
 use super::connection::Connection;
 use super::exchange::Exchange;
 use super::memory::Memory;
 use super::plugin::{Guest, Hub};
+use super::runtime::Fault;
 use super::spec::Launch;
-use crate::gate::Permit;
-use crate::model::{Arguments, BridgeKind};
+use crate::kernel::gate::{Checked, Lease, ReadPermit, WritePermit};
+use crate::model::{Arguments, BridgeKind, Window};
 use crate::problem::{Problem, Result};
 use crate::rpc::{self, Answer, Era, ErrorCode, ErrorData, Params, ToolResult, object, text_at};
 
@@ -38,13 +39,19 @@ const LISTING_LIMIT: Duration = Duration::from_secs(15);
 /// A call has long been routed by now, and one that never answers must not hold up the others.
 const ROUTING_TIME: Duration = Duration::from_secs(2);
 
+/// A client's call, to go on as it was checked.
+pub struct Forward {
+    /// The Studio to pick first, in builds where a tool picks it.
+    pub studio: Option<String>,
+}
+
 pub struct Link {
     pub bridge: Arc<Bridge>,
     pub(super) plugins: Arc<Hub>,
     /// Our plugin in the headless Studio, once a playtest has needed it there.
     pub(super) guest: tokio::sync::OnceCell<Guest>,
-    /// How long one of our own calls may go unanswered.
-    pub(super) patience: Duration,
+    /// How long a call may go unanswered.
+    pub timeout: Duration,
     memories: Mutex<Memories>,
     /// The bridge's latest listing, and whether [`Self::new_listing`] has yet to give it.
     listing: Mutex<(Vec<Window>, bool)>,
@@ -61,12 +68,12 @@ struct Memories {
 }
 
 impl Link {
-    pub fn new(bridge: Arc<Bridge>, plugins: Arc<Hub>, patience: Duration) -> Arc<Self> {
+    pub fn new(bridge: Arc<Bridge>, plugins: Arc<Hub>, timeout: Duration) -> Arc<Self> {
         Arc::new(Self {
             bridge,
             plugins,
             guest: tokio::sync::OnceCell::new(),
-            patience,
+            timeout,
             memories: Mutex::default(),
             listing: Mutex::default(),
             has_succeeded: AtomicBool::default(),
@@ -139,7 +146,7 @@ impl Link {
         let adapter = self.adapter()?;
         let windows = match adapter.listing_tool() {
             Some(tool) => {
-                let listing = self.call(tool, Arguments::new(), None, None);
+                let listing = self.call(tool, Arguments::new(), None, None, None);
                 let listing = ToolResult::open(&self.within(LISTING_LIMIT, listing).await?);
                 if listing.is_error && !adapter.gave_up(&listing) {
                     let answer = listing.joined_text();
@@ -191,20 +198,48 @@ impl Link {
         ))
     }
 
-    /// Sends a client's call as it came, and waits with no deadline. An `Err` means that no answer
-    /// will come, and that the call may or may not have run.
+    /// Sends a client's read as it came, and waits with no deadline.
+    pub async fn read(
+        &self,
+        permit: ReadPermit,
+        to: Forward,
+        exchange: &Exchange,
+    ) -> Result<Answer, Fault> {
+        self.forward(permit.checked(), to, exchange, None).await
+    }
+
+    /// Sends a client's write as it came, and waits with no deadline.
     pub async fn send(
         &self,
-        permit: Permit,
-        studio: Option<&str>,
+        permit: WritePermit<Forward>,
         exchange: &Exchange,
-    ) -> Result<Answer> {
-        if permit.guarded_code().is_some() {
-            return Err(Problem::new("Luau reaches Studio only inside the guard."));
-        }
-        let call = permit.call();
-        self.call(&call.tool, call.arguments.clone(), studio, Some(exchange))
+    ) -> Result<Answer, Fault> {
+        let (to, lease) = permit.open();
+        self.forward(lease.checked(), to, exchange, Some(&lease))
             .await
+    }
+
+    async fn forward(
+        &self,
+        checked: &Checked,
+        to: Forward,
+        exchange: &Exchange,
+        lease: Option<&Lease>,
+    ) -> Result<Answer, Fault> {
+        if checked.guarded_code().is_some() {
+            return Err(Fault::NotRun(Problem::new(
+                "Luau reaches Studio only inside the guard.",
+            )));
+        }
+        let (call, studio) = (checked.call(), to.studio.as_deref());
+        self.call(
+            &call.tool,
+            call.arguments.clone(),
+            studio,
+            Some(exchange),
+            lease,
+        )
+        .await
     }
 
     /// Passes on a request that is no tool call.
@@ -227,7 +262,7 @@ impl Link {
             }
         }
         let request = std::pin::pin!(connection.request(method, params, Some(exchange)));
-        match exchange.wait(request, self.patience).await {
+        match exchange.wait(request, self.timeout).await {
             Some(answer) => answer.map_err(failed)?,
             None => Err(failed(self.silence())),
         }
@@ -249,7 +284,9 @@ impl Link {
             argument.ok_or_else(|| Problem::new("The bridge has no tool to wait for a job."))?;
         let arguments = self.aimed(adapter, window, object(json!({ argument: job })));
         Ok(ToolResult::open(
-            &self.call(name, arguments, Some(&window.id), None).await?,
+            &self
+                .call(name, arguments, Some(&window.id), None, None)
+                .await?,
         ))
     }
 
@@ -272,14 +309,20 @@ impl Link {
         arguments
     }
 
+    /// Every tool call leaves here. A write's `lease` is tested once all waiting is over.
     pub(super) async fn call(
         &self,
         tool: &str,
         arguments: Arguments,
         studio: Option<&str>,
         exchange: Option<&Exchange>,
-    ) -> Result<Answer> {
-        let connection = self.bridge.connection().await?;
+        lease: Option<&Lease>,
+    ) -> Result<Answer, Fault> {
+        let connection = &self.bridge.connection().await.map_err(Fault::NotRun)?;
+        let leased = exchange
+            .zip(lease)
+            .map(|(exchange, lease)| exchange.under(lease));
+        let exchange = leased.as_ref().or(exchange);
         let request = |tool: &str, arguments: Arguments, exchange| {
             let extras = Option::map(exchange, |exchange: &Exchange| &exchange.extras);
             let mut params = extras
@@ -287,7 +330,11 @@ impl Link {
                 .unwrap_or_default();
             params.insert("name".to_owned(), tool.into());
             params.insert("arguments".to_owned(), arguments.into());
-            connection.request("tools/call", params, exchange)
+            async move {
+                Fault::unless_held(lease)?;
+                let answer = connection.request("tools/call", params, exchange);
+                answer.await.map_err(Fault::Lost)
+            }
         };
         let studio = studio.filter(|id| !id.is_empty());
         let Some((studio, switch)) = studio.and_then(|id| Some((id, self.switching_tool()?)))
@@ -295,7 +342,8 @@ impl Link {
             return request(tool, arguments, exchange).await;
         };
         let held = self.switch.lock().await;
-        let choice = object(json!({ self.adapter()?.studio_argument(): studio }));
+        let adapter = self.adapter().map_err(Fault::NotRun)?;
+        let choice = object(json!({ adapter.studio_argument(): studio }));
         let switched = request(switch, choice, None).await?;
         if ToolResult::reports_error(&switched) {
             return Ok(switched);
@@ -311,11 +359,11 @@ impl Link {
     pub(super) async fn within<T>(
         &self,
         limit: Duration,
-        work: impl Future<Output = Result<T>>,
-    ) -> Result<T> {
+        work: impl Future<Output = Result<T, Fault>>,
+    ) -> Result<T, Fault> {
         tokio::time::timeout(limit, work)
             .await
-            .unwrap_or_else(|_| Err(self.silence()))
+            .unwrap_or_else(|_| Err(Fault::Lost(self.silence())))
     }
 
     /// What to say of a call that went unanswered. It also has the bridge checked for a hang.

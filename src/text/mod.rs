@@ -3,6 +3,7 @@
 mod changes;
 mod escape;
 mod mask;
+mod preview;
 mod saved;
 mod size;
 mod summary;
@@ -21,4 +22,10 @@ pub use time::{parse_duration, parse_since, when};
 /// One line for a person: masked, and with no character that hides text or reorders it.
 pub fn shown(line: &str) -> String {
     escape(&mask(line)).into_owned()
+}
+
+/// Enough of a hash to bind an approval to a text, or to name a file after one.
+pub fn digest(text: &str) -> String {
+    let hash = blake3::hash(text.as_bytes()).to_hex();
+    hash.chars().take(16).collect()
 }

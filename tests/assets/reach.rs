@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use placeguard::gate::{Workspace, check_url};
+use placeguard::kernel::gate::{Workspace, check_url};
 use serde_json::{Value, json};
 
 use crate::scenarios::rig::{

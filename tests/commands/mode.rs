@@ -1,7 +1,7 @@
 use std::sync::Barrier;
 
 use insta::assert_snapshot;
-use placeguard::controller::acts::{self, Act, Via};
+use placeguard::features::admin::acts::{self, Act, Via};
 use placeguard::journal::RightsLock;
 
 use crate::support::client::until;

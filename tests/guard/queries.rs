@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use placeguard::config::Geometry;
-use placeguard::gate::StudioSelector;
 use placeguard::headless::{DataModel, Options};
 use placeguard::model::{BridgeKind, Call, Change, Receipt};
+use placeguard::policy::StudioSelector;
 use placeguard::policy::{Policy, ProtectedPaths};
 use placeguard::studio::runtime::*;
 use placeguard::toml_file::TomlFile;

@@ -1,8 +1,8 @@
 //! Watching: what is sent, and all that ends it.
 
 use image::{Rgb, RgbImage};
+use placeguard::features::look::Glance;
 use placeguard::studio::screen::Picture;
-use placeguard::vision::Glance;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};

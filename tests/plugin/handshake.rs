@@ -180,7 +180,7 @@ fn an_oversized_or_forged_frame_ends_that_connection_alone() {
     socket.send(frame(&key, 2, "+4 press\ned")).unwrap();
     socket.send(frame(&key, 3, ".it")).unwrap();
     until("the press arrives", || {
-        let status = placeguard::gate::Modes::in_force(&home.sandbox.home);
+        let status = placeguard::kernel::gate::Modes::in_force(&home.sandbox.home);
         status.any_edit().then_some(())
     });
     socket.send(frame(&key, 4, ".0 bye\n")).unwrap();

@@ -1,8 +1,9 @@
 //! Rules that allow, and rules that go by client, place, subtree or size.
 
-use placeguard::gate::{self, StudioSelector};
+use placeguard::kernel::gate;
 use placeguard::model::{BridgeKind::Chrrxs, Grant};
 use placeguard::model::{Call, Mode};
+use placeguard::policy::StudioSelector;
 use placeguard::policy::{Classification, decide};
 
 use super::{policy, rules};
@@ -100,7 +101,7 @@ fn a_place_that_cannot_be_told_denies_and_no_place_matches_nothing() {
 #[test]
 fn a_declared_name_cannot_raise_the_threshold_and_no_approval_lifts_a_denial() {
     let counts = |bodies, grants: &[Grant]| {
-        let limits = classified(bodies, LUAU, DEV).fence.less(grants).limits;
+        let limits = classified(bodies, LUAU, DEV).protected.less(grants).limits;
         Vec::from_iter(limits.iter().map(|limit| limit.count))
     };
     assert_eq!(
@@ -129,7 +130,7 @@ fn a_subtree_is_read_as_people_write_paths_or_refused() {
             LUAU,
             DEV,
         );
-        serde_json::to_value(&found.fence.zones[0]).unwrap()["names"].to_string()
+        serde_json::to_value(&found.protected.zones[0]).unwrap()["names"].to_string()
     };
     for path in [
         "Workspace.Big Map",

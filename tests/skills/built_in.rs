@@ -1,7 +1,7 @@
 //! The eight capsules of `plugin/skills`.
 
+use placeguard::features::skills::Store;
 use placeguard::headless::{Options, Studio};
-use placeguard::skills::Store;
 use serde_json::{Value, json};
 
 use super::Bench;

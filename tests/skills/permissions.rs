@@ -1,6 +1,6 @@
 //! What the guard stops a capsule at, and who can change that.
 
-use placeguard::skills::preflight;
+use placeguard::features::skills::preflight;
 use serde_json::json;
 
 use super::Bench;

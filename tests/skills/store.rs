@@ -1,6 +1,6 @@
 //! Saving, snapshots and rollbacks, and the files that hold them.
 
-use placeguard::skills::{By, Capsule, Name, Store};
+use placeguard::features::skills::{By, Capsule, Name, Store};
 use serde_json::{Value, json};
 
 use super::Bench;

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use placeguard::sync::names::{self, Class};
+use placeguard::features::sync::names::{self, Class};
 
 use super::{CONFIG, CONFIG_SCRIPT, Project};
 use crate::scenarios::rig::until;

@@ -4,9 +4,8 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::controller::Controller;
-use crate::controller::redo::{Missing, RedoStatus, which};
-use crate::controller::undo::Request;
+use crate::features::redo::{GLANCE_TIME, Missing, RedoStatus, which};
+use crate::features::undo::Request;
 use crate::front::client;
 use crate::front::socket::Purpose;
 use crate::home::Home;
@@ -23,7 +22,7 @@ impl Lacks {
     /// What a running controller can say at once. Any trouble leaves the listing as it would be without one.
     pub fn at_a_glance(home: &Home) -> Self {
         let lacks = crate::cli::block_on(async {
-            let limit = Controller::GLANCE_TIME + MARGIN;
+            let limit = GLANCE_TIME + MARGIN;
             let asked = tokio::time::timeout(limit, client::ask_running(home, &Purpose::Glance));
             asked.await.unwrap_or(Ok(None))
         });

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::lacks::Lacks;
 use crate::cli::stdout::{json_line, print};
-use crate::controller::redo::RedoStatus;
+use crate::features::redo::RedoStatus;
 use crate::home::Home;
 use crate::journal::{Filter, Journal, Summary};
 use crate::model::{Outcome, Undoable};

@@ -4,11 +4,12 @@ use serde::Serialize;
 
 use crate::cli::stdout::{fields, json_line, print};
 use crate::config::Config;
-use crate::gate::{self, StudioSelector};
 use crate::home::Home;
+use crate::kernel::gate;
 use crate::model::{Arguments, BridgeKind, Call, Class, Decision, Mode, Scope};
 use crate::policy::{
-    Catalogue, Classification, Limit, Policy, Recording, SIZE_RULE, Source, Zone, decide,
+    Catalogue, Classification, Limit, Policy, Recording, SIZE_RULE, Source, StudioSelector, Zone,
+    decide,
 };
 use crate::problem::{Context, Result};
 
@@ -83,14 +84,14 @@ pub fn run(home: &Home, args: &Args, json: bool) -> Result<()> {
             place_id: 0,
         },
     });
-    let mut sizes = found.fence.limits.clone();
+    let mut sizes = found.protected.limits.clone();
     sizes.retain(|limit| limit.source.rule != SIZE_RULE);
     let explanation = Explanation {
         bridge: call.bridge,
         tool: &args.tool,
         safe: decide(&found, Mode::Safe),
         edit: decide(&found, Mode::Edit),
-        subtrees: found.fence.zones.clone(),
+        subtrees: found.protected.zones.clone(),
         sizes,
         found,
     };

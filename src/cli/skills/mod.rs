@@ -12,14 +12,14 @@ use super::person::{confirm, is_attended, require_person};
 use super::say;
 use super::stdout::{json_line, print};
 use crate::config::Config;
-use crate::controller::acts::Via;
-use crate::controller::capsules::{self, Act};
+use crate::features::admin::acts::Via;
+use crate::features::skills::admin::{self, Act};
+use crate::features::skills::{Capsule, Details, Name, Store, Summary, read_source};
 use crate::front::once::require_capsules;
 use crate::home::Home;
 use crate::policy::{Permission, Permissions};
 use crate::problem::{Problem, Result};
 use crate::rpc::object;
-use crate::skills::{Capsule, Details, Name, Store, Summary, read_source};
 use show::{advice, describe, list, show};
 
 #[derive(Debug, clap::Args)]
@@ -168,7 +168,7 @@ pub fn run(Args { command, json }: Args) -> Result<ExitCode> {
         Command::Delete { name } => (name, Act::Delete),
     };
     let attended = Config::load(&home).is_ok_and(|config| is_attended(&config));
-    let said = capsules::perform(&home, Via::Terminal, attended, &name, &act)?;
+    let said = admin::perform(&home, Via::Terminal, attended, &name, &act)?;
     let details = store.details(&name, None)?;
     match json {
         true => drop(print(&json_line(&details)?)?),

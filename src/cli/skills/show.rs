@@ -4,9 +4,9 @@ use std::process::ExitCode;
 
 use crate::cli::say;
 use crate::cli::stdout::{fields, json_line, print};
+use crate::features::skills::{Details, Name, Store, Summary};
 use crate::policy::Permission;
 use crate::problem::Result;
-use crate::skills::{Details, Name, Store, Summary};
 use crate::{luau, text};
 
 const LONGEST_DESCRIPTION: usize = 60;

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::{Opened, Opener};
-use crate::controller::studios::Sighting;
+use crate::features::health::Sighting;
 use crate::front::studios::Question;
 use crate::problem::{Problem, Result};
 use crate::studio::app::{Opening, Process, Started};

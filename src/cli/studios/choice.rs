@@ -4,7 +4,7 @@ use std::path::Path;
 
 use jiff::Timestamp;
 
-use crate::controller::studios::{Health, Sighting, State};
+use crate::features::health::{Health, Sighting, State};
 use crate::problem::{Problem, Result};
 use crate::studio::app::{Census, Opening, Process, Vitals};
 use crate::text;

@@ -12,13 +12,12 @@ use serde_json::{Value, json};
 
 use super::{bridge, say, stdout};
 use crate::config::Config;
-use crate::controller::PERSON;
-use crate::controller::acts::Via;
-use crate::controller::studios::Sighting;
+use crate::features::admin::acts::Via;
+use crate::features::health::Sighting;
 use crate::front::studios::StudioWatcher;
 use crate::home::Home;
 use crate::journal::Journal;
-use crate::model::{Class, Decision, Intent, Outcome, Settlement};
+use crate::model::{Class, Decision, Intent, Outcome, PERSON, Settlement};
 use crate::problem::Result;
 use crate::studio::app::{Opening, Program};
 use crate::studio::plugin::Install;

@@ -9,7 +9,7 @@ use super::choice::{Choice, choose};
 use super::{Opened, Opener, Options};
 use crate::cli::person::{confirm, require_person};
 use crate::config::Config;
-use crate::controller::studios::{AFTERWARDS, Sighting};
+use crate::features::health::{AFTERWARDS, Sighting};
 use crate::front::studios::Question;
 use crate::home::Home;
 use crate::problem::{Problem, Result};

@@ -9,17 +9,18 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::{capsules, search, view};
-use crate::controller::acts::{self, Act, Via};
-use crate::controller::{undo, waiting};
+use crate::features::admin::acts::{self, Act, Via};
+use crate::features::admin::requests;
+use crate::features::skills::Store;
+use crate::features::undo;
 use crate::front::daemon::Running;
 use crate::front::socket::{Channel, Purpose};
 use crate::front::{client, health};
-use crate::gate::{Modes, TimedApproval};
 use crate::home::Home;
 use crate::journal::{Filter, Journal, Summary, no_such_record};
+use crate::kernel::gate::{Modes, TimedApproval};
 use crate::outside::Keys;
 use crate::problem::{Context, Problem, Result};
-use crate::skills::Store;
 
 /// Among how many of the newest records each client's latest call is looked for.
 const RECENT: usize = 1_000;
@@ -154,7 +155,7 @@ impl Api {
         let journal = self.read(|journal| {
             Ok(json!({
                 "last_entry": journal.last_entry()?,
-                "waiting": waiting::ids(journal)?,
+                "waiting": requests::ids(journal)?,
                 "held": journal.holds()?.len(),
             }))
         });
@@ -211,7 +212,7 @@ fn record(journal: &Journal, id: i64) -> Result<Value> {
 }
 
 fn approvals(journal: &Journal) -> Result<Value> {
-    let waiting: Vec<_> = waiting::list(journal)?.iter().map(view::request).collect();
+    let waiting: Vec<_> = requests::list(journal)?.iter().map(view::request).collect();
     let mut holds = Vec::new();
     for row in journal.holds()? {
         holds.extend(journal.record(row.id)?.as_ref().map(view::hold));

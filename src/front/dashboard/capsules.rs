@@ -6,15 +6,15 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::config::Config;
-use crate::controller::acts::Via;
-use crate::controller::capsules::{self, Act};
+use crate::features::admin::acts::Via;
+use crate::features::skills::admin::{self, Act};
+use crate::features::skills::{Name, Store};
 use crate::front::once;
 use crate::home::Home;
 use crate::model::Arguments;
 use crate::policy::Permissions;
 use crate::problem::Result;
 use crate::rpc::ToolResult;
-use crate::skills::{Name, Store};
 use crate::studio::BridgeSpec;
 
 /// The client that its runs are recorded under.
@@ -70,7 +70,7 @@ pub fn act(home: &Home, Press { name, act }: Press) -> Result<Value> {
         Pressed::Grant { permissions, seen } => Act::Grant(permissions, seen),
         Pressed::Revoke { permissions } => Act::Revoke(permissions),
     };
-    Ok(json!({ "said": capsules::perform(home, Via::Dashboard, true, &name, &act)? }))
+    Ok(json!({ "said": admin::perform(home, Via::Dashboard, true, &name, &act)? }))
 }
 
 /// It passes the gate as an agent's call does, on the bridge that was last used.

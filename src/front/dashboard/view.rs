@@ -4,9 +4,9 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::controller::held::Evidence;
-use crate::controller::undo::{Conflict, Report};
-use crate::controller::waiting::Request;
+use crate::features::admin::requests::Request;
+use crate::features::assets::held::HoldReport;
+use crate::features::undo::{Conflict, Report};
 use crate::journal::Step;
 use crate::model::{self, Change, Field, Record};
 use crate::text;
@@ -46,7 +46,7 @@ pub(super) fn record(record: &Record, steps: &[Step], hold: Option<&Record>) -> 
 }
 
 pub(super) fn hold(record: &Record) -> Value {
-    let evidence = Evidence::deserialize(&record.intent.arguments).ok();
+    let evidence = HoldReport::deserialize(&record.intent.arguments).ok();
     let (findings, scripts) = evidence.map(|it| (it.findings, it.scripts)).unzip();
     let findings = findings.iter().flatten().map(|finding| {
         let name = format!("{} at {}", finding.pattern, finding.location());

@@ -12,15 +12,15 @@ use tokio_tungstenite::tungstenite::Message as Frame;
 
 use super::Extension;
 use super::pairings::{Browser, Pairings};
-use crate::controller::acts::{self, Act, Via};
-use crate::controller::waiting;
+use crate::features::admin::acts::{self, Act, Via};
+use crate::features::admin::requests;
 use crate::front::client;
 use crate::front::daemon::Running;
 use crate::front::session::internal;
 use crate::front::socket::Purpose;
-use crate::gate::Modes;
 use crate::home::Home;
 use crate::journal::Journal;
+use crate::kernel::gate::Modes;
 use crate::model::Mode;
 use crate::problem::{Context, Problem, Result};
 use crate::rpc::{self, Message, Params, meta};
@@ -119,7 +119,7 @@ async fn blocking(work: impl FnOnce() -> Result<Value> + Send + 'static) -> Resu
 
 fn status(home: &Home) -> Value {
     let general = Modes::in_force(home).general();
-    let waiting = Journal::open(home).and_then(|journal| waiting::ids(&journal));
+    let waiting = Journal::open(home).and_then(|journal| requests::ids(&journal));
     let waiting = waiting.map_or(0, |ids| ids.len());
     json!({ "mode": general.mode, "until": general.until, "waiting": waiting })
 }

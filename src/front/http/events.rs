@@ -17,7 +17,7 @@ use tokio_tungstenite::tungstenite::protocol::frame::coding::CloseCode;
 use tokio_tungstenite::tungstenite::protocol::{CloseFrame, Role, WebSocketConfig};
 
 use super::reply::Rejection;
-use crate::controller::Subscription;
+use crate::features::events::Subscription;
 use crate::front::session::Session;
 use crate::model::Arguments;
 
@@ -38,7 +38,11 @@ pub async fn subscribe(root: &Session, mut request: Request) -> Response {
     };
     let (controller, caller) = (Arc::clone(&root.controller), Arc::clone(&root.caller));
     let arguments = arguments(request.uri().query().unwrap_or_default());
-    match (controller.subscribe(caller, CLIENT.to_owned(), arguments)).await {
+    match (controller
+        .calls
+        .subscribe(caller, CLIENT.to_owned(), arguments))
+    .await
+    {
         Ok(subscription) => {
             let pushing = push(hyper::upgrade::on(&mut request), subscription);
             tokio::spawn(root.closed.clone().run_until_cancelled_owned(pushing));

@@ -23,7 +23,8 @@ pub use access::Token;
 
 use super::session::Session;
 use super::socket::Channel;
-use crate::controller::{Caller, Controller};
+use crate::controller::Controller;
+
 use crate::problem::{Context, Result};
 use crate::studio::BridgeSpec;
 use endpoint::Endpoint;
@@ -50,9 +51,9 @@ pub async fn host(
         Ok(opened) => opened,
         Err(problem) => return channel.send(&Result::<u16>::Err(problem)).await,
     };
-    let caller = Caller::of_front(&controller, bridge).await;
+    let caller = controller.caller(bridge, entry).await;
     let body_limit = controller.config.limits.message_bytes;
-    let root = Session::new(controller, caller.started_as(entry));
+    let root = Session::new(controller, caller);
     let _ends_every_request = root.closed.clone().drop_guard();
     let closed = root.closed.clone().cancelled_owned();
     let endpoint = Endpoint::new(Arc::clone(&root), body_limit);

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::interface::{Adapter, EDIT, Evaluation, Route, Window, argument};
-use crate::model::{Arguments, Call};
+use super::interface::{Adapter, EDIT, Evaluation, Route, argument};
+use crate::model::{Arguments, Call, Window};
 use crate::problem::Problem;
 use crate::rpc::{ToolResult, object, text_at};
 use crate::studio::runtime::{Dialect, Fault, Paths, Results};

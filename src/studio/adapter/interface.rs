@@ -1,24 +1,10 @@
 //! What every bridge's adapter provides.
 
-use serde::Serialize;
-
-use crate::model::{Arguments, Call};
+use crate::model::{Arguments, Call, Window};
 use crate::rpc::ToolResult;
 use crate::studio::runtime::{Dialect, Fault};
 
 pub const EDIT: &str = "edit";
-
-/// A Studio window, as its bridge lists it.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
-pub struct Window {
-    pub id: String,
-    pub name: String,
-    /// 0 for a place that was never published.
-    pub place_id: u64,
-    /// Other ids that reach it, such as those of its multiplayer test.
-    #[serde(skip)]
-    pub aliases: Vec<String>,
-}
 
 /// The way into one Luau VM of a Studio.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]

@@ -12,8 +12,8 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use super::frames::Key;
 use super::install::BOOTSTRAP;
 use super::{Hub, Peer};
+use crate::model::Window;
 use crate::problem::{Context, Result};
-use crate::studio::adapter::Window;
 use crate::studio::runtime::wire::literal;
 
 pub struct Guest {

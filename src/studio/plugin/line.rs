@@ -16,6 +16,7 @@ use tokio_util::sync::CancellationToken;
 use super::batch::{self, Request, Shelf};
 use super::frames::{Opener, Sealer};
 use super::handshake::{self, Socket};
+use crate::kernel::gate::Lease;
 use crate::problem::{Context, Problem, Result};
 use crate::studio::runtime::Fault;
 
@@ -97,7 +98,7 @@ impl Line {
         })
     }
 
-    pub async fn evaluate(&self, code: String, data: String) -> Reply {
+    pub async fn evaluate(&self, code: String, data: String, lease: Option<&Lease>) -> Reply {
         let room = self.ended.run_until_cancelled(async {
             let slot = Arc::clone(&self.slots).acquire_owned().await.ok()?;
             Some((slot, self.outgoing.reserve().await.ok()?))
@@ -105,6 +106,7 @@ impl Line {
         let Some((slot, place)) = room.await.flatten() else {
             return Err(Fault::NotRun(self.ending("this was sent")));
         };
+        Fault::unless_held(lease)?;
         let (reply, replied) = oneshot::channel();
         {
             let mut waiting = self.waiting.lock();
@@ -210,7 +212,13 @@ mod tests {
     #[tokio::test]
     async fn callers_wait_while_too_many_requests_are_unsent_or_unanswered() {
         let (line, mut queued) = Line::new();
-        let ask = |_| Box::pin(unconstrained(line.evaluate(String::new(), String::new())));
+        let ask = |_| {
+            Box::pin(unconstrained(line.evaluate(
+                String::new(),
+                String::new(),
+                None,
+            )))
+        };
         let mut callers = Vec::from_iter((0..300).map(ask));
         let mut take = || {
             callers.retain_mut(|caller| caller.now_or_never().is_none());
@@ -224,7 +232,7 @@ mod tests {
     #[tokio::test]
     async fn an_old_connection_is_ended_but_not_while_a_request_is_unanswered() {
         let (line, queued) = Line::new();
-        let mut asked = std::pin::pin!(line.evaluate("return 1".to_owned(), String::new()));
+        let mut asked = std::pin::pin!(line.evaluate("return 1".to_owned(), String::new(), None));
         assert!((&mut asked).now_or_never().is_none());
 
         let (sent, mut frames) = mpsc::unbounded_channel::<Message>();

@@ -30,11 +30,12 @@ pub use handshake::{Socket, receive};
 pub use install::{Install, studio_folder};
 pub use peer::{GRACE, Peer};
 
-use super::adapter::{EDIT, Window};
+use super::adapter::EDIT;
 use super::app::{Ends, Pulse};
 use crate::config::Config;
 use crate::events::Events;
 use crate::home::Home;
+use crate::model::Window;
 use crate::problem::{Context, Problem, Result};
 use frames::Key;
 use line::{Line, Reader, Writer};

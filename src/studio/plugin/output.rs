@@ -12,7 +12,8 @@ use serde_json::json;
 use super::line::Line;
 use super::{Peer, batch};
 use crate::events::{Event, EventKind, Events};
-use crate::studio::adapter::{EDIT, Window};
+use crate::model::Window;
+use crate::studio::adapter::EDIT;
 
 const CHUNK: &str = include_str!("../../../plugin/host/output.luau");
 
@@ -55,7 +56,7 @@ impl Output {
         let stream = self.events.beginning();
         let start = |line: Arc<Line>, since: i64| {
             let data = format!("{stream} {since}");
-            tokio::spawn(async move { line.evaluate(CHUNK.to_owned(), data).await });
+            tokio::spawn(async move { line.evaluate(CHUNK.to_owned(), data, None).await });
         };
         start(Arc::clone(edit), self.events.began.as_second());
         let (mut playtest, mut started) = (peer.playtest.subscribe(), Vec::new());

@@ -8,8 +8,10 @@ use tokio::sync::watch;
 
 use super::branches::Playtest;
 use super::line::{Line, Reply};
+use crate::kernel::gate::Lease;
+use crate::model::Window;
 use crate::problem::{Problem, Result};
-use crate::studio::adapter::{EDIT, Window};
+use crate::studio::adapter::EDIT;
 use crate::studio::app::Contact;
 use crate::studio::runtime::{Carrier, Dialect, Fault, Identity, Paths, Query, Results, Runtime};
 
@@ -32,7 +34,7 @@ struct Direct<'a>(&'a Peer);
 
 impl Carrier for Direct<'_> {
     async fn evaluate(&self, code: String) -> Result<String, Fault> {
-        self.0.evaluate(EDIT, code).await
+        self.0.evaluate(EDIT, code, None).await
     }
 }
 
@@ -100,16 +102,24 @@ impl Peer {
         &self,
         data_model: &str,
         code: String,
+        lease: Option<&Lease>,
     ) -> Result<String, Fault> {
         let (code, data) = code.split_once('\0').unwrap_or((&code, ""));
         let line = self.line_to(data_model).await.map_err(Fault::NotRun)?;
-        let ended = line.evaluate(code.to_owned(), data.to_owned()).await?;
+        let ended = line
+            .evaluate(code.to_owned(), data.to_owned(), lease)
+            .await?;
         ended.map_err(|thrown| Fault::Lost(Problem::new(thrown)))
     }
 
-    pub(in crate::studio) async fn run(&self, data_model: &str, code: String) -> Reply {
+    pub(in crate::studio) async fn run(
+        &self,
+        data_model: &str,
+        code: String,
+        lease: &Lease,
+    ) -> Reply {
         let line = self.line_to(data_model).await.map_err(Fault::NotRun)?;
-        line.evaluate(code, String::new()).await
+        line.evaluate(code, String::new(), Some(lease)).await
     }
 
     async fn line_to(&self, data_model: &str) -> Result<Arc<Line>> {

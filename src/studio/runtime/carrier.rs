@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use crate::kernel::gate::Lease;
 use crate::problem::Problem;
 
 /// A way to run Luau in one DataModel of one Studio.
@@ -42,6 +43,24 @@ pub enum Fault {
     /// The session is not the expected one. Nothing ran.
     #[error("Studio has another place open, or has reopened this one")]
     OtherPlace,
+}
+
+impl Fault {
+    /// What each transport asks last, with no wait between this and its send.
+    pub fn unless_held(lease: Option<&Lease>) -> Result<(), Self> {
+        lease
+            .map_or(Ok(()), Lease::test)
+            .map_err(|revoked| Self::NotRun(revoked.into()))
+    }
+}
+
+impl From<Fault> for Problem {
+    fn from(fault: Fault) -> Self {
+        match fault {
+            Fault::NotRun(problem) | Fault::Lost(problem) => problem,
+            Fault::OtherPlace => Self::new(fault.to_string()),
+        }
+    }
 }
 
 /// The habits of a bridge that the runtime has to share.

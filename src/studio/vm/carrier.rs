@@ -5,10 +5,11 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 
-use crate::model::{Arguments, Place};
+use crate::kernel::gate::Lease;
+use crate::model::{Arguments, Place, Window};
 use crate::problem::{Problem, Result};
 use crate::rpc::{Answer, ToolResult};
-use crate::studio::adapter::{Adapter, EDIT, Evaluation, Route, Window};
+use crate::studio::adapter::{Adapter, EDIT, Evaluation, Route};
 use crate::studio::exchange::Exchange;
 use crate::studio::link::Link;
 use crate::studio::memory::Memory;
@@ -63,6 +64,8 @@ pub(super) struct Through<'a> {
     /// `None` goes through the bridge.
     plugin: Option<Arc<Peer>>,
     exchange: Option<&'a Exchange>,
+    /// Tested before each chunk of a mutation.
+    lease: Option<&'a Lease>,
     /// The arguments of the client's call, which go along with its wrapped code.
     sent: Arguments,
     reply: Mutex<ToolResult>,
@@ -90,29 +93,30 @@ impl Carrier for Through<'_> {
     async fn evaluate(&self, code: String) -> Result<String, Fault> {
         let (vm, link) = (self.vm, &self.vm.link);
         if let Some(plugin) = &self.plugin {
-            let reply = plugin.evaluate(vm.data_model(), code);
-            let reply = tokio::time::timeout(link.patience, reply).await;
+            let reply = plugin.evaluate(vm.data_model(), code, self.lease);
+            let reply = tokio::time::timeout(link.timeout, reply).await;
             let silence = |_| Fault::Lost(Problem::new("Studio did not answer in time."));
             return reply.map_err(silence)?;
         }
         link.bridge.ready().await.map_err(Fault::NotRun)?;
         let answer = link
-            .within(link.patience, vm.send(vm.arguments(code), None))
+            .within(link.timeout, vm.send(vm.arguments(code), None, self.lease))
             .await;
-        vm.adapter
-            .returned(&ToolResult::open(&answer.map_err(Fault::Lost)?))
+        vm.adapter.returned(&ToolResult::open(&answer?))
     }
 
     async fn evaluate_call(&self, code: String) -> Result<String, Fault> {
         if let Some(plugin) = &self.plugin {
-            return plugin.evaluate(self.vm.data_model(), code).await;
+            return plugin
+                .evaluate(self.vm.data_model(), code, self.lease)
+                .await;
         }
-        self.vm.link.bridge.ready().await.map_err(Fault::NotRun)?;
+
         let mut arguments = self.sent.clone();
         arguments.shift_remove(OPERATION_ID);
         arguments.extend(self.vm.arguments(code));
-        let answer = self.vm.send(arguments, self.exchange).await;
-        let reply = ToolResult::open(&answer.map_err(Fault::Lost)?);
+        let answer = self.vm.send(arguments, self.exchange, self.lease).await;
+        let reply = ToolResult::open(&answer?);
         let returned = self.vm.adapter.returned(&reply);
         *self.reply.lock() = reply;
         returned
@@ -224,9 +228,16 @@ impl Vm {
         &self,
         arguments: Arguments,
         exchange: Option<&Exchange>,
-    ) -> Result<Answer> {
+        lease: Option<&Lease>,
+    ) -> Result<Answer, Fault> {
         self.link
-            .call(&self.route.tool, arguments, Some(&self.window.id), exchange)
+            .call(
+                &self.route.tool,
+                arguments,
+                Some(&self.window.id),
+                exchange,
+                lease,
+            )
             .await
     }
 
@@ -235,6 +246,7 @@ impl Vm {
             vm: self,
             plugin,
             exchange: None,
+            lease: None,
             sent: Arguments::new(),
             reply: Mutex::default(),
         }
@@ -290,6 +302,7 @@ impl Vm {
         &'a self,
         run: Option<&Run>,
         exchange: Option<&'a Exchange>,
+        lease: Option<&'a Lease>,
     ) -> Result<Through<'a>, Fault> {
         let sent = run.and_then(|run| run.bridge_arguments.clone());
         let way = match sent {
@@ -298,6 +311,7 @@ impl Vm {
         };
         Ok(Through {
             exchange,
+            lease,
             sent: sent.unwrap_or_default(),
             ..way
         })
@@ -338,7 +352,8 @@ impl Vm {
         let edit = self.in_data_model(EDIT)?;
         let loaded = edit.through(None).evaluate(guest.loader()).await;
         loaded.map_err(|fault| Problem::new(fault.to_string()))?;
-        link.within(link.patience, async { Ok(guest.arrival().await) })
-            .await
+        Ok(link
+            .within(link.timeout, async { Ok(guest.arrival().await) })
+            .await?)
     }
 }

@@ -7,3 +7,4 @@ mod queries;
 mod self_test;
 
 pub use carrier::{Guarded, OPERATION_ID, Reply, Vm};
+pub use mutations::{SelfTest, Unguarded};

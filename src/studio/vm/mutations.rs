@@ -1,183 +1,159 @@
-//! Everything that may change a place, or Studio, by way of a VM.
-
-use std::time::Duration;
-
-use serde::de::IgnoredAny;
+//! Everything that may change a place, or Studio, by way of a VM. Each takes a permit or a lease.
 
 use super::carrier::{Guarded, Reply, Vm};
 use super::self_test;
-use crate::config::Geometry;
-use crate::gate::Permit;
-use crate::model::{BridgeKind, Change, asks_dry_run};
+use crate::kernel::gate::{Lease, WritePermit};
 use crate::problem::Problem;
 use crate::rpc::{Answer, ToolResult};
 use crate::studio::exchange::Exchange;
-use crate::studio::runtime::{
-    Applied, Apply, Authority, Carrier, Fault, Loan, Mutation, Replayed, Run,
-};
+use crate::studio::runtime::{Authority, Carrier, Fault, Mutation};
 
 const FACTS: &str = include_str!("../../../plugin/doctor/facts.luau");
 
-fn authority(permit: &Permit) -> Result<Authority, Fault> {
-    let refusal = || Fault::NotRun(Problem::new("This permit allows no change."));
-    let (record, protected) = permit.record().zip(permit.fence()).ok_or_else(refusal)?;
-    Ok(Authority {
-        record,
-        grants: permit.grants().to_vec(),
-        protected,
-    })
+/// The code of our own `run` tool, to run bare. A person must have approved that.
+pub struct Unguarded(pub String);
+
+/// A part of `placeguard doctor` that runs our own bare chunks.
+#[derive(Clone, Copy)]
+pub enum SelfTest {
+    /// Makes and removes a folder of scratch objects.
+    Facts,
+    /// Starts a solo playtest, tries the engine in it, and stops it.
+    Playtest,
+}
+
+fn uncovered() -> Fault {
+    Fault::NotRun(Problem::new("Its permit does not cover that."))
 }
 
 impl Vm {
-    /// Sends any mutation. For [`Mutation::Run`], the reply may be [`Guarded`].
-    pub async fn mutate<T: Reply>(
-        &self,
-        mutation: &Mutation,
-        authority: &Authority,
-        exchange: Option<&Exchange>,
-    ) -> Result<T, Fault> {
-        let run = match mutation {
-            Mutation::Run { run, .. } => Some(run),
-            _ => None,
-        };
-        let way = self.way_for(run, exchange).await?;
-        let body = way.runtime().mutate(&way, mutation, authority).await?;
-        Ok(way.reply(body))
+    pub async fn mutate<T: Reply>(&self, permit: WritePermit<Mutation>) -> Result<T, Fault> {
+        let (mutation, lease) = permit.open();
+        self.deliver(mutation, &lease, None).await
     }
 
-    /// [`Self::mutate`], with no more rights than the permit gives.
-    pub async fn step<T: Reply>(&self, permit: &Permit, mutation: Mutation) -> Result<T, Fault> {
-        self.mutate(&mutation, &authority(permit)?, None).await
-    }
-
-    /// It takes no permit, since it can only stop what had one.
-    pub async fn interrupt(&self, operation: &str) -> Result<IgnoredAny, Fault> {
-        let operation = operation.to_owned();
-        let mutation = Mutation::Interrupt { operation };
-        self.mutate(&mutation, &Authority::default(), None).await
-    }
-
-    pub async fn put_back(&self, loan: Loan) -> Result<IgnoredAny, Fault> {
-        let mutation = Mutation::PutBack(loan);
-        self.mutate(&mutation, &Authority::default(), None).await
-    }
-
-    pub async fn apply(
-        &self,
-        permit: Permit,
-        session: &str,
-        operation: &str,
-        steps: &[Vec<Change>],
-        how: Apply,
-    ) -> Result<Applied, Fault> {
-        let mutation = Mutation::Apply {
-            session: session.to_owned(),
-            operation: operation.to_owned(),
-            steps: steps.to_vec(),
-            how,
-        };
-        self.step(&permit, mutation).await
-    }
-
-    pub async fn redo(
-        &self,
-        permit: Permit,
-        session: &str,
-        operation: &str,
-        records: &[Replayed<'_>],
-        partial: bool,
-    ) -> Result<Applied, Fault> {
-        let mutation = Mutation::Redo {
-            session: session.to_owned(),
-            operation: operation.to_owned(),
-            records: records.iter().map(Into::into).collect(),
-            partial,
-        };
-        self.step(&permit, mutation).await
-    }
-
-    /// Runs the caller's code behind the guard, with no more rights than its permit gives.
+    /// As [`Self::mutate`], for a client that hears of its code's progress.
     pub async fn run(
         &self,
-        permit: Permit,
-        session: Option<&str>,
-        operation: &str,
-        deadline: Duration,
-        geometry: Geometry,
+        permit: WritePermit<Mutation>,
         exchange: &Exchange,
     ) -> Result<Guarded, Fault> {
-        let (call, code) = (permit.call(), permit.guarded_code().unwrap_or_default());
-        let run = |geometry| {
-            Run::of(call, code, operation, session, deadline, geometry).map_err(Fault::NotRun)
-        };
-        let Ok(authority) = authority(&permit) else {
-            return self
-                .run_read_only(&run(Geometry::Off)?, Some(exchange))
-                .await;
-        };
-        let ours = call.bridge == BridgeKind::Native;
-        let mutation = Mutation::Run {
-            run: run(geometry)?,
-            dry_run: permit.is_dry_run() || (ours && asks_dry_run(&call.arguments)),
-        };
-        self.mutate(&mutation, &authority, Some(exchange)).await
+        let (mutation, lease) = permit.open();
+        self.deliver(mutation, &lease, Some(exchange)).await
     }
 
-    /// Runs the code of our own `run` tool bare, which a person must have approved.
-    pub async fn run_unguarded(
-        &self,
-        permit: Permit,
-        exchange: &Exchange,
-    ) -> Result<Answer, Problem> {
-        let code = permit
-            .call()
-            .arguments
-            .get("code")
-            .and_then(|code| code.as_str());
-        match code.filter(|_| permit.may_edit() && permit.guarded_code().is_none()) {
-            Some(code) if self.needs_plugin() => {
-                let plugin = self.plugin().await?;
-                Ok(match plugin.run(self.data_model(), code.to_owned()).await {
-                    Ok(Ok(value)) => ToolResult::text(value).close(),
-                    Ok(Err(thrown)) => ToolResult::error(thrown).close(),
-                    Err(Fault::Lost(problem)) => return Err(problem),
-                    Err(fault) => ToolResult::error(fault.to_string()).close(),
-                })
+    /// One step of work that lasts. An edit of the place takes a permit of its own.
+    pub async fn step<T: Reply>(&self, lease: &Lease, step: Mutation) -> Result<T, Fault> {
+        match step {
+            Mutation::Run { .. } | Mutation::Apply { .. } | Mutation::Redo { .. } => {
+                Err(uncovered())
             }
-            Some(code) => {
-                self.send(self.arguments(code.to_owned()), Some(exchange))
-                    .await
-            }
-            None => Err(Problem::new("This permit does not cover unguarded code.")),
+            step => self.deliver(step, lease, None).await,
         }
     }
 
-    /// Runs the self-test's own chunk, which makes and removes a folder of scratch objects.
-    pub async fn check_facts(&self, permit: Permit) -> Result<String, Fault> {
-        authority(&permit)?;
-        self.best_way().await?.evaluate(FACTS.to_owned()).await
+    /// Ends what a lease has begun. This alone is sent after the lease is revoked.
+    pub async fn wind_down<T: Reply>(&self, lease: &Lease, step: Mutation) -> Result<T, Fault> {
+        let (Mutation::Interrupt { .. }
+        | Mutation::PutBack(_)
+        | Mutation::Visit { halt: true, .. }
+        | Mutation::Finish) = step
+        else {
+            return Err(uncovered());
+        };
+        let (authority, way) = (self.authority(lease)?, self.best_way().await?);
+        let body = way.runtime().mutate(&way, &step, &authority).await?;
+        Ok(way.reply(body))
+    }
+
+    async fn deliver<T: Reply>(
+        &self,
+        mut mutation: Mutation,
+        lease: &Lease,
+        exchange: Option<&Exchange>,
+    ) -> Result<T, Fault> {
+        let authority = self.authority(lease)?;
+        let run = match &mut mutation {
+            Mutation::Run { run, dry_run } => {
+                *dry_run |= lease.is_dry_run();
+                Some(&*run)
+            }
+            _ if lease.is_dry_run() => return Err(uncovered()),
+            _ => None,
+        };
+        let way = self.way_for(run, exchange, Some(lease)).await?;
+        let body = way.runtime().mutate(&way, &mutation, &authority).await?;
+        Ok(way.reply(body))
+    }
+
+    /// What the lease allows here. In any other Studio than its own, that is nothing.
+    fn authority(&self, lease: &Lease) -> Result<Authority, Fault> {
+        let own = lease
+            .location()
+            .window()
+            .filter(|own| own.id == self.window.id);
+        own.ok_or_else(uncovered)?;
+        Ok(Authority {
+            record: lease.record(),
+            grants: lease.grants().to_vec(),
+            protected: lease.protected(),
+        })
+    }
+
+    pub async fn run_unguarded(
+        &self,
+        permit: WritePermit<Unguarded>,
+        exchange: &Exchange,
+    ) -> Result<Answer, Fault> {
+        let (Unguarded(code), lease) = permit.open();
+        self.authority(&lease)?;
+        if lease.checked().guarded_code().is_some() {
+            return Err(uncovered());
+        }
+        if !self.needs_plugin() {
+            return self
+                .send(self.arguments(code), Some(exchange), Some(&lease))
+                .await;
+        }
+        let plugin = self.plugin().await.map_err(Fault::NotRun)?;
+        let ended = plugin.run(self.data_model(), code, &lease).await?;
+        Ok(ended
+            .map_or_else(ToolResult::error, ToolResult::text)
+            .close())
+    }
+
+    /// It gives a line for each fact.
+    pub async fn self_test(&self, permit: WritePermit<SelfTest>) -> Result<String, Fault> {
+        let (part, lease) = permit.open();
+        self.authority(&lease)?;
+        match part {
+            SelfTest::Facts => {
+                self.way_for(None, None, Some(&lease))
+                    .await?
+                    .evaluate(FACTS.to_owned())
+                    .await
+            }
+            SelfTest::Playtest => {
+                self_test::play(&*self.plugin().await.map_err(Fault::NotRun)?, &lease).await
+            }
+        }
     }
 
     /// Starts a solo test with the bridge's own tool, if it has one that works where Luau may not.
-    pub async fn press_play(&self, permit: &Permit) -> Option<Result<(), Fault>> {
+    pub async fn press_play(&self, lease: &Lease) -> Option<Result<(), Fault>> {
         let (tool, arguments) = self.adapter.play_button()?;
         let arguments = self.link.aimed(self.adapter, &self.window, arguments);
         let press = async {
-            authority(permit)?;
-            let call = self.link.call(tool, arguments, Some(&self.window.id), None);
-            let answer = self.link.within(self.link.patience, call).await;
-            let reply = ToolResult::open(&answer.map_err(Fault::Lost)?);
+            self.authority(lease)?;
+            let call = self
+                .link
+                .call(tool, arguments, Some(&self.window.id), None, Some(lease));
+            let reply = ToolResult::open(&self.link.within(self.link.timeout, call).await?);
             match reply.is_error {
                 true => Err(Fault::NotRun(Problem::new(reply.joined_text()))),
                 false => Ok(()),
             }
         };
         Some(press.await)
-    }
-
-    /// Starts a solo playtest, tries the engine in it, and stops it. It gives a line for each fact.
-    pub async fn check_playtest(&self, permit: Permit) -> Result<String, Fault> {
-        authority(&permit)?;
-        self_test::play(&*self.plugin().await.map_err(Fault::NotRun)?).await
     }
 }

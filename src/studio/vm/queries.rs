@@ -30,7 +30,7 @@ impl Vm {
         run: &Run,
         exchange: Option<&Exchange>,
     ) -> Result<Guarded, Fault> {
-        let way = self.way_for(Some(run), exchange).await?;
+        let way = self.way_for(Some(run), exchange, None).await?;
         let ran = way.runtime().query(&way, &Query::Run(run)).await?;
         Ok(way.reply(ran))
     }

@@ -202,7 +202,8 @@ const PLAYTEST_START: Row = Row {
         scene.stop_playtest();
         Write::Call("playtest", json!({ "action": "start", "mode": "run" }))
     },
-    sent: |scene| scene.is_playing().into(),
+    // Studio shows it some frames later.
+    sent: |scene| scene.bridge_received("s8;mutations5;start"),
 };
 
 const PLAYTEST_SCRIPT: Row = Row {

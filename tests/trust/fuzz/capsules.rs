@@ -1,6 +1,6 @@
 //! A capsule's header and its name.
 
-use placeguard::skills::{Capsule, Name};
+use placeguard::features::skills::{Capsule, Name};
 
 use super::cases;
 

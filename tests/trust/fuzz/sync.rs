@@ -2,8 +2,8 @@
 
 use std::path::{Component, Path};
 
-use placeguard::sync::digest::digest;
-use placeguard::sync::names::{self, Class};
+use placeguard::features::sync::digest::digest;
+use placeguard::features::sync::names::{self, Class};
 use placeguard::text;
 
 use super::{Runtime, cases, quoted};

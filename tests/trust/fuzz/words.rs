@@ -16,7 +16,7 @@ fn protected(path: &str) -> Option<serde_json::Value> {
         text: format!("[[rule]]\nsubtree = {path}\ndecision = 'deny'\nreason = 'Mine.'"),
     });
     let found = classify(&policy.ok()?, BridgeKind::Native, r#"run {"code":""}"#);
-    Some(serde_json::to_value(&found.fence.zones[0]).unwrap()["names"].take())
+    Some(serde_json::to_value(&found.protected.zones[0]).unwrap()["names"].take())
 }
 
 #[test]

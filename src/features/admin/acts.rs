@@ -1,0 +1,310 @@
+//! What a person does to the gate, from whichever surface. Each act is journalled with where it
+//! was done. The caller vouches that a person asked for it.
+
+use std::cell::Cell;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::features::assets::held;
+use crate::home::Home;
+use crate::journal::{self, Filter, Journal, RightsLock, Summary};
+use crate::kernel::gate::{LONGEST_TIMED_APPROVAL, Modes, Setting, TimedApproval};
+use crate::model::{Class, Decision, Intent, Mode, Outcome, PERSON, Settlement};
+use crate::policy::StudioSelector;
+use crate::problem::{Context, Problem, Result};
+
+/// What a surface with buttons offers beside "once".
+pub const USUAL_TIMED_APPROVAL: Duration = Duration::from_secs(10 * 60);
+
+/// How many writes that are under way `safe` names.
+const MOST_NAMED: usize = 10;
+
+/// Where a person acted.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Via {
+    Terminal,
+    Panel,
+    Dashboard,
+    /// The popup of the browser extension.
+    Extension,
+    /// The prompt of the MCP client whose call waits.
+    Client,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Act {
+    Safe {
+        studio: Option<String>,
+        lock: bool,
+    },
+    Edit {
+        studio: Option<String>,
+        duration: Option<Duration>,
+        unlock: bool,
+    },
+    /// With a duration, the request's kind is approved for that long too.
+    Approve {
+        id: i64,
+        duration: Option<Duration>,
+    },
+    /// It also ends the standing approval of that id.
+    Deny {
+        id: i64,
+    },
+    /// Of a held insert. Its release is an undo.
+    Discard {
+        id: i64,
+    },
+}
+
+/// What to tell the person. It is not yet escaped.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Done {
+    pub said: String,
+    /// Set if rights were lowered, and the journal could not be told.
+    pub warning: Option<String>,
+}
+
+/// It needs no controller, and it waits for the disk.
+pub fn perform(home: &Home, via: Via, act: &Act) -> Result<Done> {
+    let person = Person { home, via };
+    match act {
+        Act::Safe { studio, lock } => person.safe(studio.as_deref(), *lock),
+        Act::Edit {
+            studio,
+            duration,
+            unlock,
+        } => person.edit(studio.as_deref(), *duration, *unlock),
+        Act::Approve { id, duration } => person.approve(*id, *duration),
+        Act::Deny { id } => person.deny(*id),
+        Act::Discard { id } => person.discard(*id),
+    }
+}
+
+/// [`perform`], on a connection of its own: Safe mode must not wait behind the controller's.
+pub async fn perform_apart(home: &Home, via: Via, act: Act) -> Result<Done> {
+    let home = home.clone();
+    tokio::task::spawn_blocking(move || perform(&home, via, &act))
+        .await
+        .context("That was cut short")?
+}
+
+struct Person<'a> {
+    home: &'a Home,
+    via: Via,
+}
+
+impl Person<'_> {
+    /// Lowering rights needs no journal, and waits for nobody.
+    fn safe(&self, studio: Option<&str>, lock: bool) -> Result<Done> {
+        let mut ended = self.lower(studio, lock)?;
+        let turn = RightsLock::take(self.home);
+        // Again, since whoever had the turn may have raised them.
+        ended.extend(self.lower(studio, lock)?);
+        let mut said = match (studio, lock) {
+            (None, _) => "Safe mode is on: agents can read, and change nothing.".to_owned(),
+            (Some(studio), false) => format!("Safe mode is on for {studio}."),
+            (Some(studio), true) => format!("{studio} is locked to Safe mode."),
+        };
+        for id in ended {
+            said += &format!(" Standing approval {id} has ended.");
+        }
+        let deed = self.deed("safe", json!({ "studio": studio, "lock": lock }), &said);
+        let journalled = turn.and_then(|_turn| {
+            let journal = Journal::open(self.home)?;
+            note(&journal, deed)?;
+            said.extend(under_way(&journal, studio));
+            match studio {
+                None => journal.withdraw_approvals(),
+                Some(_) => Ok(()),
+            }
+        });
+        Ok(lowered(said, journalled))
+    }
+
+    /// Gives the standing approvals that it has ended.
+    fn lower(&self, studio: Option<&str>, lock: bool) -> Result<Vec<i64>> {
+        match (studio, lock) {
+            (None, _) => Modes::make_safe(self.home)?,
+            (Some(_), false) => Modes::set(self.home, studio, Setting::default())?,
+            (Some(studio), true) => Modes::set_lock(self.home, studio, true)?,
+        }
+        TimedApproval::end_all(self.home, studio)
+    }
+
+    fn edit(&self, studio: Option<&str>, duration: Option<Duration>, unlock: bool) -> Result<Done> {
+        let _turn = RightsLock::take(self.home)?;
+        let modes = Modes::in_force(self.home);
+        let is_locked = |studio: &&str| !unlock && modes.locks().contains(&studio.to_lowercase());
+        if let Some(studio) = studio.filter(is_locked) {
+            return Err(Problem::new(format!("{studio} is locked to Safe mode."))
+                .hint("Add --unlock to lift the lock."));
+        }
+        let until = duration.map(|duration| Timestamp::now().checked_add(duration));
+        let until = until.transpose().context("That is too long")?;
+        let place = studio.map_or(String::new(), |studio| format!(" for {studio}"));
+        let span = match (duration, self.via) {
+            (Some(time), _) => format!("for {}", humantime::format_duration(time)),
+            (None, Via::Terminal) => "until `placeguard safe`".to_owned(),
+            (None, _) => "until you switch it off".to_owned(),
+        };
+        let said = format!("Edit mode is on{place}, {span}.");
+
+        // Rights are never raised off the record.
+        let arguments = json!({ "studio": studio, "until": until, "unlock": unlock });
+        let journal = Journal::open(self.home)?;
+        journal.log_before(self.deed("edit", arguments, &said), || {
+            if let Some(studio) = studio.filter(|_| unlock) {
+                Modes::set_lock(self.home, studio, false)?;
+            }
+            let mode = Mode::Edit;
+            Modes::set(self.home, studio, Setting { mode, until })
+        })?;
+        // A broken file of locks keeps everything in Safe mode, which the person should hear now.
+        Modes::load(self.home)?;
+        Ok(done(said))
+    }
+
+    fn approve(&self, id: i64, duration: Option<Duration>) -> Result<Done> {
+        let _turn = RightsLock::take(self.home)?;
+        let journal = Journal::open(self.home)?;
+        let Some(duration) = duration else {
+            let said = format!("Approved {id}, for that exact call, once.");
+            let deed = self.deed("approve", json!({ "id": id }), &said);
+            journal.answer_as(id, true, &deed, || Ok(()))?;
+            return Ok(done(said));
+        };
+        let standing = standing(&journal, id, duration)?;
+        let said = format!(
+            "Approved {id}, and for {}: {}.",
+            humantime::format_duration(duration),
+            standing.kind.words
+        );
+        let arguments = json!({ "id": id, "until": standing.until, "kind": standing.kind });
+        // It is saved before the answer shows, since the call that waits then runs under it.
+        let saved = Cell::new(false);
+        let answered = journal.answer_as(id, true, &self.deed("approve", arguments, &said), || {
+            saved.set(true);
+            standing.save(self.home)
+        });
+        if answered.is_err() && saved.get() {
+            TimedApproval::end(self.home, id)?;
+        }
+        answered.map(|_| done(said))
+    }
+
+    fn deny(&self, id: i64) -> Result<Done> {
+        let stands = TimedApproval::all(self.home)
+            .iter()
+            .any(|live| live.id == id);
+        if stands {
+            TimedApproval::end(self.home, id)?;
+            let said = format!("Standing approval {id} has ended.");
+            let deed = self.deed("deny", json!({ "id": id }), &said);
+            let journalled = Journal::open(self.home).and_then(|journal| {
+                // The request that began it may not have run yet.
+                match journal.answer_as(id, false, &deed, || Ok(())) {
+                    Ok(_) => Ok(()),
+                    Err(_) => note(&journal, deed),
+                }
+            });
+            return Ok(lowered(said, journalled));
+        }
+        let journal = Journal::open(self.home)?;
+        let Intent { tool, client, .. } = journal.existing(id)?.intent;
+        let said = format!("Denied {id}: {tool} from {client}.");
+        let deed = self.deed("deny", json!({ "id": id }), &said);
+        journal.answer_as(id, false, &deed, || Ok(()))?;
+        Ok(done(said))
+    }
+
+    fn discard(&self, id: i64) -> Result<Done> {
+        let journal = Journal::open(self.home)?;
+        let id = held::find(&journal, id)?.id;
+        let said = format!("Discarded {id}. It stays out of the place.");
+        let deed = Intent {
+            fingerprint: Some(journal::discarding(id)),
+            ..self.deed("discard", json!({ "id": id }), &said)
+        };
+        note(&journal, deed).map(|()| done(said))
+    }
+
+    fn deed(&self, verb: &str, mut arguments: Value, said: &str) -> Intent {
+        if let Some(arguments) = arguments.as_object_mut() {
+            arguments.insert("via".to_owned(), json!(self.via));
+        }
+        Intent {
+            arguments,
+            reason: Some(said.to_owned()),
+            ..Intent::new(PERSON, verb, Class::Admin, Decision::Allow, "person")
+        }
+    }
+}
+
+/// The standing approval that a request would become.
+pub fn standing(journal: &Journal, id: i64, duration: Duration) -> Result<TimedApproval> {
+    if duration.is_zero() || duration > LONGEST_TIMED_APPROVAL {
+        let longest = humantime::format_duration(LONGEST_TIMED_APPROVAL);
+        let cause = format!("A kind of call is approved for more than 0s and at most {longest}.");
+        return Err(Problem::new(cause).hint(format!("Try `placeguard approve {id} --for 10m`.")));
+    }
+    let intent = journal.waiting(id)?.intent;
+    let kind = intent.kind.ok_or_else(|| {
+        Problem::new(format!("Request {id} can be approved only once."))
+            .hint(format!("Run `placeguard approve {id}`."))
+    })?;
+    let since = Timestamp::now();
+    Ok(TimedApproval {
+        id,
+        since,
+        until: since.checked_add(duration).context("That is too long")?,
+        kind,
+        place: intent.place,
+    })
+}
+
+/// A sentence for each write that Safe mode has come too late to keep back.
+fn under_way(journal: &Journal, studio: Option<&str>) -> Vec<String> {
+    let filter = Filter {
+        outcomes: vec![Outcome::Pending],
+        limit: Some(MOST_NAMED),
+        ..Filter::default()
+    };
+    let rows = journal.list(&filter).unwrap_or_default().into_iter();
+    let is_there = |row: &Summary| {
+        let place = row
+            .place
+            .as_ref()
+            .map_or(StudioSelector::Nowhere, StudioSelector::of);
+        studio.is_none_or(|studio| place.is(studio))
+    };
+    let sentence = |Summary {
+                        id, tool, class, ..
+                    }| match class {
+        Class::Luau => format!(" Record {id} ({tool}) is under way, and is told to stop."),
+        _ => format!(" Record {id} ({tool}) is under way, and may still finish."),
+    };
+    rows.filter(is_there).map(sentence).collect()
+}
+
+fn note(journal: &Journal, deed: Intent) -> Result<()> {
+    let done = Settlement::bare(Outcome::Done);
+    journal.log(&[(journal::now(), deed, done)]).map(drop)
+}
+
+fn done(said: String) -> Done {
+    lowered(said, Ok(()))
+}
+
+fn lowered(said: String, journalled: Result<()>) -> Done {
+    let warn =
+        |problem: Problem| format!("this is in force, but not journalled. {}", problem.cause);
+    Done {
+        said,
+        warning: journalled.err().map(warn),
+    }
+}

@@ -1,0 +1,7 @@
+//! What a person does to the gate: modes, approvals and denials, and how they hear of a request.
+
+pub mod acts;
+mod notifier;
+pub mod requests;
+
+pub use notifier::Notices;

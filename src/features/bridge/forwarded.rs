@@ -1,0 +1,103 @@
+//! A bridge's tool of which nothing can be read back.
+
+use std::sync::Arc;
+
+use super::recorded::Recorded;
+use super::replies::gave_up;
+use crate::features::calls::{Handler, Read, answer_in_doubt, handle, late, read_of, sent_plainly};
+use crate::kernel::gate::{ReadPermit, WritePermit};
+use crate::kernel::{
+    Attempt, CallContext, Effect, Ending, Kernel, Sending, Sent, Stop, Written, receipt,
+};
+use crate::model::Settlement;
+use crate::problem::Problem;
+use crate::rpc::{Answer, ToolResult};
+use crate::studio::Forward;
+use crate::studio::runtime::Fault;
+
+/// Answers a call of a bridge's tool that runs no guarded code.
+pub async fn answer(kernel: &Kernel, call: &CallContext) -> Answer {
+    match &call.checked.classification().recording {
+        Some(recording) => {
+            Box::pin(handle(
+                kernel,
+                call,
+                Recorded {
+                    call,
+                    recording,
+                    gaps: Vec::new(),
+                },
+            ))
+            .await
+        }
+        None => handle(kernel, call, Forwarded(call)).await,
+    }
+}
+
+struct Forwarded<'a>(&'a CallContext);
+
+impl Effect for Forwarded<'_> {
+    type Payload = Forward;
+    type Reply = Answer;
+
+    async fn prepare(&mut self, _: &mut Attempt) -> Result<Forward, Stop> {
+        Ok(Forward {
+            studio: self.0.named_studio(),
+        })
+    }
+
+    async fn send(&mut self, permit: WritePermit<Forward>, sending: &mut Sending) -> Sent<Answer> {
+        let (link, exchange) = (Arc::clone(self.0.link()), self.0.exchange.clone());
+        let has_studio = sending.target.vm.is_some();
+        let mut sent = Box::pin(async move {
+            let answer = link.send(permit, &exchange).await?;
+            // A bridge that stops waiting for Studio answers with an error, though the call may
+            // have run. With no Studio to begin with, the same words mean that nothing did.
+            let failure = (has_studio && ToolResult::reports_error(&answer))
+                .then(|| ToolResult::open(&answer));
+            match failure.filter(|reply| gave_up(&link, reply)) {
+                Some(reply) => Err(Fault::Lost(Problem::new(reply.joined_text()))),
+                None => Ok(answer),
+            }
+        });
+        match self.0.await_reply(sent.as_mut()).await {
+            Some(ended) => ended.map_or_else(Sent::from, sent_plainly),
+            None => late(self.0, async {
+                let settlement = Settlement::bare(receipt::outcome_of(&sent.await?));
+                Ok(Some(Ending::Settled(Box::new(settlement))))
+            }),
+        }
+    }
+}
+
+impl Handler for Forwarded<'_> {
+    async fn read(&mut self, permit: ReadPermit) -> Read {
+        let (call, link) = (self.0, self.0.link());
+        let read = async {
+            let to = Forward {
+                studio: call.named_studio(),
+            };
+            let answer = link.read(permit, to, &call.exchange).await?;
+            if link.switching_tool() == Some(&call.checked.call().tool)
+                && !ToolResult::reports_error(&answer)
+            {
+                let picked = call.named_studio();
+                *call.caller.chosen.lock() = picked;
+            }
+            Ok(answer)
+        };
+        Ok(read_of(call.with_timeout(read).await))
+    }
+
+    fn answer(
+        self,
+        Written {
+            id,
+            settlement,
+            reply,
+            ..
+        }: Written<Answer>,
+    ) -> Answer {
+        reply.unwrap_or_else(|why| answer_in_doubt(self.0, id, &why, &settlement, &[]))
+    }
+}

@@ -1,0 +1,12 @@
+//! A bridge's own tools. A call goes on as it was sent, and what it changes is read before and after.
+
+mod checks;
+mod forwarded;
+mod preview;
+mod recorded;
+mod replies;
+mod source;
+mod watch;
+
+pub use checks::{GeometryRules, ProtectedSubtrees};
+pub use forwarded::answer;

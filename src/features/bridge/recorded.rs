@@ -1,0 +1,190 @@
+//! A bridge's write tool whose rule says what to watch: read that, record, send, and read it again.
+
+use std::sync::Arc;
+
+use super::preview::preview;
+use super::replies::{added, error_of, finish, gave_up, job_of};
+use super::watch::watch;
+use crate::features::calls::{
+    Handler, Read, add_findings, answer_in_doubt, late, note, read_of, with_note,
+};
+use crate::kernel::gate::{Lease, ReadPermit, WritePermit};
+use crate::kernel::{
+    Attempt, CallContext, Effect, Ending, PendingWrite, Question, Sending, Sent, Stop, WriteTarget,
+    Written,
+};
+use crate::model::{Grant, Preview, Settlement, fresh_id};
+use crate::policy::Recording;
+use crate::problem::{Problem, Result};
+use crate::rpc::{Answer, ToolResult};
+use crate::studio::runtime::{Added, Captured, Fault, Mutation};
+use crate::studio::{Forward, Vm};
+
+pub(super) struct Recorded<'a> {
+    pub call: &'a CallContext,
+    pub recording: &'a Recording,
+    /// What the runtime has said that an undo would miss.
+    pub gaps: Vec<String>,
+}
+
+impl Effect for Recorded<'_> {
+    type Payload = Forward;
+    type Reply = Answer;
+
+    async fn preview(
+        &mut self,
+        target: &WriteTarget,
+        grants: &[Grant],
+    ) -> Result<Option<Preview>, Stop> {
+        Ok(preview(self.call, target, grants).await)
+    }
+
+    async fn prepare(&mut self, attempt: &mut Attempt) -> Result<Forward, Stop> {
+        let checked = &self.call.checked;
+        let refuse = |problem| Stop::from(checked.refuse_by("pre-state", problem));
+        let unwatched = || checked.refuse(Problem::new("its rule does not say what to watch."));
+        let watch = watch(self.recording).ok_or_else(unwatched)?;
+        let (vm, operation) = (attempt.target.require_vm().map_err(refuse)?, fresh_id());
+        let protected = attempt.protected(self.call);
+        let pre_state = match vm
+            .capture(&operation, &watch, attempt.grants(), &protected)
+            .await
+        {
+            Ok(Captured::Ready {
+                place,
+                pre_state,
+                gaps,
+            }) if place.session == attempt.target.session() => {
+                self.gaps = gaps;
+                pre_state
+            }
+            Ok(Captured::Ready { .. }) | Err(Fault::OtherPlace) => return Err(Stop::OtherPlace),
+            // Sent on, it could meet an instance that has appeared since, with nothing recorded.
+            Ok(Captured::Missing { .. }) => {
+                let problem = Problem::new("no instance is at the path that this call names.");
+                return Err(refuse(problem.hint("Check the path.")));
+            }
+            Ok(Captured::Refused(problem)) => return Err(refuse(problem)),
+            Ok(Captured::Forbidden { rule, problem }) => {
+                return Err(checked.refuse_by(&rule, problem).into());
+            }
+            Ok(Captured::Needs { need, .. }) => {
+                return Err(Stop::Ask(Question::for_need(&need, attempt.grants())));
+            }
+            Err(Fault::NotRun(Problem { cause, hint }) | Fault::Lost(Problem { cause, hint })) => {
+                let cause =
+                    format!("placeguard could not read what this call would change. {cause}");
+                return Err(refuse(Problem { cause, hint }));
+            }
+        };
+        let studio = Some(vm.window.id.clone());
+        (attempt.intent.operation, attempt.intent.pre_state) = (Some(operation), Some(pre_state));
+        Ok(Forward { studio })
+    }
+
+    async fn send(&mut self, permit: WritePermit<Forward>, sending: &mut Sending) -> Sent<Answer> {
+        let (call, recording, lease) = (self.call, self.recording.clone(), permit.lease().clone());
+        let (vm, pending) = match sending.target.require_vm() {
+            Ok(vm) => (vm.clone(), &mut sending.pending),
+            Err(problem) => return Sent::NotRun(Fault::NotRun(problem)),
+        };
+        pending.gaps = std::mem::take(&mut self.gaps);
+        // It can outlive its client, and does not keep the bridge running.
+        let (link, exchange) = (Arc::clone(call.link()), call.exchange.clone());
+        let mut sent = Box::pin(async move { link.send(permit, &exchange).await });
+        let answer = match call.await_reply(sent.as_mut()).await {
+            Some(Ok(answer)) => answer,
+            Some(Err(fault)) => return fault.into(),
+            None => {
+                return late(call, async move {
+                    Ok(finish(&vm, &recording, ToolResult::open(&sent.await?)).await)
+                });
+            }
+        };
+        let reply = ToolResult::open(&answer);
+        if gave_up(call.link(), &reply) {
+            return Sent::unknown(Problem::new(reply.joined_text()));
+        }
+        if job_of(&recording, &reply).is_some() {
+            pending.job = true;
+            return Sent::Unknown {
+                why: Problem::new(
+                    "The job goes on after the reply; its result is recorded when it ends.",
+                ),
+                reply: Some(answer),
+                late: Some(Box::pin(
+                    async move { finish(&vm, &recording, reply).await },
+                )),
+            };
+        }
+        let (added, error) = (added(&recording, [&reply]), error_of(&reply));
+        pending.ending = Some(Ending::Replied {
+            added: added.clone(),
+            error,
+        });
+        match read_back(&vm, &lease, pending, added).await {
+            Ok(settlement) => Sent::Settled(settlement, answer),
+            Err(fault) => Sent::Unknown {
+                why: Problem::new(format!("It could not be read back. {fault}")),
+                reply: Some(answer),
+                late: None,
+            },
+        }
+    }
+}
+
+/// A model that a bridge has left in its staging folder is moved to the workspace, if the lease
+/// still holds. Otherwise it is recorded where it lies.
+async fn read_back(
+    vm: &Vm,
+    lease: &Lease,
+    pending: &PendingWrite,
+    added: Added,
+) -> Result<Settlement, Fault> {
+    if let Some(Recording::Insertion { staged: true, .. }) = pending.recording {
+        let unstage = Mutation::Unstage {
+            operation: pending.operation().to_owned(),
+            pre_state: pending.intent.pre_state.clone().unwrap_or_default(),
+            added,
+        };
+        match vm.step(lease, unstage).await {
+            Err(Fault::NotRun(_)) => {}
+            moved => return moved.map(|receipt| pending.settlement(receipt)),
+        }
+    }
+    pending.read_back(vm).await
+}
+
+impl Handler for Recorded<'_> {
+    async fn read(&mut self, permit: ReadPermit) -> Read {
+        let (call, studio) = (self.call, self.call.named_studio());
+        let read = async {
+            Ok(call
+                .link()
+                .read(permit, Forward { studio }, &call.exchange)
+                .await?)
+        };
+        Ok(read_of(call.with_timeout(read).await))
+    }
+
+    fn answer(self, written: Written<Answer>) -> Answer {
+        let (
+            call,
+            Written {
+                id,
+                settlement,
+                reply,
+                findings,
+            },
+        ) = (self.call, written);
+        let answer = match reply {
+            Ok(answer) => answer,
+            Err(why) => return answer_in_doubt(call, id, &why, &settlement, &findings),
+        };
+        let mut reply = ToolResult::open(&answer);
+        match add_findings(call, &mut reply, &findings) {
+            true => with_note(call, answer, reply, &note(call, id, &settlement)),
+            false => reply.close(),
+        }
+    }
+}

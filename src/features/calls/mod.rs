@@ -1,0 +1,12 @@
+//! What the features that answer a client share: the way through the kernel, and the notes in a result.
+
+mod handler;
+mod note;
+mod presses;
+mod rojo;
+mod tool;
+
+pub use handler::{Handler, Read, failure, handle, late, read_of, sent_plainly};
+pub use note::{add_findings, add_note, answer_in_doubt, note, with_note};
+pub use presses::{heed, note_presses};
+pub use tool::{Served, Tool, Write, serve_plainly, wait_time};

@@ -1,0 +1,59 @@
+//! The question that a guarded run ends in, with what the code did before it was rolled back.
+
+use crate::kernel::gate::Lease;
+use crate::kernel::{Question, receipt};
+use crate::model::{Change, Preview, Settlement};
+use crate::studio::runtime::{Ending, Ran};
+
+pub(super) fn question_after(
+    lease: &Lease,
+    ran: &Ran,
+    settlement: &Settlement,
+) -> Option<Question> {
+    let (question, mut preview) = match &ran.ending {
+        _ if lease.is_dry_run() => (Question::of_rule(lease.checked()), Some(of_dry_run(ran))),
+        Ending::Needs(need) => {
+            let extent = match need.line {
+                Some(line) => format!("up to line {line}; what follows is not known"),
+                None => "up to where it stopped".to_owned(),
+            };
+            let preview = ran
+                .preview
+                .clone()
+                .map(|changes| rolled_back(&extent, changes));
+            (Question::for_need(need, lease.grants()), preview)
+        }
+        _ => return None,
+    };
+    if !settlement.changes.is_empty() {
+        let id = lease.record();
+        let note = format!("none. The try could not be rolled back in full: see record {id}.");
+        preview = Some(Preview::new(note, Vec::new()));
+    }
+    Some(question.with_preview(preview))
+}
+
+fn of_dry_run(ran: &Ran) -> Preview {
+    let none = |why: &str| Preview::new(format!("none. In a dry run {why}"), Vec::new());
+    let (line, what) = match &ran.ending {
+        Ending::Returned(_) => return rolled_back("in a dry run", ran.receipt.changes.clone()),
+        Ending::Failed(_) => return none("the code ended in an error."),
+        Ending::Deadline => return none("the code ran past its deadline."),
+        Ending::Refused { line, what } => (line, what),
+        Ending::Needs(need) => (&need.line, &need.what),
+    };
+    let stop = receipt::action_at(*line, what);
+    match ran.preview.clone() {
+        Some(changes) => rolled_back(&format!("in a dry run, until {stop}"), changes),
+        None => none(&format!("{stop}.")),
+    }
+}
+
+/// `extent` reads like "up to line 3".
+fn rolled_back(extent: &str, changes: Vec<Change>) -> Preview {
+    let note = match changes.is_empty() {
+        true => format!("the code changed nothing in the place {extent}."),
+        false => format!("what the code did {extent}. It was rolled back."),
+    };
+    Preview::new(note, changes)
+}

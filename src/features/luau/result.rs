@@ -1,0 +1,93 @@
+//! The result of guarded code.
+
+use serde_json::{Value, json};
+
+use crate::features::calls::add_note;
+use crate::kernel::CallContext;
+use crate::kernel::gate::UNGUARDED;
+use crate::kernel::receipt::error_of;
+use crate::model::{Change, asks_dry_run};
+use crate::rpc::{ToolResult, object};
+use crate::studio::adapter::Evaluation;
+use crate::studio::runtime::{Ending, Ran};
+use crate::studio::{Guarded, Vm};
+use crate::text;
+
+const LONGEST_DIFF: usize = 6000;
+
+fn run_result(call: &CallContext, value: Result<Option<&str>, &str>, ran: &Ran) -> ToolResult {
+    let mut body = object(match value {
+        Ok(Some(value)) => json!({ "ok": true, "value": value }),
+        Ok(None) => json!({ "ok": true }),
+        Err(error) => json!({ "ok": false, "error": error }),
+    });
+    let mut put = |key: &str, value| body.insert(key.to_owned(), value);
+    put("output", json!(ran.output));
+    let changes = &ran.receipt.changes;
+    if !changes.is_empty() {
+        put("changes", counts(changes));
+    }
+    put("duration_ms", json!(ran.report.duration_ms));
+    let warnings = [ran.report.warnings.as_slice(), &ran.cut_short].concat();
+    if !warnings.is_empty() {
+        put("warnings", json!(warnings));
+    }
+    if asks_dry_run(&call.checked.call().arguments) && value.is_ok() {
+        let report = json!({
+            "summary": text::summary(changes),
+            "changes": text::shorten(&text::changes(changes, false), LONGEST_DIFF),
+            "gaps": ran.receipt.gaps,
+        });
+        put("dry_run", report);
+    }
+    let mut result = ToolResult::data(body.into());
+    result.is_error = value.is_err();
+    result
+}
+
+/// `created` and `removed` count descendants too; `set` counts fields.
+fn counts(changes: &[Change]) -> Value {
+    let (mut created, mut removed, mut moved, mut set) = (0_u64, 0_u64, 0, 0);
+    for change in changes {
+        match change {
+            Change::Create { subtree, .. } => created = created.saturating_add(subtree.count),
+            Change::Remove { subtree, .. } => removed = removed.saturating_add(subtree.count),
+            Change::Move { .. } => moved += 1,
+            Change::Set { .. } => set += 1,
+        }
+    }
+    json!({ "created": created, "removed": removed, "reparented": moved, "set": set })
+}
+
+/// What the client gets: as `run` answers, or as its bridge would have.
+pub(super) fn result(call: &CallContext, vm: &Vm, Guarded { ran, reply }: Guarded) -> ToolResult {
+    let mut error = error_of(&ran.ending);
+    if let (Some(error), Ending::Refused { .. }) = (&mut error, &ran.ending) {
+        *error += &match call.is_native() && asks_dry_run(&call.checked.call().arguments) {
+            true => "\nTo run all of it, send the call without `dry_run`.".to_owned(),
+            false => format!(
+                "\nGuarded code may not do that. As a last resort, begin the code with the line \
+                     {UNGUARDED}: a person must approve that, and it cannot be undone."
+            ),
+        };
+    }
+    let value = match (&error, &ran.ending) {
+        (Some(error), _) => Err(error.as_str()),
+        (None, Ending::Returned(value)) => Ok(value.as_deref()),
+        (None, _) => Ok(None),
+    };
+    if call.is_native() {
+        return run_result(call, value, &ran);
+    }
+    let output = &ran.output;
+    let mut result = vm.unwrapped(reply, Evaluation { value, output });
+    let warnings = [ran.report.warnings, ran.cut_short].concat();
+    if !warnings.is_empty() {
+        add_note(
+            call,
+            &mut result,
+            &format!("placeguard: {}", warnings.join(" ")),
+        );
+    }
+    result
+}

@@ -1,0 +1,6 @@
+//! The controller's side of the panel in Studio.
+
+mod presses;
+mod view;
+
+pub use presses::Panels;

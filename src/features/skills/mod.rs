@@ -1,0 +1,17 @@
+//! Skills: named Luau programs, with the permissions that they declare. See `docs/skills.md`.
+
+pub mod admin;
+mod built_in;
+mod capsule;
+mod name;
+mod preflight;
+mod report;
+mod store;
+mod tool;
+
+pub use capsule::{Capsule, read_source};
+pub use name::Name;
+pub use preflight::{Need, preflight};
+pub use report::{Details, Summary};
+pub use store::{By, Deed, Store};
+pub use tool::SkillsTool;

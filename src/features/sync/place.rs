@@ -1,0 +1,194 @@
+//! The place's side. Every step is a call of `run` or `playtest` through the controller, as any
+//! client's is.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::names::{self, Class, Names};
+use crate::front::socket::Channel;
+use crate::home::Home;
+use crate::problem::{Context, Problem, Result};
+use crate::rpc::{self, ToolResult, object, text_at};
+use crate::studio::BridgeSpec;
+
+const PROGRAM: &str = include_str!("../../../plugin/sync/main.luau");
+/// The client that these calls are recorded under.
+const CLIENT: &str = "sync";
+/// The name by which rules know this command. No `--as` can spell it.
+const ENTRY: &str = "(sync)";
+
+pub struct Place {
+    home: Home,
+    bridge: BridgeSpec,
+    studio: Option<String>,
+    channel: Option<Channel>,
+    calls: i64,
+    /// The id or name of the place that answered first. Any other refuses our calls.
+    identity: Option<String>,
+}
+
+/// What is at a path: a script, a problem, or nothing.
+#[derive(Deserialize)]
+pub struct Row {
+    pub names: Names,
+    pub class: Option<Class>,
+    pub digest: Option<String>,
+    #[serde(default)]
+    pub size: usize,
+    pub text: Option<String>,
+    pub problem: Option<String>,
+}
+
+/// Made only if the script's digest is still `old`. With no `text`, it removes the script.
+#[derive(Serialize)]
+pub struct Edit {
+    pub names: Names,
+    pub class: Class,
+    pub old: Option<String>,
+    pub text: Option<String>,
+    /// The depth of the nearest script above it, for which no Folder may be made.
+    pub within: usize,
+}
+
+#[derive(Deserialize)]
+struct Reply {
+    place: String,
+    #[serde(default)]
+    rows: Vec<Row>,
+}
+
+impl Place {
+    pub fn new(home: &Home, bridge: BridgeSpec, studio: Option<String>) -> Self {
+        Self {
+            home: home.clone(),
+            bridge,
+            studio,
+            channel: None,
+            calls: 0,
+            identity: None,
+        }
+    }
+
+    pub async fn identity(&mut self) -> Result<String> {
+        if self.identity.is_none() {
+            self.run(json!({}), None).await?;
+        }
+        Ok(self.identity.clone().unwrap_or_default())
+    }
+
+    pub async fn describe(&mut self, paths: &[&Names], texts: bool) -> Result<Vec<Row>> {
+        let asked = json!({ "paths": paths, "texts": texts });
+        Ok(self.run(asked, None).await?.0)
+    }
+
+    pub async fn scripts_under(&mut self, roots: &[&Names]) -> Result<Vec<Row>> {
+        Ok(self.run(json!({ "under": roots }), None).await?.0)
+    }
+
+    /// Gives a row for each edit, and the id of the record if anything changed.
+    pub async fn apply(&mut self, edits: &[Edit]) -> Result<(Vec<Row>, Option<i64>)> {
+        let applied = self.run(json!({ "edits": edits }), Some("Sync")).await;
+        applied.map_err(|problem| Problem::new(for_a_person(&problem.to_string())))
+    }
+
+    pub async fn is_playing(&mut self) -> bool {
+        let status = self.call("playtest", json!({ "action": "status" })).await;
+        let status = status.ok().and_then(|status| status.json());
+        status.is_some_and(|status| status.get("running") == Some(&Value::Bool(true)))
+    }
+
+    /// Gives the tool's warning, if it has one.
+    pub async fn hotpatch(&mut self, names: &[String], text: &str) -> Result<Option<String>> {
+        let asked = json!({ "action": "hotpatch", "path": names::path(names), "source": text });
+        let result = self.call("playtest", asked).await?;
+        let done = result.json().filter(|done| done.get("patched").is_some());
+        let done = done.ok_or_else(|| Problem::new(result.joined_text()))?;
+        Ok(text_at(&done, "warning").map(str::to_owned))
+    }
+
+    async fn run(&mut self, args: Value, label: Option<&str>) -> Result<(Vec<Row>, Option<i64>)> {
+        let mut args = object(args);
+        args.insert("place".to_owned(), json!(self.identity));
+        let code = format!("return (function() {PROGRAM}\nend)()(S, args)");
+        let mut arguments = object(json!({ "code": code, "args": args }));
+        arguments.extend(label.map(|label| ("undo_label".to_owned(), label.into())));
+        let result = self.call("run", arguments.into()).await?;
+        let body = result.structured.clone().unwrap_or_default();
+        let value = text_at(&body, "value").ok_or_else(|| Problem::new(result.joined_text()))?;
+        let reply: Reply = serde_json::from_str(value).context("Studio's reply is unreadable")?;
+        self.identity = Some(reply.place);
+        Ok((reply.rows, text_at(&body, "placeguard").and_then(record_in)))
+    }
+
+    async fn call(&mut self, tool: &str, arguments: Value) -> Result<ToolResult> {
+        let mut arguments = object(arguments);
+        arguments.extend((self.studio.clone()).map(|id| ("studio".to_owned(), id.into())));
+        let params = json!({ "name": tool, "arguments": arguments });
+        let result = ToolResult::open(&self.request("tools/call", params).await?);
+        if !result.is_error {
+            return Ok(result);
+        }
+        let said = result
+            .structured
+            .as_ref()
+            .and_then(|it| text_at(it, "error"));
+        Err(Problem::new(
+            said.map_or_else(|| result.joined_text(), str::to_owned),
+        ))
+    }
+
+    /// Beside a bridge, our tools are there only if the user has asked for them.
+    pub async fn require_tools(&mut self) -> Result<()> {
+        let listed = self.request("tools/list", json!({})).await?;
+        let listed = listed.map_err(|error| Problem::new(error.message))?;
+        let listed: Value = serde_json::from_str(listed.get()).unwrap_or_default();
+        let tools = listed.get("tools").and_then(Value::as_array);
+        let has = |name| (tools.into_iter().flatten()).any(|it| text_at(it, "name") == Some(name));
+        if has("placeguard_run") {
+            return Err(
+                Problem::new("This bridge has a `run` of its own, so sync cannot use it.")
+                    .hint("Use placeguard's plugin, with --no-bridge."),
+            );
+        }
+        has("run").then_some(()).ok_or_else(|| {
+            Problem::new("sync needs placeguard's own tools, which are off beside a bridge.").hint(
+                "Set `native_tools = true` in config.toml, or use placeguard's plugin, with --no-bridge.",
+            )
+        })
+    }
+
+    /// A broken connection is dropped, and the next request makes a new one.
+    async fn request(&mut self, method: &str, params: Value) -> Result<rpc::Answer> {
+        let mut channel = match self.channel.take() {
+            Some(channel) => channel,
+            None => Channel::for_mcp(&self.home, self.bridge.clone(), ENTRY, true).await?,
+        };
+        self.calls += 1;
+        let answer = channel.request(self.calls, CLIENT, method, params).await?;
+        self.channel = Some(channel);
+        Ok(answer)
+    }
+}
+
+/// The gate words its refusals for an agent, who has written the code and must ask the user.
+fn for_a_person(said: &str) -> String {
+    let first = said.lines().next().unwrap_or_default();
+    let approval = said
+        .split('`')
+        .find(|it| it.starts_with("placeguard approve "));
+    match approval {
+        _ if first.starts_with("Blocked: Safe mode is on") => {
+            "Safe mode is on. To push, run `placeguard edit`".to_owned()
+        }
+        Some(command) if first.starts_with("Pending: ") => {
+            format!("{first} Run `{command}`, then push or save again")
+        }
+        _ if first.starts_with("Blocked: ") => first.to_owned(),
+        _ => said.to_owned(),
+    }
+}
+
+fn record_in(note: &str) -> Option<i64> {
+    let (_, rest) = note.split_once("placeguard record ")?;
+    rest.split(',').next()?.parse().ok()
+}

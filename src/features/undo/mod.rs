@@ -1,0 +1,17 @@
+//! Taking records back. An undo is a write like any other: gated, recorded first, and read back.
+
+mod apply;
+mod asker;
+pub mod merge;
+mod place;
+pub mod redone;
+mod report;
+mod request;
+mod select;
+mod service;
+
+pub use asker::Asker;
+pub use report::{Conflict, Report, Status, plain};
+pub use request::Request;
+pub use select::Selection;
+pub use service::{OutsideUndo, Undo};

@@ -1,0 +1,255 @@
+//! `placeguard undo` and the `undo` tool: choose the records, and find where they belong.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use tokio_util::sync::CancellationToken;
+
+use super::apply;
+use super::asker::Asker;
+use super::place::open_place;
+use super::report::{Report, Status};
+use super::request::Request;
+use super::select::{self, Owner, Selection};
+use crate::features::calls::{Tool, failure};
+use crate::home::Home;
+use crate::journal::{Filter, JournalWriter};
+use crate::kernel::{CallContext, Kernel};
+use crate::model::{Outcome, Record, asks_dry_run};
+use crate::outside::Keys;
+use crate::problem::{Context, Problem, Result};
+use crate::rpc::Answer;
+use crate::studio::{Attachment, BridgeSpec, Bridges};
+
+/// How long an undo waits for the writes that are under way before it chooses its records.
+const DRAIN_LIMIT: Duration = Duration::from_secs(30);
+
+/// Takes back the records of a service outside Studio.
+pub trait OutsideUndo: Send + Sync {
+    fn holds(&self, record: &Record) -> bool;
+
+    /// Finds out what its writes did whose reply was lost, so that no undo passes over them.
+    fn settle<'a>(&'a self, keys: &'a Keys) -> BoxFuture<'a, ()>;
+
+    /// A person's undo, or anyone's dry run.
+    fn undo<'a>(
+        &'a self,
+        asker: &'a Asker<'a>,
+        request: &'a Request,
+        selection: Selection,
+    ) -> BoxFuture<'a, Result<Report>>;
+
+    /// An agent's undo, which may have to wait for a person.
+    fn ask<'a>(
+        &'a self,
+        asker: &'a Asker<'a>,
+        call: &'a CallContext,
+        records: &'a [Record],
+    ) -> BoxFuture<'a, Result<Answer>>;
+}
+
+pub struct Undo {
+    pub home: Home,
+    pub kernel: Arc<Kernel>,
+    pub journal: Arc<JournalWriter>,
+    pub bridges: Arc<Bridges>,
+    pub outside: Arc<dyn OutsideUndo>,
+}
+
+impl Undo {
+    /// `placeguard undo`.
+    pub async fn run(&self, request: &Request, cancel: &CancellationToken) -> Result<Report> {
+        let asker = Asker::of_command(&self.kernel, request, cancel)?;
+        let (selection, _bridges) = self.choose(&asker, request).await?;
+        self.undo(&asker, request, selection).await
+    }
+
+    /// Undoes the write of a call that its client has cancelled, and gives the undo's record.
+    pub async fn roll_back(&self, call: &CallContext, id: i64) -> Result<i64> {
+        let never = CancellationToken::new();
+        let asker = Asker {
+            checked: self
+                .kernel
+                .gate
+                .check_rollback(&call.checked.call().client, id),
+            cancel: &never,
+            ..Asker::of_call(&self.kernel, call)
+        };
+        let request = Request {
+            ids: vec![id],
+            ..Request::default()
+        };
+        let (selection, _bridges) = self.choose(&asker, &request).await?;
+        let report = self.undo(&asker, &request, selection).await?;
+        (report.record.filter(|_| report.status == Status::Undone))
+            .ok_or_else(|| Problem::new(report.describe(false)))
+    }
+
+    /// The agent's tool: Edit mode, its own records, no force.
+    async fn answer_agent(&self, call: &CallContext) -> Result<Answer> {
+        if let Some(refusal) = self.kernel.refusal_anywhere(&call.checked) {
+            return Err(self.kernel.refuse(Some(call), refusal).into());
+        }
+        let ids = call
+            .arguments()
+            .get("ids")
+            .cloned()
+            .map(serde_json::from_value);
+        let request = Request {
+            ids: ids
+                .transpose()
+                .context("Unreadable ids")?
+                .unwrap_or_default(),
+            dry_run: asks_dry_run(call.arguments()),
+            keys: call.caller.keys.clone(),
+            ..Request::default()
+        };
+        let asker = Asker::of_call(&self.kernel, call);
+        let (selection, _bridges) = self.choose(&asker, &request).await?;
+        match self.is_outside(&selection) && !request.dry_run {
+            true => self.outside.ask(&asker, call, &selection.records).await,
+            false => Ok(self.undo(&asker, &request, selection).await?.answer()),
+        }
+    }
+
+    fn is_outside(&self, selection: &Selection) -> bool {
+        selection
+            .records
+            .iter()
+            .all(|record| self.outside.holds(record))
+    }
+
+    async fn undo(
+        &self,
+        asker: &Asker<'_>,
+        request: &Request,
+        mut selection: Selection,
+    ) -> Result<Report> {
+        if self.is_outside(&selection) {
+            return self.outside.undo(asker, request, selection).await;
+        }
+        // A place and a DataStore cannot be written all or nothing, so of a range this keeps the place's.
+        for Record { id, .. } in selection
+            .records
+            .extract_if(.., |record| self.outside.holds(record))
+        {
+            let cause = format!("Record {id} is of a DataStore, which takes an undo of its own");
+            if !request.ids.is_empty() {
+                return Err(Problem::new(format!("{cause}.")));
+            }
+            selection.passed_over.push(format!("{cause}: undo {id}."));
+        }
+        let (_bridge, open, is_certain) =
+            open_place(&self.bridges, &selection.records, request).await?;
+        apply::undo(asker, request, selection, &open, is_certain).await
+    }
+
+    /// Chooses the records once the writes that came before this undo have ended: "the latest"
+    /// may be one that is still running. With them come the bridges that it had to start.
+    async fn choose(
+        &self,
+        asker: &Asker<'_>,
+        request: &Request,
+    ) -> Result<(Selection, Vec<Arc<Attachment>>)> {
+        let started = self.settle_first(request).await?;
+        self.outside.settle(&request.keys).await;
+        let drain = async {
+            if let Some(call) = asker.call {
+                drop(call.caller.attachment.arrival.lock().await);
+            }
+            // A write passes through two queues: its window's, and then its place's.
+            drop(self.kernel.queues.drain().await?);
+            self.kernel.queues.drain().await
+        };
+        let busy = |_| {
+            Problem::new("A write is still under way.")
+                .hint("Try again when it has ended, or name the record to undo.")
+        };
+        let _turns = match request.ids.is_empty() {
+            true => tokio::time::timeout(DRAIN_LIMIT, drain)
+                .await
+                .map_err(busy)??,
+            false => Vec::new(),
+        };
+        let owner = asker.call.map(|call| Owner {
+            client: call.checked.call().client.clone(),
+            bridge: call.link().bridge.key.clone(),
+            written: call.caller.written(),
+        });
+        if let (Some(call), Some(owner)) = (asker.call, &owner)
+            && request.wants_latest()
+            && owner.written.is_empty()
+            && call.link().windows().await?.len() > 1
+        {
+            return Err(Problem::new(
+                "Several Studios are open, and this connection has written to none.",
+            )
+            .hint("Find the record with `history`, and name it in `ids`."));
+        }
+        let request = request.clone();
+        let selection = self
+            .journal
+            .run(move |journal| select::select(journal, &request, owner.as_ref()));
+        Ok((selection.await?, started))
+    }
+
+    /// After a crash the latest write may still be in doubt, and an undo must not pass over it.
+    /// The bridges that this starts run for as long as they are held.
+    async fn settle_first(&self, request: &Request) -> Result<Vec<Arc<Attachment>>> {
+        let filter = Filter {
+            since: request.since,
+            outcomes: vec![Outcome::Applied, Outcome::Partial, Outcome::Unknown],
+            limit: request.wants_latest().then_some(1),
+            ..Filter::default()
+        };
+        let filter = match request.wants_latest() {
+            true => filter,
+            false => Filter {
+                outcomes: vec![Outcome::Unknown],
+                ..filter
+            },
+        };
+        let mut held = Vec::new();
+        for row in self
+            .journal
+            .run(move |journal| journal.list(&filter))
+            .await?
+        {
+            let concerned = request.ids.is_empty() || request.ids.contains(&row.id);
+            let Some(key) = row
+                .bridge
+                .as_ref()
+                .filter(|_| concerned && self.kernel.settler.is_unsettled(row.id))
+            else {
+                continue;
+            };
+            let attachment = self
+                .bridges
+                .attach(BridgeSpec::recall(&self.home, key)?)
+                .await;
+            attachment.await_studio().await;
+            held.push(attachment);
+            self.kernel.settler.look_into(row.id).await;
+            if self.kernel.settler.is_unsettled(row.id) && request.wants_latest() {
+                return Err(Problem::new(format!(
+                    "What the latest write, record {}, did is not known yet.",
+                    row.id
+                ))
+                .hint("Try again in a moment, or name the record to undo."));
+            }
+        }
+        Ok(held)
+    }
+}
+
+impl Tool for Undo {
+    /// The records say which Studio it is for, and not its arguments.
+    fn answer<'a>(&'a self, _: &'a Kernel, call: &'a CallContext) -> BoxFuture<'a, Answer> {
+        Box::pin(async {
+            self.answer_agent(call)
+                .await
+                .unwrap_or_else(|problem| failure(&problem))
+        })
+    }
+}

@@ -1,0 +1,23 @@
+//! The part of the kernel that knows no Studio: what a call is, what the mode and the rules make of
+//! it, and the permit that the transports ask for.
+
+mod address;
+mod check;
+mod checked;
+mod limits;
+mod modes;
+mod permit;
+mod reload;
+mod timed;
+mod workspace;
+
+pub use address::check_url;
+pub use check::{Gate, UNGUARDED, classify};
+pub(super) use checked::Verdict;
+pub use checked::{Checked, Refusal};
+pub use limits::RateLimit;
+pub use modes::{Modes, Setting};
+pub(super) use permit::{Authorization, BoundBy};
+pub use permit::{Lease, Location, ReadPermit, Revoked, WritePermit};
+pub use timed::{LONGEST_TIMED_APPROVAL, TimedApproval};
+pub use workspace::Workspace;

@@ -1,0 +1,36 @@
+//! The only path of a write. [`Kernel::write`] queues, reads the mode, asks, records, checks again
+//! and settles. `docs/architecture.md` gives the order in which to read these files.
+
+mod admission;
+mod approval;
+mod call;
+mod caller;
+mod checks;
+mod effect;
+mod fingerprint;
+pub mod gate;
+mod pending;
+mod pre_send;
+mod question;
+mod queue;
+mod reach;
+pub mod receipt;
+mod repeat;
+pub mod restore;
+mod scope;
+mod settle;
+mod target;
+mod write;
+
+pub use approval::Notifier;
+pub use call::{CallContext, Routing};
+pub use caller::Caller;
+pub use checks::{Check, Settled};
+pub use effect::{Actor, Attempt, Effect, Finding, Sending, Sent, Stop, Unsent, Written};
+pub use pending::{Ending, PendingWrite};
+pub use pre_send::{Concern, Concerns, PreSendCheck};
+pub use question::Question;
+pub use queue::{Queues, Turn, queue_of};
+pub use settle::Settler;
+pub use target::WriteTarget;
+pub use write::{Extensions, Kernel};

@@ -1,0 +1,352 @@
+//! Storing what a write did, and finding that out when its reply did not say. It is never sent again.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use jiff::SignedDuration;
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+
+use super::checks::{Check, Rollback, Settled};
+use super::effect::Finding;
+use super::gate::Gate;
+use super::pending::{Ending, PendingWrite};
+use super::queue::{Queues, Turn, queue_of};
+use super::receipt;
+use super::target::WriteTarget;
+use crate::journal::{self, Filter, Journal, JournalWriter, order};
+use crate::model::{
+    BridgeKind, Call, Change, Evidence, EvidenceSource, Outcome, Record, Settlement,
+};
+use crate::policy::{Catalogue, StudioSelector};
+use crate::problem::{Problem, Result};
+use crate::rpc::object;
+use crate::studio::locate::{self, Found};
+use crate::studio::{Bridges, Vm};
+
+/// How long the first look may keep the caller waiting.
+const FIRST_LOOK: Duration = Duration::from_millis(1500);
+const FIRST_PAUSE: Duration = Duration::from_millis(250);
+const LAST_PAUSE: Duration = Duration::from_secs(5);
+/// How long a reply, or a Studio, is waited for.
+const LONGEST_WAIT: Duration = Duration::from_secs(60 * 60);
+const OLDEST_ADOPTED: SignedDuration = SignedDuration::from_hours(24);
+
+pub struct Settler {
+    pub(super) journal: Arc<JournalWriter>,
+    bridges: Arc<Bridges>,
+    queues: Arc<Queues>,
+    checks: Vec<Box<dyn Check>>,
+    kernel: Weak<dyn Rollback>,
+    unsettled: Mutex<BTreeMap<i64, PendingWrite>>,
+    nudged: Notify,
+}
+
+impl Settler {
+    pub(super) fn new(
+        journal: Arc<JournalWriter>,
+        bridges: Arc<Bridges>,
+        queues: Arc<Queues>,
+        (checks, kernel): (Vec<Box<dyn Check>>, Weak<dyn Rollback>),
+    ) -> Arc<Self> {
+        let (unsettled, nudged) = (Mutex::default(), Notify::new());
+        Arc::new(Self {
+            journal,
+            bridges,
+            queues,
+            checks,
+            kernel,
+            unsettled,
+            nudged,
+        })
+    }
+
+    /// Whether a Studio may yet show what that record did.
+    pub fn is_unsettled(&self, id: i64) -> bool {
+        self.unsettled.lock().contains_key(&id)
+    }
+
+    /// Stores what a write did, lets Studio drop its receipt, and runs the checks that follow.
+    /// `is_late` says that its client never heard. The caller holds the write's turn.
+    pub(super) async fn conclude(
+        &self,
+        vm: Option<&Vm>,
+        write: &PendingWrite,
+        mut settlement: Settlement,
+        is_late: bool,
+    ) -> (Settlement, Vec<Finding>) {
+        if let Some(evidence) = &mut settlement.evidence {
+            evidence.late |= is_late;
+        }
+        let stored = self.journal.settle(write.id, &settlement).await;
+        let vm = vm.filter(|_| write.intent.operation.is_some());
+        match (stored, vm) {
+            (Ok(()), Some(vm)) => vm.forget(write.operation()),
+            (Ok(()), None) => {}
+            (Err(Problem { cause, .. }), _) => {
+                (settlement.gaps).push(format!("The journal has yet to store this. {cause}"));
+            }
+        }
+        let findings = match (vm, self.kernel.upgrade()) {
+            (Some(vm), Some(kernel)) if !settlement.changes.is_empty() => {
+                let (settlement, kernel) = (&settlement, &*kernel);
+                Settled {
+                    vm,
+                    write,
+                    settlement,
+                    kernel,
+                }
+                .check(&self.checks)
+                .await
+            }
+            _ => Vec::new(),
+        };
+        // A reply that has come meanwhile may prove a conclusion from silence wrong.
+        let mut unsettled = self.unsettled.lock();
+        let has_news = write.ending.is_none()
+            && unsettled
+                .get(&write.id)
+                .is_some_and(|it| it.ending.is_some());
+        if !(has_news && settlement.changes.is_empty()) {
+            unsettled.remove(&write.id);
+        }
+        (settlement, findings)
+    }
+
+    /// Marks a write `unknown`, keeps it to be looked into, and takes one quick look.
+    pub(super) async fn suspend(
+        self: &Arc<Self>,
+        vm: Option<&Vm>,
+        write: PendingWrite,
+        why: &Problem,
+        late: Option<BoxFuture<'static, Option<Ending>>>,
+        is_late: bool,
+    ) -> (Settlement, Vec<Finding>) {
+        let unknown = receipt::unknown(why, None);
+        let _ = self.journal.settle(write.id, &unknown).await;
+        self.keep(write.clone());
+        let look = async { self.examine(vm?, write.id, false, is_late).await };
+        let found = match tokio::time::timeout(FIRST_LOOK, look).await {
+            Ok(Some((_, settlement))) => self.conclude(vm, &write, settlement, is_late).await,
+            _ => (unknown, Vec::new()),
+        };
+        if let Some(late) = late {
+            tokio::spawn(Arc::clone(self).await_late(write, late));
+        }
+        found
+    }
+
+    fn keep(&self, write: PendingWrite) {
+        if write.is_in_editor() {
+            self.unsettled.lock().insert(write.id, write);
+            self.nudged.notify_one();
+        }
+    }
+
+    /// Goes on listening for the reply to a write whose client has been answered.
+    async fn await_late(
+        self: Arc<Self>,
+        mut write: PendingWrite,
+        late: BoxFuture<'static, Option<Ending>>,
+    ) {
+        write.ending = tokio::time::timeout(LONGEST_WAIT, late)
+            .await
+            .ok()
+            .flatten();
+        let id = write.id;
+        let outcome = self.journal.run(move |journal| journal.outcome(id)).await;
+        // "Unchanged" was concluded from silence, and the reply may now prove it wrong.
+        if !matches!(outcome, Ok(Some(Outcome::Unknown | Outcome::Unchanged))) {
+            return;
+        }
+        if let Some(Ending::Settled(settlement)) = &mut write.ending {
+            let source = EvidenceSource::Reply;
+            settlement.evidence = Some(Evidence { source, late: true });
+            // It is stored now, since its Studio may be gone by its turn. Its checks wait for that.
+            let _ = self.journal.settle(id, settlement).await;
+            if settlement.changes.is_empty() {
+                self.unsettled.lock().remove(&id);
+                return;
+            }
+        }
+        if write.ending.is_some() || std::mem::take(&mut write.job) {
+            self.keep(write);
+        }
+    }
+
+    /// Takes over the writes that an earlier controller left open, and looks into all from then on.
+    pub(super) async fn adopt(self: &Arc<Self>, gate: &Gate) {
+        // With a journal that cannot be read, reads go on and writes are refused.
+        let records = self.journal.run(left_open).await;
+        let records = records.inspect_err(|problem| tracing::error!("{problem}"));
+        for record in records.unwrap_or_default() {
+            if record.settlement.outcome == Outcome::Pending {
+                let why = Problem::new("placeguard stopped before the reply came.");
+                let _ = self
+                    .journal
+                    .settle(record.id, &receipt::unknown(&why, None))
+                    .await;
+            }
+            // With evidence it has been looked into, and that is all there is to know.
+            if record.settlement.evidence.is_none() {
+                self.keep(adopted(gate, record));
+            }
+        }
+        tokio::spawn(Arc::clone(self).keep_looking());
+    }
+
+    fn all(&self) -> Vec<PendingWrite> {
+        let mut unsettled = self.unsettled.lock();
+        unsettled.retain(|_, write| write.since.elapsed() < LONGEST_WAIT);
+        unsettled.values().cloned().collect()
+    }
+
+    async fn keep_looking(self: Arc<Self>) {
+        let mut pause = FIRST_PAUSE;
+        loop {
+            let unsettled = self.all();
+            for write in &unsettled {
+                self.look_into(write.id).await;
+            }
+            let wait = if unsettled.is_empty() {
+                LONGEST_WAIT
+            } else {
+                pause
+            };
+            pause = tokio::select! {
+                () = self.nudged.notified() => FIRST_PAUSE,
+                () = self.bridges.attached_one.notified() => FIRST_PAUSE,
+                () = tokio::time::sleep(wait) => (pause * 2).min(LAST_PAUSE),
+            };
+        }
+    }
+
+    /// Looks into one write, if its bridge runs and its place is open.
+    pub async fn look_into(&self, id: i64) -> Option<()> {
+        let whereabouts =
+            |write: &PendingWrite| write.intent.bridge.clone().zip(write.intent.place.clone());
+        let (bridge, place) = self.unsettled.lock().get(&id).and_then(whereabouts)?;
+        let link = Arc::clone(&self.bridges.running(&bridge)?.link);
+        let (open, reopened) = match locate::find(&link, &place, None).await.ok()? {
+            Found::Open(open) => (open, false),
+            Found::Reopened(open) => (open, true),
+            Found::Likely(_) => return None,
+        };
+        let turn = self
+            .queues
+            .join(queue_of(&open.identity.place))
+            .ok()?
+            .turn()
+            .await;
+        self.settle_late(&open.vm, id, reopened, &turn).await
+    }
+
+    /// An earlier write to a place is read back before the one whose turn it is can blur it.
+    pub(super) async fn settle_earlier(&self, target: &WriteTarget, turn: Option<&Turn>) {
+        let (Some(vm), Some(turn)) = (&target.vm, turn) else {
+            return;
+        };
+        for write in self
+            .all()
+            .iter()
+            .filter(|it| it.session() == target.session())
+        {
+            self.settle_late(vm, write.id, false, turn).await;
+        }
+    }
+
+    async fn settle_late(&self, vm: &Vm, id: i64, reopened: bool, _turn: &Turn) -> Option<()> {
+        let (mut write, settlement) = self.examine(vm, id, reopened, true).await?;
+        if let (true, Some(place)) = (reopened, &mut write.intent.place) {
+            place
+                .session
+                .clone_from(&vm.identity().await.ok()?.place.session);
+        }
+        // Held, so that the bridge outlasts a client that has left until the checks are over.
+        let _bridge = self.bridges.running(&vm.link().bridge.key);
+        for finding in self.conclude(Some(vm), &write, settlement, true).await.1 {
+            if let Finding::Rejected(said) | Finding::Held(said) = finding {
+                tracing::info!("Record {id} ended late. {said}");
+            }
+        }
+        Some(())
+    }
+
+    async fn examine(
+        &self,
+        vm: &Vm,
+        id: i64,
+        reopened: bool,
+        is_late: bool,
+    ) -> Option<(PendingWrite, Settlement)> {
+        let write = self.unsettled.lock().get(&id).cloned()?;
+        let mut settlement = write.examine(vm, reopened).await.ok()??;
+        if write.intent.pre_state.is_some() && !settlement.changes.is_empty() {
+            let later = self.journal.run(move |journal| changes_after(journal, id));
+            settlement = write.own_part(settlement, &later.await.ok()?, is_late);
+        }
+        Some((write, settlement))
+    }
+}
+
+fn left_open(journal: &Journal) -> Result<Vec<Record>> {
+    let mut rows = journal.list(&Filter {
+        outcomes: vec![Outcome::Pending, Outcome::Unknown],
+        ..Filter::default()
+    })?;
+    let recent = journal::now() - OLDEST_ADOPTED;
+    rows.retain(|row| row.outcome == Outcome::Pending || row.time > recent);
+    rows.iter()
+        .filter_map(|row| journal.record(row.id).transpose())
+        .collect()
+}
+
+/// An earlier controller's write, as today's rules see it.
+fn adopted(gate: &Gate, Record { id, intent, .. }: Record) -> PendingWrite {
+    let policy = gate.policy();
+    let catalogue =
+        (intent.bridge.as_deref()).and_then(|key| Catalogue::load(&gate.home, key).ok()?);
+    let is_ours = intent.pre_state.is_none() && policy.knows(BridgeKind::Native, &intent.tool);
+    let call = Call {
+        client: intent.client.clone(),
+        bridge: catalogue
+            .filter(|_| !is_ours)
+            .map_or(BridgeKind::Native, |it| it.kind),
+        tool: intent.tool.clone(),
+        arguments: object(intent.arguments.clone()),
+    };
+    let studio = intent
+        .place
+        .as_ref()
+        .map_or(StudioSelector::Nowhere, StudioSelector::of);
+    let rule = policy.classify_as(&call, None).at(studio);
+    PendingWrite::new(id, intent, call.bridge, &rule)
+}
+
+/// What the writes that were sent after `id` changed, the newest first.
+fn changes_after(journal: &Journal, id: i64) -> Result<Vec<Change>> {
+    let own = order::position(journal, id)?;
+    let filter = Filter {
+        since: own.0,
+        outcomes: vec![Outcome::Applied, Outcome::Partial],
+        ..Filter::default()
+    };
+    let positions = order::list(journal, &filter)?
+        .into_iter()
+        .map(|row| order::position(journal, row.id));
+    let mut later = positions.collect::<Result<Vec<_>>>()?;
+    later.retain(|position| *position > own);
+    later.sort_unstable();
+    let mut changes = Vec::new();
+    for (_, id) in later.into_iter().rev() {
+        changes.extend(
+            journal
+                .record(id)?
+                .into_iter()
+                .flat_map(|record| record.settlement.changes),
+        );
+    }
+    Ok(changes)
+}
