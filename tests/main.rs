@@ -10,6 +10,7 @@
 #[macro_use]
 mod scenarios;
 
+mod architecture;
 mod assets;
 mod cloud;
 mod commands;
