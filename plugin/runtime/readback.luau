@@ -150,8 +150,31 @@ local function inserted(reading: Reading, isNew: (Instance) -> boolean?): { Inst
 	return ours
 end
 
+-- Something new where the bridge may have put it.
+local function newcomer(reading: Reading, isNew: (Instance) -> boolean?): Instance?
+	local candidates = if reading.state.lasting then Studio.descendants(game) else {}
+	for _, place in reading.pre.census or {} do
+		local parent = reading.resolve(place.target)
+		for _, child in if parent then Studio.children(parent) else {} do
+			table.insert(candidates, child)
+		end
+	end
+	for _, candidate in candidates do
+		-- Any read may have made a service.
+		if candidate.Parent ~= game and isNew(candidate) then
+			return candidate
+		end
+	end
+	return nil
+end
+
 local function readInsertions(reading: Reading, isNew: (Instance) -> boolean?)
 	local ours, isOurs = inserted(reading, isNew), {}
+	local unclaimed = if reading.pre.census and #ours == 0 then newcomer(reading, isNew) else nil
+	if unclaimed and #reading.gaps == 0 then
+		local where = Target.describe(unclaimed)
+		table.insert(reading.gaps, `{where} has appeared, and nothing shows whether this call inserted it.`)
+	end
 	for _, instance in ours do
 		isOurs[instance] = true
 	end

@@ -123,9 +123,10 @@ fn is_taken_back(offence: &Offence, ending: Ending, mode: &str) {
             });
         }
         Ending::AfterALookInVain => {
-            await_record(&rig, tool, "it has been looked into", |record| {
+            let id = await_record(&rig, tool, "it has been looked into", |record| {
                 record["evidence"].is_string()
             });
+            assert_eq!(rig.record(id)["outcome"], "unknown");
         }
         Ending::AfterARestart => {
             rig.kill_controller();
