@@ -50,7 +50,7 @@ struct Bench(Runtime);
 impl Bench {
     /// Gives what the code returns, and how long the call took in seconds.
     fn guarded(&self, code: &str, rights: Rights) -> (String, f64) {
-        let operation = uuid::Uuid::new_v4().to_string();
+        let operation = placeguard::model::fresh_id();
         let run = Run {
             code: code.to_owned(),
             operation: operation.clone(),

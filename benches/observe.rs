@@ -177,7 +177,7 @@ fn one_move(runtime: &Runtime, geometry: Geometry) -> f64 {
     };
     let once = |record| {
         let code = "workspace.Folder.Model.Part.Position += Vector3.new(0, 0.01, 0)";
-        let (operation, deadline) = (uuid::Uuid::new_v4().to_string(), Duration::from_secs(60));
+        let (operation, deadline) = (placeguard::model::fresh_id(), Duration::from_secs(60));
         let run = Run::of(&call, code, &operation, None, deadline, geometry).unwrap();
         let edit = Mutation::Run {
             run,

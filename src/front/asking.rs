@@ -8,6 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::questions::Responses;
 use super::session::{Session, Sink};
+use crate::model::fresh_id;
 use crate::rpc::{self, ErrorData, Message, Params, object, text_at};
 
 /// Asks a legacy client, until it has answered, its request has `ended` or the asker has left.
@@ -30,7 +31,7 @@ async fn ask_each(session: &Session, sink: &Sink, requests: Params) -> Responses
     let mut responses = Params::new();
     for (key, request) in requests {
         // Random, so that a late answer to a dead controller fits no question of the next.
-        let id = Value::from(format!("placeguard-{}", uuid::Uuid::new_v4().simple()));
+        let id = Value::from(format!("placeguard-{}", fresh_id()));
         let (reply, replied) = oneshot::channel();
         session.state.lock().asked.insert(id.to_string(), reply);
         let method = text_at(&request, "method").unwrap_or_default();

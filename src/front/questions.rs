@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
+use crate::model::fresh_id;
 use crate::rpc::{self, Answer, ErrorCode, ErrorData, Params, object, text_at};
 use crate::studio::{ANSWER_TIME, Event};
 use crate::text;
@@ -100,7 +101,7 @@ impl Parking {
             let cause = format!("{MOST_PARKED} requests wait for their client's input already.");
             return Err(ErrorData::internal_error(cause, None));
         }
-        let ticket = uuid::Uuid::new_v4().simple().to_string();
+        let ticket = fresh_id();
         let mut result = object(json!({ "resultType": "input_required", "requestState": ticket }));
         if !requests.is_empty() {
             result.insert("inputRequests".to_owned(), requests.into());

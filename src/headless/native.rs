@@ -155,7 +155,17 @@ fn add_runtime(lua: &Lua, native: &Table) -> mlua::Result<()> {
             .collect::<Vec<_>>())
     })?;
     add(lua, native, "guid", |_, ()| {
-        Ok(uuid::Uuid::new_v4().to_string())
+        // Version 4, as the engine's are.
+        let ([a, b, c], d, e) = (
+            rand::random::<[u16; 3]>(),
+            rand::random::<u32>(),
+            rand::random::<u64>() >> 16,
+        );
+        Ok(format!(
+            "{d:08x}-{a:04x}-4{:03x}-{:04x}-{e:012x}",
+            b >> 4,
+            c >> 2 | 0x8000
+        ))
     })?;
     add(lua, native, "unixTime", |_, ()| {
         Ok(jiff::Timestamp::now().as_duration().as_secs_f64())

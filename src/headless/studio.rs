@@ -10,6 +10,7 @@ use mlua::{BString, FromLuaMulti, IntoLuaMulti, Table};
 use super::data_models::{DataModels, EDIT, ENGINE_FAULT, Engine};
 use super::nodes::{self, Purpose};
 use super::{Options, dump, file};
+use crate::model::fresh_id;
 use crate::problem::{Context, Result};
 
 /// The pace at `fps` 0 while a playtest runs by the real clock.
@@ -181,7 +182,7 @@ impl Studio {
         match game.and_then(|game| nodes::to_dom(vec![game], Purpose::Dump)) {
             Ok(dom) => dump::dump(&dom),
             // Two failures must not pass for two equal places.
-            Err(error) => format!("{ENGINE_FAULT} ({}): {error}", uuid::Uuid::new_v4()),
+            Err(error) => format!("{ENGINE_FAULT} ({}): {error}", fresh_id()),
         }
     }
 }

@@ -7,7 +7,7 @@ use super::{ApprovalScope, Change, Class, Evidence, Grant, Preflight, Preview, S
 
 /// An id for an operation or a message, which nothing else has had and nobody can guess.
 pub fn fresh_id() -> String {
-    uuid::Uuid::new_v4().simple().to_string()
+    hex::encode(rand::random::<[u8; 16]>())
 }
 
 /// Where a call ran.

@@ -158,7 +158,7 @@ pub fn now<T>(future: impl Future<Output = T>) -> T {
 }
 
 pub fn operation() -> String {
-    uuid::Uuid::new_v4().to_string()
+    placeguard::model::fresh_id()
 }
 
 /// The steps that take these back. They pass through JSON, as they do through the journal.

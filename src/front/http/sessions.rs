@@ -4,6 +4,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use crate::model::fresh_id;
+
 pub const MOST_SESSIONS: usize = 256;
 
 /// Long, because some clients never start anew once their session is gone.
@@ -40,7 +42,7 @@ impl<T> Sessions<T> {
             let oldest = idle.min_by_key(|(_, entry)| entry.used)?.0.clone();
             self.by_id.remove(&oldest);
         }
-        let id = uuid::Uuid::new_v4().simple().to_string();
+        let id = fresh_id();
         self.by_id.insert(id.clone(), Entry { session, used: now });
         Some(id)
     }

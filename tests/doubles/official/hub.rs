@@ -110,7 +110,7 @@ impl Hub {
 
     fn adopt(self: &Arc<Self>, mut socket: WebSocketStream<TcpStream>) -> Arc<Peer> {
         let (outbox, mut outgoing) = mpsc::unbounded_channel::<Value>();
-        let id = uuid::Uuid::new_v4().to_string();
+        let id = placeguard::model::fresh_id();
         let peer = Arc::new(Peer {
             id,
             outbox,
