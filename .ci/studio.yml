@@ -39,7 +39,7 @@ globals:
   task: { any: true }
   warn: { any: true }
   workspace: { any: true }
-  # Only in a capsule.
+  # Only in a skill.
   S: { any: true }
   args: { any: true }
   # Only handed on to guarded code.

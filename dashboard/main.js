@@ -3,7 +3,7 @@
 import { Activity } from "./activity.js";
 import { ask, logIn, Problem } from "./api.js";
 import { Approvals } from "./approvals.js";
-import { Capsules } from "./capsules.js";
+import { Skills } from "./skills.js";
 import { Connections } from "./connections.js";
 import { arrange, button, fill, h, remembering } from "./dom.js";
 import { bindKeys, showHelp } from "./keys.js";
@@ -20,7 +20,7 @@ const SLOW_POLL_MS = 5000;
 
 const [timeline, approvals, connections] = [new Timeline(), new Approvals(), new Connections()];
 const activity = new Activity();
-const capsules = new Capsules();
+const skills = new Skills();
 const mode = new ModeSwitch();
 const waiting = h("span.count");
 const banners = h("div.banners", { role: "alert" });
@@ -30,7 +30,7 @@ const views = [
   { name: "approvals", label: ["Approvals", waiting], element: approvals.element },
   { name: "connections", label: ["Connections"], element: connections.element },
   { name: "activity", label: ["Activity"], element: activity.element },
-  { name: "capsules", label: ["Capsules"], element: capsules.element },
+  { name: "skills", label: ["Skills"], element: skills.element },
 ].map((view) => ({ ...view, tab: h("a", { href: `#${view.name}` }, view.label) }));
 
 /** @type {State | undefined} */
@@ -52,7 +52,7 @@ const shortcuts = [
   { keys: ["2"], does: "Approvals", act: () => go("approvals") },
   { keys: ["3"], does: "Connections", act: () => go("connections") },
   { keys: ["4"], does: "Activity", act: () => go("activity") },
-  { keys: ["5"], does: "Capsules", act: () => go("capsules") },
+  { keys: ["5"], does: "Skills", act: () => go("skills") },
   { keys: ["S"], does: "Safe mode, everywhere", act: makeSafe },
   { keys: ["e"], does: "Choose how long to be in Edit mode", act: () => chooseEdit() },
   { keys: ["?"], does: "This help", act: () => showHelp(shortcuts) },
@@ -75,7 +75,7 @@ function refreshView() {
   if (!timeline.element.hidden) timeline.refresh();
   if (!approvals.element.hidden) approvals.refresh(state.standing);
   if (!connections.element.hidden) connections.refresh(state);
-  if (!capsules.element.hidden) capsules.refresh();
+  if (!skills.element.hidden) skills.refresh();
   watch();
 }
 
@@ -103,7 +103,7 @@ async function lookSlowly() {
   arrange(banners, drawProblems(await ask("problems", {})));
   if (state && !connections.element.hidden) await connections.refresh(state);
   // A file that is edited by hand leaves no record.
-  if (!capsules.element.hidden) await capsules.refresh();
+  if (!skills.element.hidden) await skills.refresh();
 }
 
 /**

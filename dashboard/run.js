@@ -1,11 +1,11 @@
-// The form that runs a capsule through the gate.
+// The form that runs a skill through the gate.
 
 import { ask, Problem } from "./api.js";
 import { button, fill, h } from "./dom.js";
 import { dialog, failure, notice } from "./parts.js";
 import { steadyButton } from "./steady.js";
 
-/** @import { Capsule } from "./types.js" */
+/** @import { Skill } from "./types.js" */
 
 /**
  * What is typed is JSON if it reads as JSON, and else text.
@@ -35,7 +35,7 @@ function field(label, help) {
   return { label, input, row };
 }
 
-/** @param {Capsule} capsule */
+/** @param {Skill} skill */
 export function openRun({ name, description, args }) {
   const own = args.map((arg) => field(arg.name, arg.description));
   const more = field("args", "Any other arguments, as a JSON object");
@@ -50,7 +50,7 @@ export function openRun({ name, description, args }) {
     const typed = own.filter(({ input }) => input.value !== "");
     const given = Object.fromEntries(typed.map(({ label, input }) => [label, valueIn(input.value)]));
     const where = { dm: dm.input.value.trim() || undefined, studio: studio.input.value.trim() || undefined };
-    const { failed, text } = await ask("capsule_run", {
+    const { failed, text } = await ask("skill_run", {
       name,
       args: { ...others, ...given },
       dry_run,

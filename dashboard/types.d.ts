@@ -144,7 +144,7 @@ export type Activity = {
   hex?: string;
 };
 
-export type Capsule = {
+export type Skill = {
   name: string;
   description: string;
   permissions: string[];
@@ -154,7 +154,7 @@ export type Capsule = {
   deleted?: boolean;
   problem?: string;
 };
-export type CapsuleDetails = Capsule & {
+export type SkillDetails = Skill & {
   needs: { permission: string; line: number; member: string }[];
   undeclared: string[];
   lets: Record<string, string>;
@@ -162,13 +162,13 @@ export type CapsuleDetails = Capsule & {
   snapshots: { snapshot: number; time: string; by: string; deed: string }[];
   source: string | null;
 };
-export type CapsuleAct = { name: string } & (
+export type SkillAct = { name: string } & (
   | { act: "snapshot" }
   | { act: "rollback"; snapshot?: number }
   | { act: "grant"; permissions: string[]; seen: string }
   | { act: "revoke"; permissions: string[] }
 );
-export type CapsuleRun = { name: string; args: object; dry_run: boolean; dm?: string; studio?: string };
+export type SkillRun = { name: string; args: object; dry_run: boolean; dm?: string; studio?: string };
 
 type Nothing = Record<string, never>;
 
@@ -182,10 +182,10 @@ export type Routes = {
   approvals: [Nothing, { waiting: Request[]; held: Hold[] }];
   connections: [Nothing, Connections];
   activity: [{ since: { cursor: string | null; kinds: string[] } } | { picture: string }, Activity | null];
-  capsules: [Nothing, Capsule[]];
-  capsule: [{ name: string; snapshot?: number }, CapsuleDetails];
-  capsule_act: [CapsuleAct, Done];
-  capsule_run: [CapsuleRun, { failed: boolean; text: string }];
+  skills: [Nothing, Skill[]];
+  skill: [{ name: string; snapshot?: number }, SkillDetails];
+  skill_act: [SkillAct, Done];
+  skill_run: [SkillRun, { failed: boolean; text: string }];
   act: [Act, Done];
   undo: [UndoRequest, UndoReport];
 };

@@ -85,7 +85,7 @@ enum Command {
     Policy(policy::Args),
     /// Look for backdoors in a model or place file
     Scan(scan::Args),
-    /// List, run and roll back script capsules, and grant them permissions
+    /// List, run and roll back skills, and grant them permissions
     Skills(skills::Args),
     /// Make one gated tool call
     Call(call::Args),

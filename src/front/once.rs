@@ -12,10 +12,10 @@ use crate::rpc::{Answer, ToolResult, text_at};
 use crate::studio::{BridgeSpec, Launch};
 
 /// Where our `skills` is not offered, the call would be taken for an unknown tool of the bridge.
-pub fn require_capsules(config: &Config, bridge: &BridgeSpec) -> Result<()> {
+pub fn require_skills(config: &Config, bridge: &BridgeSpec) -> Result<()> {
     match bridge.launch {
         Launch::Command(_) if !config.native_tools => Err(Problem::new(
-            "Beside a bridge, capsules run only with placeguard's own tools on.",
+            "Beside a bridge, skills run only with placeguard's own tools on.",
         )
         .hint("Set `native_tools = true` in config.toml, and restart your MCP clients.")),
         _ => Ok(()),
@@ -30,8 +30,8 @@ pub async fn call(
     tool: &str,
     arguments: Arguments,
 ) -> Result<Answer> {
-    let is_capsules = tool == "skills" && arguments.get("action").is_some_and(|it| it != "run");
-    let await_studio = tool != "history" && !is_capsules;
+    let is_skills = tool == "skills" && arguments.get("action").is_some_and(|it| it != "run");
+    let await_studio = tool != "history" && !is_skills;
     let mut channel = Channel::for_mcp(home, bridge, SHELL_ENTRY, await_studio).await?;
     let params = json!({ "name": tool, "arguments": arguments });
     let answer = channel.request(1, client, "tools/call", params).await?;

@@ -1,4 +1,4 @@
-//! `policy/permissions.toml`: which members of the engine each permission of a capsule covers.
+//! `policy/permissions.toml`: which members of the engine each permission of a skill covers.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -32,7 +32,7 @@ pub type Members = BTreeMap<String, String>;
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Coverage {
-    /// Reads on from "It lets a capsule".
+    /// Reads on from "It lets a skill".
     #[serde(skip_serializing)]
     pub lets: String,
     pub methods: Members,
@@ -44,7 +44,7 @@ pub struct Coverage {
     pub waits: Option<u32>,
 }
 
-/// What `plugin/runtime/tools/permissions.luau` stops a capsule at.
+/// What `plugin/runtime/tools/permissions.luau` stops a skill at.
 #[derive(Debug, Clone, Serialize)]
 pub struct Withheld {
     name: Permission,

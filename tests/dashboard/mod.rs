@@ -1,9 +1,9 @@
 //! `placeguard dashboard`: its routes, and its page in Chromium.
 
 mod browser;
-mod capsules;
 mod login;
 mod routes;
+mod skills;
 
 use std::process::Command;
 

@@ -21,7 +21,7 @@ const see = (text) => page.getByText(text).filter({ visible: true }).first().wai
 /** @param {number} id */
 const request = (id) => page.locator(`.request[data-id="${id}"]`);
 
-const capsule = page.locator('[data-capsule="raise"]');
+const skill = page.locator('[data-skill="raise"]');
 
 /**
  * A button that has just moved takes no click, and scrolling to it moves it. It then shows as disabled.
@@ -171,20 +171,20 @@ const steps = {
     await page.locator('.safe[aria-pressed="true"]').waitFor();
   },
 
-  async grantCapsule() {
+  async grantSkill() {
     await page.keyboard.press("5");
     await see("<b>Raises</b> the door.");
     await see("settle_physics");
-    assert.equal(await capsule.getByRole("button", { name: "Run…" }).count(), 0);
-    await capsule.getByRole("button", { name: "Review…" }).click();
+    assert.equal(await skill.getByRole("button", { name: "Run…" }).count(), 0);
+    await skill.getByRole("button", { name: "Review…" }).click();
     await see("Position, line 4");
     await press("Grant transform");
     await see("raise is granted transform.");
     await page.keyboard.press("Escape");
   },
 
-  async runCapsule({ button, saying }) {
-    await capsule.getByRole("button", { name: "Run…" }).click();
+  async runSkill({ button, saying }) {
+    await skill.getByRole("button", { name: "Run…" }).click();
     await page.getByLabel("Its height").fill("40");
     await press(new RegExp(`^${button}$`), page.locator("dialog"));
     await page.locator("dialog pre", { hasText: saying }).waitFor();
@@ -192,7 +192,7 @@ const steps = {
   },
 
   async snapshotAndRollBack() {
-    await capsule.getByRole("button", { name: "Open…" }).click();
+    await skill.getByRole("button", { name: "Open…" }).click();
     await page.getByRole("button", { name: "Take a snapshot" }).click();
     await see("Kept raise: snapshot 2.");
     await press("Roll back to this", page.locator('[data-snapshot="1"]'));

@@ -1,4 +1,4 @@
-//! The eight capsules of `plugin/skills`.
+//! The eight skills of `plugin/skills`.
 
 use placeguard::features::skills::Store;
 use placeguard::headless::{Options, Studio};
@@ -20,7 +20,7 @@ fn each_compiles_and_declares_what_it_needs() {
         let details = store.details(&summary.name.parse().unwrap(), None).unwrap();
         assert_eq!(details.summary.problem, None);
         assert!(details.undeclared.is_empty(), "{:?}", details.needs);
-        assert!(!summary.capsule.description.is_empty() && !summary.capsule.args.is_empty());
+        assert!(!summary.skill.description.is_empty() && !summary.skill.args.is_empty());
     }
 }
 
@@ -146,13 +146,13 @@ fn where_the_engine_lacks_physics_the_place_stays_as_it_was() {
     );
 }
 
-/// Runs a capsule bare, against the stand-ins of `doubles.luau`. Gives its result and their log.
+/// Runs a skill bare, against the stand-ins of `doubles.luau`. Gives its result and their log.
 fn with_doubles(name: &str, args: &str) -> Result<Value, String> {
     let source =
         std::fs::read_to_string(repository(&format!("plugin/skills/{name}.luau"))).unwrap();
     let code = format!(
-        "local capsule = function(game, workspace, S, args) {source} end
-        return (function() {} end)()(capsule, {args})",
+        "local skill = function(game, workspace, S, args) {source} end
+        return (function() {} end)()(skill, {args})",
         include_str!("doubles.luau")
     );
     let studio = Studio::open(&repository("fixtures/demo.rbxlx"), Options::default()).unwrap();

@@ -22,7 +22,7 @@ fn the_list_names_what_is_wrong_with_each_file_and_hides_none() {
     old_fog          deleted
     raise            ready          transform        Raises a part.
     typo             unusable                        line 1: "htp" is no permission. There are http, datastore, remotes, dynamic_code, transform, frame_loop.
-    my tool.luau     unusable                        "my tool" cannot be a capsule's name. Use up to 64 letters, digits, `_` and `-`, such as count_parts. Rename the file.
+    my tool.luau     unusable                        "my tool" cannot be a skill's name. Use up to 64 letters, digits, `_` and `-`, such as count_parts. Rename the file.
     bulk_attributes  built in                        Sets or removes attributes on every instance that fits all t…
     "#);
     assert_snapshot!(sandbox.run(&["skills", "show", "raise"]).replace('\\', "/"), @r"
@@ -129,7 +129,7 @@ fn a_grant_needs_a_terminal_and_is_journalled() {
 }
 
 #[test]
-fn a_person_runs_a_capsule_through_the_gate() {
+fn a_person_runs_a_skill_through_the_gate() {
     let rig = Rig::new(OFFICIAL);
     let place = repository("fixtures/demo.rbxlx").display().to_string();
     let night = [

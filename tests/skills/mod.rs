@@ -1,4 +1,4 @@
-//! Capsules. What is in the place, and what has left it, is read from that Studio's own command route.
+//! Skills. What is in the place, and what has left it, is read from that Studio's own command route.
 
 mod built_in;
 mod commands;
@@ -42,7 +42,7 @@ impl Bench {
         self.call(json!({ "action": "run", "name": name, "args": args }))
     }
 
-    /// What a capsule that must succeed returns.
+    /// What a skill that must succeed returns.
     #[track_caller]
     fn value(&mut self, name: &str, args: Value) -> Value {
         let result = succeeded(self.run(name, args));
@@ -50,7 +50,7 @@ impl Bench {
         serde_json::from_str(value).unwrap_or_else(|_| value.into())
     }
 
-    /// Puts a capsule in the store as a person's editor would.
+    /// Puts a skill in the store as a person's editor would.
     fn write(&self, name: &str, source: &str) {
         let home = &self.rig.sandbox.home;
         std::fs::create_dir_all(home.file("skills")).unwrap();

@@ -1,4 +1,4 @@
-//! What the guard stops a capsule at, and who can change that.
+//! What the guard stops a skill at, and who can change that.
 
 use placeguard::features::skills::preflight;
 use serde_json::json;
@@ -77,7 +77,7 @@ const ROUTES: &[(&str, &str)] = &[
 ];
 
 #[test]
-fn a_capsule_that_reaches_an_undeclared_permission_through_a_computed_name_is_stopped() {
+fn a_skill_that_reaches_an_undeclared_permission_through_a_computed_name_is_stopped() {
     let mut bench = Bench::new();
     bench.studio.eval(SCENE);
     let before = bench.studio.dump();
@@ -164,7 +164,7 @@ fn only_a_person_grants_and_a_grant_lifts_nothing_of_the_gate() {
     succeeded(bench.agent.call("undo", json!({})));
     assert_eq!(height(&mut bench), low);
 
-    // Declaring more takes a person again, and so does a new capsule of the same name.
+    // Declaring more takes a person again, and so does a new skill of the same name.
     let store = "-- @permissions transform datastore
         game:GetService('DataStoreService'):GetDataStore('P'):SetAsync('k', 1)";
     assert_eq!(
@@ -197,7 +197,7 @@ fn only_a_person_grants_and_a_grant_lifts_nothing_of_the_gate() {
 }
 
 #[test]
-fn a_grant_ends_when_an_agent_changes_the_capsule_and_lasts_when_a_person_does() {
+fn a_grant_ends_when_an_agent_changes_the_skill_and_lasts_when_a_person_does() {
     let mut bench = Bench::new();
     let lift = |to: u8| {
         format!("-- @permissions transform\nworkspace.Door.Position = Vector3.yAxis * {to}")
@@ -229,7 +229,7 @@ fn a_grant_ends_when_an_agent_changes_the_capsule_and_lasts_when_a_person_does()
 }
 
 #[test]
-fn a_module_that_a_capsule_requires_has_the_capsules_permissions() {
+fn a_module_that_a_skill_requires_has_the_skills_permissions() {
     let mut bench = Bench::new();
     let module = "local m = Instance.new('ModuleScript', workspace) m.Name = 'Mover'
         m.Source = 'return function() workspace.Door.Size = Vector3.one end'";

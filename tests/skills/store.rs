@@ -1,6 +1,6 @@
 //! Saving, snapshots and rollbacks, and the files that hold them.
 
-use placeguard::features::skills::{By, Capsule, Name, Store};
+use placeguard::features::skills::{By, Name, Skill, Store};
 use serde_json::{Value, json};
 
 use super::Bench;
@@ -70,7 +70,7 @@ fn every_change_is_a_snapshot_and_a_rollback_is_reversible() {
         ),
         (
             json!({ "action": "save", "name": "../config", "source": "return 4" }),
-            "cannot be a capsule's name",
+            "cannot be a skill's name",
         ),
         (
             json!({ "action": "save", "name": "NUL", "source": "return 4" }),
@@ -82,7 +82,7 @@ fn every_change_is_a_snapshot_and_a_rollback_is_reversible() {
         ),
         (
             json!({ "action": "delete", "name": "nothing" }),
-            "no capsule named nothing",
+            "no skill named nothing",
         ),
         (json!({ "action": "get" }), "needs `name`"),
     ] {
@@ -105,9 +105,9 @@ fn saves_at_the_same_time_each_get_a_snapshot() {
     let (store, name) = (Store::of(&sandbox.home), "busy".parse::<Name>().unwrap());
     std::thread::scope(|scope| {
         for number in 0..8 {
-            let capsule = Capsule::parse(&format!("return {number}")).unwrap();
+            let skill = Skill::parse(&format!("return {number}")).unwrap();
             let (store, name) = (&store, &name);
-            scope.spawn(move || store.save(name, &capsule, By::Agent("agent")).unwrap());
+            scope.spawn(move || store.save(name, &skill, By::Agent("agent")).unwrap());
         }
     });
     let snapshots = store.snapshots(&name, 100).unwrap();
@@ -123,7 +123,7 @@ fn saves_at_the_same_time_each_get_a_snapshot() {
 #[test]
 fn a_header_is_read_as_people_write_it() {
     let expected =
-        Capsule::parse("-- @description Tidies.\n-- @permissions http, frame_loop\n").unwrap();
+        Skill::parse("-- @description Tidies.\n-- @permissions http, frame_loop\n").unwrap();
     assert_eq!(
         (&*expected.description, expected.permissions.len()),
         ("Tidies.", 2)
@@ -134,7 +134,7 @@ fn a_header_is_read_as_people_write_it() {
         "--[[\n  Old.\n  @description Tidies.\n  @permissions http, frame_loop\n]]\n",
         "--[=[ @description Tidies. ]=]\n--[[ @permissions http, frame_loop ]]\n",
     ] {
-        let read = Capsule::parse(&format!("{header}local a\n-- @permissions remotes\n")).unwrap();
+        let read = Skill::parse(&format!("{header}local a\n-- @permissions remotes\n")).unwrap();
         assert_eq!(read.description, expected.description, "{header}");
         assert_eq!(read.permissions, expected.permissions, "{header}");
     }
@@ -174,7 +174,7 @@ fn the_store_of_the_first_release_is_read_and_added_to() {
         3
     );
     assert_eq!(
-        store.capsule(&raise).unwrap().description,
+        store.skill(&raise).unwrap().description,
         "Says how high a part is."
     );
     store.roll_back(&fog, None, By::Agent("agent")).unwrap();

@@ -50,10 +50,9 @@ pub fn run(home: &Home, args: &Args, json: bool) -> Result<()> {
     let mut arguments: Arguments = serde_json::from_str(&args.arguments)
         .context("The arguments are not a JSON object")
         .map_err(|problem| problem.hint(r#"Write them like '{"action": "get"}'."#))?;
-    // The controller reads a file or a capsule into `code` before any rule is asked.
-    let runs_capsule =
-        args.tool == "skills" && arguments.get("action").is_some_and(|it| it == "run");
-    if runs_capsule || (args.tool == "run" && arguments.contains_key("code_file")) {
+    // The controller reads a file or a skill into `code` before any rule is asked.
+    let runs_skill = args.tool == "skills" && arguments.get("action").is_some_and(|it| it == "run");
+    if runs_skill || (args.tool == "run" && arguments.contains_key("code_file")) {
         arguments.entry("code").or_insert("".into());
     }
     let mut call = Call {

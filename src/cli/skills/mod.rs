@@ -14,8 +14,8 @@ use super::stdout::{json_line, print};
 use crate::config::Config;
 use crate::features::admin::acts::Via;
 use crate::features::skills::admin::{self, Act};
-use crate::features::skills::{Capsule, Details, Name, Store, Summary, read_source};
-use crate::front::once::require_capsules;
+use crate::features::skills::{Details, Name, Skill, Store, Summary, read_source};
+use crate::front::once::require_skills;
 use crate::home::Home;
 use crate::policy::{Permission, Permissions};
 use crate::problem::{Problem, Result};
@@ -33,11 +33,11 @@ pub struct Args {
 
 #[derive(Debug, clap::Subcommand)]
 enum Command {
-    /// List your capsules and the built-in ones (the default)
+    /// List your skills and the built-in ones (the default)
     List,
-    /// Show a capsule: its permissions, what it seems to need, its snapshots and its source
+    /// Show a skill: its permissions, what it seems to need, its snapshots and its source
     Show {
-        /// The capsule
+        /// The skill
         name: Name,
         /// Show it as it was in this snapshot
         #[arg(long, value_name = "N")]
@@ -48,7 +48,7 @@ enum Command {
         /// A Luau file
         file: PathBuf,
     },
-    /// Save a Luau file as a capsule
+    /// Save a Luau file as a skill
     Save {
         /// A Luau file
         file: PathBuf,
@@ -56,9 +56,9 @@ enum Command {
         #[arg(long)]
         name: Option<Name>,
     },
-    /// Run a capsule, through the gate
+    /// Run a skill, through the gate
     Run {
-        /// The capsule
+        /// The skill
         name: Name,
         /// Its `args`, as a JSON object
         #[arg(value_name = "JSON", conflicts_with = "args_file")]
@@ -78,9 +78,9 @@ enum Command {
         #[command(flatten)]
         bridge: BridgeArgs,
     },
-    /// Let a capsule use the permissions that it declares
+    /// Let a skill use the permissions that it declares
     Grant {
-        /// The capsule
+        /// The skill
         name: Name,
         /// Only these
         #[arg(ignore_case = true)]
@@ -89,30 +89,30 @@ enum Command {
         #[arg(long)]
         yes: bool,
     },
-    /// Take a capsule's permissions away
+    /// Take a skill's permissions away
     Revoke {
-        /// The capsule
+        /// The skill
         name: Name,
         /// Only these
         #[arg(ignore_case = true)]
         permissions: Vec<Permission>,
     },
-    /// Take a snapshot of a capsule whose file you have edited
+    /// Take a snapshot of a skill whose file you have edited
     Snapshot {
-        /// The capsule
+        /// The skill
         name: Name,
     },
     /// Go back to a snapshot; doing it again reverses that
     Rollback {
-        /// The capsule
+        /// The skill
         name: Name,
         /// The snapshot, if not the one before the latest
         #[arg(value_name = "N")]
         snapshot: Option<u32>,
     },
-    /// Delete a capsule and its grants, and keep its snapshots
+    /// Delete a skill and its grants, and keep its snapshots
     Delete {
-        /// The capsule
+        /// The skill
         name: Name,
     },
 }
@@ -133,7 +133,7 @@ pub fn run(Args { command, json }: Args) -> Result<ExitCode> {
             dry_run,
             bridge,
         } => {
-            return super::call::run_tool("skills", bridge, json, require_capsules, |limit| {
+            return super::call::run_tool("skills", bridge, json, require_skills, |limit| {
                 let args = super::call::json_object(args, args_file.as_deref(), limit)?;
                 let dry_run = dry_run.then_some(true);
                 let mut all = object(json!({
@@ -145,11 +145,11 @@ pub fn run(Args { command, json }: Args) -> Result<ExitCode> {
             });
         }
         Command::Save { file, name } => {
-            let capsule = load(&file)?;
+            let skill = load(&file)?;
             let stem = file.file_stem().unwrap_or_default().to_string_lossy();
             let name = name.map_or_else(|| stem.parse(), Ok);
             let name = name.map_err(|problem| problem.hint("Give another with --name."))?;
-            (name, Act::Save(capsule))
+            (name, Act::Save(skill))
         }
         Command::Grant {
             name,
@@ -184,8 +184,8 @@ fn or_all(named: Vec<Permission>, all: Permissions) -> Permissions {
     }
 }
 
-fn load(file: &Path) -> Result<Capsule> {
-    Capsule::compiled(&read_source(file)?).map_err(|problem| Problem {
+fn load(file: &Path) -> Result<Skill> {
+    Skill::compiled(&read_source(file)?).map_err(|problem| Problem {
         cause: format!("{}, {}", file.display(), problem.cause),
         ..problem
     })
@@ -193,14 +193,14 @@ fn load(file: &Path) -> Result<Capsule> {
 
 fn check(file: &Path, json: bool) -> Result<ExitCode> {
     let details = Details::of(Summary {
-        capsule: load(file)?,
+        skill: load(file)?,
         ..Summary::default()
     });
-    let Summary { capsule, .. } = &details.summary;
+    let Summary { skill, .. } = &details.summary;
     print(&match json {
         true => json_line(&json!({
-            "description": capsule.description, "permissions": capsule.permissions,
-            "args": capsule.args, "needs": details.needs, "undeclared": details.undeclared,
+            "description": skill.description, "permissions": skill.permissions,
+            "args": skill.args, "needs": details.needs, "undeclared": details.undeclared,
         }))?,
         false => describe(&details),
     })?;
@@ -220,13 +220,12 @@ fn ask_to_grant(
 ) -> Result<Option<Act>> {
     let (config, store) = (Config::load(home)?, Store::of(home));
     require_person(&config, "Granting a permission")?;
-    let capsule = store.capsule(name)?;
-    let seen = capsule.digest();
-    let permissions = or_all(named, capsule.permissions);
+    let skill = store.skill(name)?;
+    let seen = skill.digest();
+    let permissions = or_all(named, skill.permissions);
     if permissions.is_empty() {
         return Err(
-            Problem::new(format!("capsule {name} declares no permission."))
-                .hint("It runs as it is."),
+            Problem::new(format!("skill {name} declares no permission.")).hint("It runs as it is."),
         );
     }
     let mut shown = describe(&store.details(name, None)?);

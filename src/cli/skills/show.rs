@@ -1,4 +1,4 @@
-//! Capsules as the terminal shows them.
+//! Skills as the terminal shows them.
 
 use std::process::ExitCode;
 
@@ -12,7 +12,7 @@ use crate::{luau, text};
 const LONGEST_DESCRIPTION: usize = 60;
 
 pub fn list(store: &Store, json: bool) -> Result<ExitCode> {
-    let capsules = store.list()?;
+    let skills = store.list()?;
     let row = |summary: &Summary| {
         let state = match summary {
             _ if summary.problem.is_some() => "unusable",
@@ -21,18 +21,18 @@ pub fn list(store: &Store, json: bool) -> Result<ExitCode> {
             _ if summary.ungranted.is_empty() => "ready",
             _ => "needs a grant",
         };
-        let description = text::mask(&summary.capsule.description);
+        let description = text::mask(&summary.skill.description);
         let about = match &summary.problem {
             Some(problem) => problem.replace('\n', " "),
             None => text::shorten(&description, LONGEST_DESCRIPTION).into_owned(),
         };
-        let permissions = Permission::list(summary.capsule.permissions.clone());
+        let permissions = Permission::list(summary.skill.permissions.clone());
         [summary.name.clone(), state.to_owned(), permissions, about]
     };
     let headers = ["NAME", "STATE", "PERMISSIONS", "DESCRIPTION"];
     print(&match json {
-        true => capsules.iter().map(json_line).collect::<Result<_>>()?,
-        false => text::table(&headers, capsules.iter().map(row)),
+        true => skills.iter().map(json_line).collect::<Result<_>>()?,
+        false => text::table(&headers, skills.iter().map(row)),
     })?;
     Ok(ExitCode::SUCCESS)
 }
@@ -59,16 +59,16 @@ pub fn show(store: &Store, name: &Name, snapshot: Option<u32>, json: bool) -> Re
 }
 
 pub fn describe(details: &Details) -> String {
-    let Summary { capsule, .. } = &details.summary;
-    let declares = match capsule.permissions.is_empty() {
+    let Summary { skill, .. } = &details.summary;
+    let declares = match skill.permissions.is_empty() {
         true => "no permission".to_owned(),
-        false => Permission::list(capsule.permissions.clone()),
+        false => Permission::list(skill.permissions.clone()),
     };
     let mut lines = vec![
         ("Name", details.summary.name.clone()),
-        ("About", capsule.description.clone()),
+        ("About", skill.description.clone()),
     ];
-    let args = capsule.args.iter();
+    let args = skill.args.iter();
     lines.extend(args.map(|arg| ("Argument", format!("{}  {}", arg.name, arg.description))));
     lines.push(("Declares", declares));
     lines.extend(details.needs.iter().map(|need| {

@@ -1,9 +1,9 @@
-//! What a person does to capsules, from whichever surface. Each act is journalled.
+//! What a person does to skills, from whichever surface. Each act is journalled.
 
 use serde_json::json;
 
-use super::capsule::Capsule;
 use super::name::Name;
+use super::skill::Skill;
 use super::store::{By, Store};
 use crate::features::admin::acts::Via;
 use crate::home::Home;
@@ -15,7 +15,7 @@ use crate::rpc::object;
 
 #[derive(Debug, Clone)]
 pub enum Act {
-    Save(Capsule),
+    Save(Skill),
     Snapshot,
     Rollback(Option<u32>),
     Delete,
@@ -42,9 +42,9 @@ pub fn perform(home: &Home, via: Via, attended: bool, name: &Name, act: &Act) ->
     };
     let reason = match act {
         Act::Grant(all, _) | Act::Revoke(all) => {
-            format!("Capsule {name}: {}.", Permission::list(all.clone()))
+            format!("Skill {name}: {}.", Permission::list(all.clone()))
         }
-        _ => format!("Capsule {name}."),
+        _ => format!("Skill {name}."),
     };
     let mut arguments = object(json!({ "name": name, "via": via }));
     arguments.extend(object(detail));
@@ -74,7 +74,7 @@ pub fn perform(home: &Home, via: Via, attended: bool, name: &Name, act: &Act) ->
 
 fn carry_out(store: &Store, name: &Name, act: &Act, by: By) -> Result<String> {
     let (done, snapshot) = match act {
-        Act::Save(capsule) => ("Saved", store.save(name, capsule, by)?),
+        Act::Save(skill) => ("Saved", store.save(name, skill, by)?),
         Act::Snapshot => ("Kept", store.keep(name)?),
         Act::Rollback(to) => ("Rolled back", store.roll_back(name, *to, by)?),
         Act::Delete => ("Deleted", store.delete(name, by)?),

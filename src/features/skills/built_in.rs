@@ -1,14 +1,14 @@
-//! The capsules in `plugin/skills`, which are part of the binary.
+//! The skills in `plugin/skills`, which are part of the binary.
 
 use super::Name;
 
-macro_rules! capsules {
+macro_rules! skills {
     ($($name:literal),+ $(,)?) => {
         &[$(($name, include_str!(concat!("../../../plugin/skills/", $name, ".luau")))),+]
     };
 }
 
-const ALL: &[(&str, &str)] = capsules![
+const ALL: &[(&str, &str)] = skills![
     "bulk_attributes",
     "device_sim",
     "insert_asset",

@@ -2,16 +2,16 @@
 
 pub mod admin;
 mod built_in;
-mod capsule;
 mod name;
 mod preflight;
 mod report;
+mod skill;
 mod store;
 mod tool;
 
-pub use capsule::{Capsule, read_source};
 pub use name::Name;
 pub use preflight::{Need, preflight};
 pub use report::{Details, Summary};
+pub use skill::{Skill, read_source};
 pub use store::{By, Deed, Store};
 pub use tool::SkillsTool;

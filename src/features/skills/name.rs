@@ -1,4 +1,4 @@
-//! A capsule's name, which is also that of its file on every system.
+//! A skill's name, which is also that of its file on every system.
 
 use std::fmt;
 use std::str::FromStr;
@@ -40,7 +40,7 @@ impl FromStr for Name {
         };
         let shown = text::shorten(given, LONGEST);
         Err(Problem::new(format!(
-            "{shown:?} cannot be a capsule's name. {fault}"
+            "{shown:?} cannot be a skill's name. {fault}"
         )))
     }
 }

@@ -1,4 +1,4 @@
-//! Which permissions a capsule's text seems to need. It goes by names, so it can be wrong either
+//! Which permissions a skill's text seems to need. It goes by names, so it can be wrong either
 //! way, and nothing is decided by it: the guard has the last word.
 
 use serde::Serialize;

@@ -1,11 +1,11 @@
-//! What the tool, the command line and the dashboard show of capsules.
+//! What the tool, the command line and the dashboard show of skills.
 
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{Capsule, Deed, Name, Need, Store, built_in, preflight};
+use super::{Deed, Name, Need, Skill, Store, built_in, preflight};
 use crate::policy::Permissions;
 use crate::problem::{Problem, Result};
 
@@ -15,7 +15,7 @@ const MOST_SNAPSHOTS: usize = 20;
 pub struct Summary {
     pub name: String,
     #[serde(flatten)]
-    pub capsule: Capsule,
+    pub skill: Skill,
     pub built_in: bool,
     /// Declared, and not granted. It does not run while there are any.
     #[serde(skip_serializing_if = "Permissions::is_empty")]
@@ -61,10 +61,10 @@ impl Summary {
 impl Details {
     /// Of text that need not be in the store.
     pub fn of(mut summary: Summary) -> Self {
-        let source = Some(summary.capsule.source.clone()).filter(|_| !summary.deleted);
-        let needs = match Capsule::compiled(source.as_deref().unwrap_or_default()) {
+        let source = Some(summary.skill.source.clone()).filter(|_| !summary.deleted);
+        let needs = match Skill::compiled(source.as_deref().unwrap_or_default()) {
             _ if summary.deleted || summary.problem.is_some() => Ok(Vec::new()),
-            compiled => compiled.and_then(|capsule| preflight(&capsule.source)),
+            compiled => compiled.and_then(|skill| preflight(&skill.source)),
         };
         let needs = needs.unwrap_or_else(|problem| {
             summary.problem = Some(problem.to_string());
@@ -72,7 +72,7 @@ impl Details {
         });
         let needed: Permissions = needs.iter().map(|need| need.permission).collect();
         Self {
-            undeclared: &needed - &summary.capsule.permissions,
+            undeclared: &needed - &summary.skill.permissions,
             summary,
             needs,
             snapshots: Vec::new(),
@@ -88,7 +88,7 @@ impl Store {
         for (name, file) in self.files()? {
             let problem = match name {
                 Ok(name) if Self::is_built_in(&name) => {
-                    Problem::new(format!("{name} is the name of a built-in capsule."))
+                    Problem::new(format!("{name} is the name of a built-in skill."))
                 }
                 Ok(name) => {
                     own.insert(name);
@@ -109,7 +109,7 @@ impl Store {
         Ok(own.chain(built_in::names().map(summary)).collect())
     }
 
-    /// A capsule as it is now, or as it was in a snapshot.
+    /// A skill as it is now, or as it was in a snapshot.
     pub fn details(&self, name: &Name, snapshot: Option<u32>) -> Result<Details> {
         let source = match snapshot {
             Some(number) => self.snapshot(name, number)?.source,
@@ -141,11 +141,11 @@ impl Store {
         let Some(source) = source else {
             return summary;
         };
-        let read = Capsule::parse(&source).and_then(|it| Ok((self.ungranted(name, &it)?, it)));
+        let read = Skill::parse(&source).and_then(|it| Ok((self.ungranted(name, &it)?, it)));
         match read {
-            Ok(read) => (summary.ungranted, summary.capsule) = read,
+            Ok(read) => (summary.ungranted, summary.skill) = read,
             Err(problem) => {
-                (summary.problem, summary.capsule.source) = (Some(problem.to_string()), source);
+                (summary.problem, summary.skill.source) = (Some(problem.to_string()), source);
             }
         }
         summary

@@ -1,4 +1,4 @@
-//! The capsules in the home, their snapshots and their grants. `docs/skills.md` has the format.
+//! The skills in the home, their snapshots and their grants. `docs/skills.md` has the format.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{Capsule, Name, built_in, read_source};
+use super::{Name, Skill, built_in, read_source};
 use crate::home::Home;
 use crate::journal;
 use crate::policy::{Permission, Permissions};
@@ -26,7 +26,7 @@ const BY_HAND: By = By::Person("(file)");
 #[derive(Debug, Clone, Copy)]
 pub enum By<'a> {
     Person(&'a str),
-    /// Its change ends the capsule's grants, or it could run any code with them.
+    /// Its change ends the skill's grants, or it could run any code with them.
     Agent(&'a str),
 }
 
@@ -34,7 +34,7 @@ pub enum By<'a> {
 #[derive(Debug, Clone)]
 pub struct Store(Home);
 
-/// A capsule's state after one change.
+/// A skill's state after one change.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Snapshot {
     /// From 1. It is the name of the file, and not in it.
@@ -43,7 +43,7 @@ pub struct Snapshot {
     pub time: Timestamp,
     pub by: String,
     pub deed: Deed,
-    /// `None` if the capsule was deleted.
+    /// `None` if the skill was deleted.
     pub source: Option<String>,
 }
 
@@ -81,13 +81,13 @@ impl Store {
         Ok(files.into_iter().filter_map(named).collect())
     }
 
-    /// The file of one of the user's own capsules.
+    /// The file of one of the user's own skills.
     pub fn file(&self, name: &Name) -> Result<Option<PathBuf>> {
         let files = self.files()?.into_iter();
         let mut own = files.filter(|(own, _)| own.as_ref() == Ok(name));
         match (own.next(), own.next()) {
             (Some((_, first)), Some((_, second))) => Err(Problem::new(format!(
-                "{} and {} are both the capsule {name}.",
+                "{} and {} are both the skill {name}.",
                 first.display(),
                 second.display()
             ))
@@ -96,7 +96,7 @@ impl Store {
         }
     }
 
-    /// A capsule's text as it is now.
+    /// A skill's text as it is now.
     pub fn source(&self, name: &Name) -> Result<Option<String>> {
         match built_in::source(name) {
             Some(source) => Ok(Some(source.to_owned())),
@@ -104,23 +104,23 @@ impl Store {
         }
     }
 
-    pub fn capsule(&self, name: &Name) -> Result<Capsule> {
+    pub fn skill(&self, name: &Name) -> Result<Skill> {
         let source = self.source(name)?.ok_or_else(|| self.missing(name))?;
-        Capsule::parse(&source).map_err(|problem| Problem {
-            cause: format!("capsule {name}, {}", problem.cause),
+        Skill::parse(&source).map_err(|problem| Problem {
+            cause: format!("skill {name}, {}", problem.cause),
             ..problem
         })
     }
 
-    /// A capsule that has been granted all that it declares.
-    pub fn runnable(&self, name: &Name) -> Result<Capsule> {
-        let capsule = self.capsule(name)?;
-        let lacking = self.ungranted(name, &capsule)?;
+    /// A skill that has been granted all that it declares.
+    pub fn runnable(&self, name: &Name) -> Result<Skill> {
+        let skill = self.skill(name)?;
+        let lacking = self.ungranted(name, &skill)?;
         if lacking.is_empty() {
-            return Ok(capsule);
+            return Ok(skill);
         }
         let lacking = Permission::list(lacking);
-        let cause = format!("capsule {name} declares {lacking}, which no person has granted it.");
+        let cause = format!("skill {name} declares {lacking}, which no person has granted it.");
         Err(Problem::new(cause).hint(format!(
             "Ask the user to run `placeguard skills grant {name}` in their own terminal."
         )))
@@ -128,15 +128,15 @@ impl Store {
 
     pub(super) fn missing(&self, name: &Name) -> Problem {
         let has_history = self.numbers(name).is_ok_and(|all| !all.is_empty());
-        Problem::new(format!("there is no capsule named {name}.")).hint(match has_history {
+        Problem::new(format!("there is no skill named {name}.")).hint(match has_history {
             true => "It was deleted, and a rollback brings it back.",
             false => "`list` shows those that there are.",
         })
     }
 
     /// Gives the new snapshot, or the latest if it has this very text.
-    pub fn save(&self, name: &Name, capsule: &Capsule, by: By) -> Result<Snapshot> {
-        self.change(name, by, Deed::Save, |_| Ok(Some(capsule.source.clone())))
+    pub fn save(&self, name: &Name, skill: &Skill, by: By) -> Result<Snapshot> {
+        self.change(name, by, Deed::Save, |_| Ok(Some(skill.source.clone())))
     }
 
     pub fn delete(&self, name: &Name, by: By) -> Result<Snapshot> {
@@ -153,7 +153,7 @@ impl Store {
             latest.ok_or_else(|| self.missing(name))?;
             let number = to.or(self.numbers(name)?.get(1).copied());
             let number = number
-                .ok_or_else(|| Problem::new(format!("capsule {name} has no earlier snapshot.")))?;
+                .ok_or_else(|| Problem::new(format!("skill {name} has no earlier snapshot.")))?;
             Ok(self.snapshot(name, number)?.source)
         })
     }
@@ -185,7 +185,7 @@ impl Store {
         if let Some(latest) = latest.filter(|_| source == present) {
             return Ok(latest);
         }
-        // A grant is for one capsule, and not for the next that takes its name.
+        // A grant is for one skill, and not for the next that takes its name.
         if present.is_none() || source.is_none() || matches!(by, By::Agent(_)) {
             self.regrant(name, |granted| granted.clear())?;
         }
@@ -246,7 +246,7 @@ impl Store {
 
     pub fn snapshot(&self, name: &Name, number: u32) -> Result<Snapshot> {
         let snapshot: Option<Snapshot> = self.read(&snapshot_file(name, number))?;
-        let none = || Problem::new(format!("capsule {name} has no snapshot {number}."));
+        let none = || Problem::new(format!("skill {name} has no snapshot {number}."));
         snapshot
             .map(|it| Snapshot { number, ..it })
             .ok_or_else(none)
@@ -259,31 +259,31 @@ impl Store {
         Ok(folders.iter().filter_map(name).collect())
     }
 
-    /// What a capsule declares, and may not yet use. A built-in one has all that it declares.
-    pub fn ungranted(&self, name: &Name, capsule: &Capsule) -> Result<Permissions> {
-        if Self::is_built_in(name) || capsule.permissions.is_empty() {
+    /// What a skill declares, and may not yet use. A built-in one has all that it declares.
+    pub fn ungranted(&self, name: &Name, skill: &Skill) -> Result<Permissions> {
+        if Self::is_built_in(name) || skill.permissions.is_empty() {
             return Ok(Permissions::new());
         }
-        Ok(&capsule.permissions - &self.granted(name)?)
+        Ok(&skill.permissions - &self.granted(name)?)
     }
 
     pub fn granted(&self, name: &Name) -> Result<Permissions> {
         Ok(self.grants()?.remove(name).unwrap_or_default())
     }
 
-    /// The caller vouches that a person asked for it, who had `seen` the capsule with that digest.
+    /// The caller vouches that a person asked for it, who had `seen` the skill with that digest.
     pub fn grant(&self, name: &Name, permissions: &Permissions, seen: &str) -> Result<()> {
         refuse_built_in(name)?;
         let _locked = self.lock()?;
-        let capsule = self.capsule(name)?;
-        if capsule.digest() != seen {
-            let cause = format!("capsule {name} has changed since it was shown.");
+        let skill = self.skill(name)?;
+        if skill.digest() != seen {
+            let cause = format!("skill {name} has changed since it was shown.");
             return Err(Problem::new(cause).hint("Nothing was granted. Look at it again."));
         }
-        let undeclared = permissions - &capsule.permissions;
+        let undeclared = permissions - &skill.permissions;
         if !undeclared.is_empty() {
             let undeclared = Permission::list(undeclared);
-            let cause = format!("capsule {name} does not declare {undeclared}.");
+            let cause = format!("skill {name} does not declare {undeclared}.");
             return Err(Problem::new(cause).hint("Add it to the `-- @permissions` line first."));
         }
         self.regrant(name, |granted| granted.extend(permissions))
@@ -345,7 +345,7 @@ fn snapshot_file(name: &Name, number: u32) -> String {
 fn refuse_built_in(name: &Name) -> Result<()> {
     match Store::is_built_in(name) {
         true => Err(
-            Problem::new(format!("capsule {name} is built in, and stays as it is."))
+            Problem::new(format!("skill {name} is built in, and stays as it is."))
                 .hint("Save a copy under another name."),
         ),
         false => Ok(()),

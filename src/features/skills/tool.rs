@@ -1,13 +1,13 @@
-//! `skills`. A capsule that is run is read before the gate, and from then on the call is a `run` of
+//! `skills`. A skill that is run is read before the gate, and from then on the call is a `run` of
 //! that text with those permissions. So they are what is checked, approved and journalled.
 
 use futures_util::future::BoxFuture;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::capsule::Capsule;
 use super::name::Name;
 use super::report::Details;
+use super::skill::Skill;
 use super::store::{By, Store};
 use crate::features::calls::{Served, Tool};
 use crate::home::Home;
@@ -92,17 +92,17 @@ async fn on_disk<T: Send + 'static>(
 ) -> Result<T> {
     let store = Store::of(home);
     let done = tokio::task::spawn_blocking(move || work(store)).await;
-    done.context("the capsules cannot be read")?
+    done.context("the skills cannot be read")?
 }
 
 async fn prepare(home: &Home, call: &mut Call) -> Result<()> {
     let request = Request::of(&call.arguments)?;
     if request.action == Action::Run {
         let name: Name = request.name.parse()?;
-        let capsule = on_disk(home, move |store| store.runnable(&name)).await?;
+        let skill = on_disk(home, move |store| store.runnable(&name)).await?;
         let mut put = |key: &str, value| call.arguments.insert(key.to_owned(), value);
-        put("permissions", json!(capsule.permissions));
-        put("code", json!(capsule.source));
+        put("permissions", json!(skill.permissions));
+        put("code", json!(skill.source));
     }
     Ok(())
 }
@@ -127,17 +127,17 @@ fn answer(store: &Store, request: &Request, by: By) -> Result<Value> {
     let made = match request.action {
         Action::List => return Ok(json!({ "capsules": store.list()? })),
         Action::Get => return Ok(json!(store.details(&name()?, snapshot)?)),
-        Action::Save => store.save(&name()?, &Capsule::compiled(&request.source)?, by)?,
+        Action::Save => store.save(&name()?, &Skill::compiled(&request.source)?, by)?,
         Action::Delete => store.delete(&name()?, by)?,
         Action::Rollback => store.roll_back(&name()?, snapshot, by)?,
-        Action::Run => return Err(Problem::new("A capsule runs only behind the guard.")),
+        Action::Run => return Err(Problem::new("A skill runs only behind the guard.")),
     };
     let details = store.details(&name()?, Some(made.number))?;
     Ok(json!({
         "name": details.summary.name,
         "snapshot": made.number,
         "deleted": details.summary.deleted,
-        "permissions": details.summary.capsule.permissions,
+        "permissions": details.summary.skill.permissions,
         "ungranted": details.summary.ungranted,
         "needs": details.needs,
         "warnings": warnings(&details),

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::{capsules, search, view};
+use super::{search, skills, view};
 use crate::features::admin::acts::{self, Act, Via};
 use crate::features::admin::requests;
 use crate::features::skills::Store;
@@ -117,20 +117,20 @@ impl Api {
                 let activity = client::ask_running(&self.home, &purpose).await?;
                 Ok(activity.unwrap_or_default())
             }
-            "capsules" => {
+            "skills" => {
                 self.blocking(|api| Ok(json!(Store::of(&api.home).list()?)))
                     .await
             }
-            "capsule" => {
+            "skill" => {
                 let wanted = parse(body)?;
-                self.blocking(|api| capsules::details(&api.home, wanted))
+                self.blocking(|api| skills::details(&api.home, wanted))
                     .await
             }
-            "capsule_act" => {
+            "skill_act" => {
                 let press = parse(body)?;
-                self.blocking(|api| capsules::act(&api.home, press)).await
+                self.blocking(|api| skills::act(&api.home, press)).await
             }
-            "capsule_run" => capsules::run(&self.home, parse(body)?).await,
+            "skill_run" => skills::run(&self.home, parse(body)?).await,
             "act" => {
                 let act = Act::from(parse::<Press>(body)?);
                 self.blocking(move |api| Ok(json!(acts::perform(&api.home, Via::Dashboard, &act)?)))

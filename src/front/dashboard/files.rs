@@ -16,7 +16,7 @@ const FILES: &[(&str, &str)] = embed![
     "api.js",
     "approvals.js",
     "base.css",
-    "capsules.js",
+    "skills.js",
     "changes.css",
     "changes.js",
     "connections.js",

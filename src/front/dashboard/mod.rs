@@ -2,10 +2,10 @@
 //! so it outlives controllers, and its sessions end with the person's command.
 
 mod api;
-mod capsules;
 mod files;
 mod login;
 mod search;
+mod skills;
 mod view;
 
 use std::net::Ipv4Addr;

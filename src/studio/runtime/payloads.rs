@@ -83,7 +83,7 @@ pub struct Extras {
     /// `args`, encoded. With it, the code gets `S` too.
     arguments: Option<String>,
     step: Option<Step>,
-    /// The permissions that a capsule lacks.
+    /// The permissions that a skill lacks.
     withheld: Option<Vec<Withheld>>,
 }
 
@@ -107,17 +107,17 @@ impl Extras {
                 withheld: None,
             }));
         }
-        let capsule = (call.tool == "skills").then(|| {
+        let skill = (call.tool == "skills").then(|| {
             let name = call.arguments.get("name").and_then(Value::as_str);
             let held = call.arguments.get("permissions");
             let held = held.and_then(|held| Permissions::deserialize(held).ok());
             (name.unwrap_or_default(), held.unwrap_or_default())
         });
-        let unlabelled = match &capsule {
-            Some((name, _)) => format!("Capsule {name}"),
+        let unlabelled = match &skill {
+            Some((name, _)) => format!("Skill {name}"),
             None => DEFAULT_LABEL.to_owned(),
         };
-        let withheld = capsule.map(|(_, held)| Permission::all_but(&held));
+        let withheld = skill.map(|(_, held)| Permission::all_but(&held));
         let label = call.arguments.get("undo_label").and_then(Value::as_str);
         let label = label.map(|label| label.replace(char::is_control, " "));
         let label = label.as_deref().map(str::trim).filter(|it| !it.is_empty());

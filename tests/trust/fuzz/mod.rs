@@ -1,12 +1,12 @@
 //! Seeded random input for each parser of ours. `PLACEGUARD_FUZZ=100` runs 100 times as many cases.
 
-mod capsules;
 mod files;
 mod frames;
 mod launcher;
 mod lines;
 mod paths;
 mod scanner;
+mod skills;
 mod sync;
 mod wire;
 mod words;

@@ -1,6 +1,6 @@
-//! A capsule's header and its name.
+//! A skill's header and its name.
 
-use placeguard::features::skills::{Capsule, Name};
+use placeguard::features::skills::{Name, Skill};
 
 use super::cases;
 
@@ -11,11 +11,11 @@ const SOURCE: &str = "--!strict\n--[[ @description Raises a part.\n@arg path  Th
 fn an_edited_header_is_read_the_same_when_it_is_saved_again_or_names_its_line() {
     cases(2000, |dice| {
         let source = dice.mangle_text(SOURCE);
-        let read = Capsule::parse(&source);
+        let read = Skill::parse(&source);
         let windows = format!("\u{feff}{}", source.replace('\n', "\r\n"));
-        assert_eq!(Capsule::parse(&windows), read, "{source:?}");
+        assert_eq!(Skill::parse(&windows), read, "{source:?}");
         match read {
-            Ok(capsule) => assert_eq!(Capsule::parse(&capsule.source), Ok(capsule.clone())),
+            Ok(skill) => assert_eq!(Skill::parse(&skill.source), Ok(skill.clone())),
             Err(problem) => {
                 let is_named =
                     problem.cause.starts_with("line ") || problem.cause.contains("empty");

@@ -1,4 +1,4 @@
-//! A capsule's text, and what the comments at its top declare.
+//! A skill's text, and what the comments at its top declare.
 
 use std::path::Path;
 
@@ -16,7 +16,7 @@ const MOST_BYTES: usize = 256 << 10;
 const LONGEST_LINE: usize = 300;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
-pub struct Capsule {
+pub struct Skill {
     pub description: String,
     pub permissions: Permissions,
     pub args: Vec<Argument>,
@@ -30,17 +30,17 @@ pub struct Argument {
     pub description: String,
 }
 
-impl Capsule {
+impl Skill {
     /// Reads the header. Whether the rest is Luau is left to [`Self::compiled`].
     pub fn parse(source: &str) -> Result<Self> {
         if source.len() > MOST_BYTES {
             return Err(too_long("the source"));
         }
-        let mut capsule = Self {
+        let mut skill = Self {
             source: text::plain(source),
             ..Self::default()
         };
-        let source = capsule.source.clone();
+        let source = skill.source.clone();
         if source.trim().is_empty() {
             return Err(Problem::new("the source is empty."));
         }
@@ -48,7 +48,7 @@ impl Capsule {
         let mut in_block = false;
         for (number, line) in lines.filter(|(_, line)| !line.is_empty()) {
             if line == UNGUARDED {
-                let cause = format!("line {number}: a capsule cannot be {UNGUARDED}.");
+                let cause = format!("line {number}: a skill cannot be {UNGUARDED}.");
                 return Err(Problem::new(cause).hint("Only the guard can hold it to permissions."));
             }
             let Some(comment) = line.strip_prefix("--").or(in_block.then_some(line)) else {
@@ -65,12 +65,12 @@ impl Capsule {
                 }
                 None => comment,
             };
-            capsule.declare(comment).map_err(|problem| Problem {
+            skill.declare(comment).map_err(|problem| Problem {
                 cause: format!("line {number}: {}", problem.cause),
                 ..problem
             })?;
         }
-        Ok(capsule)
+        Ok(skill)
     }
 
     /// A tag that is not ours, such as Moonwave's `@within`, is only a comment.
@@ -113,9 +113,9 @@ impl Capsule {
 
     /// As [`Self::parse`], for text that must also be fit to run.
     pub fn compiled(source: &str) -> Result<Self> {
-        let capsule = Self::parse(source)?;
-        luau::prepare(&capsule.source).context("the source does not compile")?;
-        Ok(capsule)
+        let skill = Self::parse(source)?;
+        luau::prepare(&skill.source).context("the source does not compile")?;
+        Ok(skill)
     }
 }
 
@@ -127,10 +127,10 @@ fn first_word(text: &str) -> (&str, &str) {
 
 fn too_long(what: impl std::fmt::Display) -> Problem {
     let limit = MOST_BYTES >> 10;
-    Problem::new(format!("{what} is over a capsule's limit of {limit} KiB."))
+    Problem::new(format!("{what} is over a skill's limit of {limit} KiB."))
 }
 
-/// The text of a capsule's file.
+/// The text of a skill's file.
 pub fn read_source(file: &Path) -> Result<String> {
     text::read_plain(file, file.display(), MOST_BYTES)?.ok_or_else(|| too_long(file.display()))
 }

@@ -1,4 +1,4 @@
-//! The Capsules view: its routes, and its page in real Chromium.
+//! The Skills view: its routes, and its page in real Chromium.
 
 use serde_json::{Value, json};
 
@@ -13,7 +13,7 @@ workspace.Door.Position = Vector3.new(0, args.to, 0)";
 
 #[test]
 #[ignore = "needs Node 22 and Chromium"]
-fn a_person_grants_runs_and_rolls_back_a_capsule_from_chromium() {
+fn a_person_grants_runs_and_rolls_back_a_skill_from_chromium() {
     let mut person = Person::playing("dashboard.js", &[]);
     let rig = Rig::with_config(OFFICIAL, "native_tools = true");
     let mut dashboard = Client::spawn(rig.command(ARGUMENTS));
@@ -23,14 +23,14 @@ fn a_person_grants_runs_and_rolls_back_a_capsule_from_chromium() {
     succeeded(agent.call("skills", save));
     let before = studio.dump();
 
-    person.does("grantCapsule", Value::Null);
+    person.does("grantSkill", Value::Null);
     person.does(
-        "runCapsule",
+        "runSkill",
         json!({ "button": "Dry run", "saying": "Workspace.Door" }),
     );
     studio.is(&before);
     person.does(
-        "runCapsule",
+        "runSkill",
         json!({ "button": "Run", "saying": "placeguard record" }),
     );
     assert_eq!(studio.eval("return workspace.Door.Position.Y"), "40");
@@ -38,7 +38,7 @@ fn a_person_grants_runs_and_rolls_back_a_capsule_from_chromium() {
     rig.ok(&["undo"]);
     rig.ok(&["safe"]);
     person.does(
-        "runCapsule",
+        "runSkill",
         json!({ "button": "Run", "saying": "Safe mode is on" }),
     );
     studio.is(&before);
@@ -51,7 +51,7 @@ fn a_person_grants_runs_and_rolls_back_a_capsule_from_chromium() {
 }
 
 #[test]
-fn a_capsule_that_has_changed_since_it_was_shown_is_granted_nothing() {
+fn a_skill_that_has_changed_since_it_was_shown_is_granted_nothing() {
     let sandbox = Sandbox::attended();
     let (_process, tab) = Tab::open(sandbox.command(ARGUMENTS));
     let save = |source: &str| {
@@ -61,16 +61,16 @@ fn a_capsule_that_has_changed_since_it_was_shown_is_granted_nothing() {
             .unwrap()
     };
     let grant = || {
-        let seen = tab.ask("capsule", json!({ "name": "raise" }))["seen"].take();
+        let seen = tab.ask("skill", json!({ "name": "raise" }))["seen"].take();
         json!({ "name": "raise", "act": "grant", "permissions": ["transform"], "seen": seen })
     };
     save(RAISE);
     let stale = grant();
     save(&RAISE.replace("Door", "Baseplate"));
-    tab.refused("capsule_act", stale, "has changed since it was shown");
+    tab.refused("skill_act", stale, "has changed since it was shown");
     assert!(!sandbox.home.file("skills/grants.json").exists());
     assert_eq!(
-        tab.ask("capsule_act", grant())["said"],
+        tab.ask("skill_act", grant())["said"],
         "raise is granted transform."
     );
 }

@@ -1,4 +1,4 @@
-//! The routes of the Capsules view.
+//! The routes of the Skills view.
 
 use std::collections::BTreeMap;
 
@@ -54,12 +54,12 @@ enum Pressed {
 pub fn details(home: &Home, Wanted { name, snapshot }: Wanted) -> Result<Value> {
     let details = Store::of(home).details(&name, snapshot)?;
     let mut lets = BTreeMap::new();
-    for permission in &details.summary.capsule.permissions {
+    for permission in &details.summary.skill.permissions {
         lets.insert(permission, &permission.coverage()?.lets);
     }
     let mut answer = crate::rpc::object(json!(details));
     answer.insert("lets".to_owned(), json!(lets));
-    answer.insert("seen".to_owned(), details.summary.capsule.digest().into());
+    answer.insert("seen".to_owned(), details.summary.skill.digest().into());
     Ok(answer.into())
 }
 
@@ -77,7 +77,7 @@ pub fn act(home: &Home, Press { name, act }: Press) -> Result<Value> {
 pub async fn run(home: &Home, mut arguments: Arguments) -> Result<Value> {
     let bridge = BridgeSpec::last_used(home)
         .map_err(|problem| problem.hint("Connect an MCP client to placeguard first."))?;
-    once::require_capsules(&Config::load(home)?, &bridge)?;
+    once::require_skills(&Config::load(home)?, &bridge)?;
     arguments.insert("action".to_owned(), "run".into());
     let result = ToolResult::open(&once::call(home, bridge, CLIENT, "skills", arguments).await?);
     Ok(json!({ "failed": result.is_error, "text": readable(&result) }))

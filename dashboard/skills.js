@@ -1,4 +1,4 @@
-// The capsules: what each may do, and its snapshots.
+// The skills: what each may do, and its snapshots.
 
 import { ask } from "./api.js";
 import { arrange, button, fill, h, remembering } from "./dom.js";
@@ -7,14 +7,14 @@ import { announce, badge, dialog, facts, failure, notice, section } from "./part
 import { openRun } from "./run.js";
 import { steadyButton } from "./steady.js";
 
-/** @import { Capsule, CapsuleAct, CapsuleDetails } from "./types.js" */
+/** @import { Skill, SkillAct, SkillDetails } from "./types.js" */
 
-/** @param {CapsuleAct} request */
+/** @param {SkillAct} request */
 async function change(request) {
-  announce(await ask("capsule_act", request).then(({ said }) => notice("plain", said), failure));
+  announce(await ask("skill_act", request).then(({ said }) => notice("plain", said), failure));
 }
 
-/** @param {Capsule} capsule */
+/** @param {Skill} skill */
 const badges = ({ built_in, deleted, permissions, ungranted }) => [
   built_in && badge("built in"),
   deleted && badge("deleted"),
@@ -24,8 +24,8 @@ const badges = ({ built_in, deleted, permissions, ungranted }) => [
 ];
 
 /**
- * @param {CapsuleDetails} capsule
- * @param {(request: CapsuleAct) => void} act
+ * @param {SkillDetails} skill
+ * @param {(request: SkillAct) => void} act
  */
 function drawGrant({ name, built_in, permissions, ungranted = [], lets, seen }, act) {
   const granted = permissions.filter((it) => !ungranted.includes(it));
@@ -34,7 +34,7 @@ function drawGrant({ name, built_in, permissions, ungranted = [], lets, seen }, 
   return section(
     "Permissions",
     facts(permissions.map((it) => [it, `Lets it ${lets[it]}.`])),
-    h("p.muted", {}, "A grant ends when an agent changes the capsule. It lifts nothing of the gate."),
+    h("p.muted", {}, "A grant ends when an agent changes the skill. It lifts nothing of the gate."),
     h(
       "div.actions",
       {},
@@ -45,8 +45,8 @@ function drawGrant({ name, built_in, permissions, ungranted = [], lets, seen }, 
 }
 
 /**
- * @param {CapsuleDetails} capsule
- * @param {(request: CapsuleAct) => void} act
+ * @param {SkillDetails} skill
+ * @param {(request: SkillAct) => void} act
  * @param {(snapshot: number) => void} show
  */
 function drawSnapshots({ name, built_in, snapshots }, act, show) {
@@ -79,10 +79,10 @@ function open(name) {
   const body = h("div.body");
   dialog(name, body).classList.add("wide");
 
-  /** @param {CapsuleAct} request */
+  /** @param {SkillAct} request */
   async function act(request) {
     // A toast would be behind the dialog.
-    const said = await ask("capsule_act", request).then(({ said }) => notice("good", said), failure);
+    const said = await ask("skill_act", request).then(({ said }) => notice("good", said), failure);
     dispatchEvent(new Event("acted"));
     await show(undefined, said);
   }
@@ -92,13 +92,13 @@ function open(name) {
    * @param {HTMLElement} [said]
    */
   async function show(snapshot, said) {
-    const capsule = await ask("capsule", { name, snapshot }).catch(failure);
-    if (capsule instanceof HTMLElement) return fill(body, said, capsule);
-    const { problem, needs, undeclared, source } = capsule;
+    const skill = await ask("skill", { name, snapshot }).catch(failure);
+    if (skill instanceof HTMLElement) return fill(body, said, skill);
+    const { problem, needs, undeclared, source } = skill;
     fill(
       body,
       said,
-      h("p.meta", {}, badges(capsule), capsule.description),
+      h("p.meta", {}, badges(skill), skill.description),
       problem && notice("bad", problem),
       undeclared.length > 0 &&
         notice("warn", `It seems to need ${undeclared.join(", ")}, which it does not declare.`),
@@ -108,37 +108,37 @@ function open(name) {
             {},
             button("Back to the present text", () => show()),
           )
-        : drawGrant(capsule, act),
+        : drawGrant(skill, act),
       needs.length > 0 &&
         section("Preflight", facts(needs.map((it) => [it.permission, `${it.member}, line ${it.line}`]))),
       section(
         snapshot ? `Source in snapshot ${snapshot}` : "Source",
         h("pre", {}, source ?? "It is deleted."),
       ),
-      drawSnapshots(capsule, act, show),
+      drawSnapshots(skill, act, show),
     );
   }
   show();
 }
 
-/** @param {Capsule} capsule */
-function drawCapsule(capsule) {
-  const { name, description, problem, deleted, ungranted } = capsule;
+/** @param {Skill} skill */
+function drawSkill(skill) {
+  const { name, description, problem, deleted, ungranted } = skill;
   const actions = [
     !name.includes(".") && button(ungranted ? "Review…" : "Open…", () => open(name)),
     deleted && button("Bring back", () => change({ name, act: "rollback" })),
-    !deleted && !problem && !ungranted && button("Run…", () => openRun(capsule)),
+    !deleted && !problem && !ungranted && button("Run…", () => openRun(skill)),
   ];
   const about = h(
     "div.heading",
     {},
-    h("p.meta", {}, h("strong", {}, name), badges(capsule)),
+    h("p.meta", {}, h("strong", {}, name), badges(skill)),
     problem ? notice("bad", problem) : h("p.muted", {}, description),
   );
-  return h("div.item", { "data-capsule": name }, about, h("div.actions", {}, actions));
+  return h("div.item", { "data-skill": name }, about, h("div.actions", {}, actions));
 }
 
-export class Capsules {
+export class Skills {
   #none = h(
     "p.muted",
     {},
@@ -149,16 +149,16 @@ export class Capsules {
   element = h(
     "div.page",
     { tabindex: "-1" },
-    h("article.card", {}, h("h2", {}, "Your capsules"), this.#own),
+    h("article.card", {}, h("h2", {}, "Your skills"), this.#own),
     h("article.card", {}, h("h2", {}, "Built in"), this.#builtIn),
   );
-  #drawOwn = remembering(drawCapsule);
-  #drawBuiltIn = remembering(drawCapsule);
+  #drawOwn = remembering(drawSkill);
+  #drawBuiltIn = remembering(drawSkill);
   #turn = 0;
 
   async refresh() {
     const turn = ++this.#turn;
-    const all = await ask("capsules", {}).catch(failure);
+    const all = await ask("skills", {}).catch(failure);
     if (turn !== this.#turn) return;
     if (all instanceof HTMLElement) return arrange(this.#own, [all]);
     const own = this.#drawOwn(all.filter((it) => !it.built_in));
