@@ -2,9 +2,9 @@
 //! Studio's own command route.
 
 mod coins;
-mod controllers;
 mod input;
 mod patches;
+mod scripts;
 mod session;
 mod test;
 

@@ -133,7 +133,7 @@ async fn reinstall(
     let result = ToolResult::open(&call.await);
     if result.is_error {
         let (name, why) = (&stored.name, result.joined_text());
-        let message = format!("The persisted controller {name} was not installed. {why}");
+        let message = format!("The persisted playtest script {name} was not installed. {why}");
         tell(&playtests, &window, &stored.dm, &message);
     }
 }

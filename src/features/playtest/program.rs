@@ -225,7 +225,7 @@ impl End {
                     need.why
                 );
                 Problem::new(cause).hint(
-                    "That takes a person's approval, which a controller can ask for only before its first wait.",
+                    "That takes a person's approval, which a playtest script can ask for only before its first wait.",
                 )
             }
             Ending::Deadline => {

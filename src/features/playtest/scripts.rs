@@ -1,4 +1,4 @@
-//! Playtest scripts, which users know as controllers: named programs that stay in a playtest.
+//! Playtest scripts: named programs that stay in a playtest.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -76,12 +76,12 @@ async fn run_script(stage: &Stage, install: &Install) -> Done<bool> {
             all.retain(|other| other.is_running());
         }
         if all.len() >= MOST_SCRIPTS {
-            let cause = format!("{MOST_SCRIPTS} controllers run already.");
+            let cause = format!("{MOST_SCRIPTS} playtest scripts run already.");
             return Err(Problem::new(cause).hint("Uninstall some.").into());
         }
     }
     let performance = Performance {
-        role: Role::Controller,
+        role: Role::Script,
         code: install.code.clone(),
         arguments: install.args.clone(),
         name: Some(name.to_owned()),
@@ -125,7 +125,7 @@ async fn keep(stage: Stage, mut program: Program, installed: Arc<Installed>) {
     {
         stage.record_stop(&end.problem().cause);
     }
-    let message = format!("Controller {name} ended. {why}");
+    let message = format!("Playtest script {name} ended. {why}");
     stage.emit(kind, &dm, message, json!({ "controller": name }));
     *installed.ended.lock() = Some(why);
 }
@@ -146,7 +146,7 @@ pub async fn uninstall(stage: &Stage, name: &str, dm: Option<&Dm>) -> Done {
     let forgotten = store.remove(|it| it.name == name && dm.is_none_or(|dm| it.dm == *dm));
     match (remove_scripts(stage, name, dm).await, forgotten?) {
         (0, 0) => {
-            let problem = Problem::new(format!("There is no controller named {name:?}."));
+            let problem = Problem::new(format!("There is no playtest script named {name:?}."));
             Err(problem.hint("`list` shows those that there are.").into())
         }
         (uninstalled, forgotten) => Ok(ToolResult::data(

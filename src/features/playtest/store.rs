@@ -60,7 +60,8 @@ impl<'a> Store<'a> {
         match (all.iter_mut()).find(|old| old.name == new.name && old.dm == new.dm) {
             Some(old) => *old = new,
             None if is_full => {
-                let cause = format!("This place has {MOST_STORED} persisted controllers already.");
+                let cause =
+                    format!("This place has {MOST_STORED} persisted playtest scripts already.");
                 return Err(Problem::new(cause).hint("Uninstall some."));
             }
             None => all.push(new),
@@ -78,7 +79,7 @@ impl<'a> Store<'a> {
     }
 
     fn save(&self, all: &[Stored]) -> Result<()> {
-        const DOING: &str = "Cannot store the place's controllers";
+        const DOING: &str = "Cannot store the place's playtest scripts";
         match all {
             [] => std::fs::remove_file(self.home.file(&self.name)).context(DOING),
             _ => (self.home).update(&self.name, &serde_json::to_vec_pretty(all).context(DOING)?),

@@ -242,8 +242,7 @@ pub enum PlayMode {
 #[serde(rename_all = "lowercase")]
 pub enum Role {
     Predicate,
-    #[serde(rename = "script")]
-    Controller,
+    Script,
     Test,
     Input,
     Hotpatch,

@@ -16,7 +16,7 @@ fn install(code: &str) -> Value {
 }
 
 #[test]
-fn a_controller_reports_changes_and_is_replaced_and_uninstalled() {
+fn a_script_reports_changes_and_is_replaced_and_uninstalled() {
     let mut game = Game::playing("", 1);
     let code = "ctx.milestone('begun', {n = 1})
         return function() ctx.assert('lit', workspace:GetAttribute('Lit')) end";
@@ -50,12 +50,12 @@ fn a_controller_reports_changes_and_is_replaced_and_uninstalled() {
     let uninstall = json!({ "action": "uninstall", "name": "ticker" });
     game.ok(uninstall.clone());
     assert!(!game.is_changing("Second"));
-    failed(&game.call(uninstall), "no controller named");
+    failed(&game.call(uninstall), "no playtest script named");
 
     failed(&game.call(install("\nerror('early')")), "code:2: early");
     let installed = game.ok(install("task.delay(0, function()\nerror('late') end)"));
     let ended = game.next_event(&installed, "error");
-    assert_eq!(ended["message"], "Controller bot ended. code:2: late");
+    assert_eq!(ended["message"], "Playtest script bot ended. code:2: late");
     assert_eq!(game.ok(install("ctx.done()"))["running"], false);
 
     let walk = "ctx.milestone(tostring(ctx.pathTo(Vector3.new(6, 0, 4))), ctx.character():GetPivot().X > 4)";
@@ -68,7 +68,7 @@ fn a_controller_reports_changes_and_is_replaced_and_uninstalled() {
 }
 
 #[test]
-fn a_controller_stops_with_safe_mode_and_with_its_gate() {
+fn a_script_stops_with_safe_mode_and_with_its_gate() {
     let mut game = Game::playing("", 1);
     let installed = game.ok(ticker("Tick"));
     assert!(game.is_changing("Tick"));
@@ -76,7 +76,7 @@ fn a_controller_stops_with_safe_mode_and_with_its_gate() {
     let ended = game.next_event(&installed, "error");
     assert_eq!(
         ended["message"],
-        "Controller ticker ended. Stopped: Safe mode came on."
+        "Playtest script ticker ended. Stopped: Safe mode came on."
     );
     assert!(!game.is_changing("Tick"));
     until("the stop is in the journal", || {
@@ -96,7 +96,7 @@ fn a_controller_stops_with_safe_mode_and_with_its_gate() {
 }
 
 #[test]
-fn a_controller_is_held_to_the_guard_and_to_the_users_rules() {
+fn a_script_is_held_to_the_guard_and_to_the_users_rules() {
     let rules = "[[rule]]\nsubtree = 'Workspace.Coins'\ndecision = 'deny'\nreason = 'Mine.'\n\
                  [[rule]]\ntool = 'input'\ndecision = 'deny'\nreason = 'Hands off.'\n";
     let mut game = Game::playing(rules, 1);
@@ -138,7 +138,7 @@ fn a_controller_is_held_to_the_guard_and_to_the_users_rules() {
 }
 
 #[test]
-fn a_persisted_controller_returns_in_each_playtest_until_it_is_uninstalled() {
+fn a_persisted_script_returns_in_each_playtest_until_it_is_uninstalled() {
     let mut game = Game::open("", &["place_id=1818"]);
     let before = game.studio.dump();
     let mut persist = ticker("Tick");
