@@ -8,7 +8,7 @@ use serde_json::json;
 use super::person::{confirm, require_person};
 use super::{say, stdout};
 use crate::config::Config;
-use crate::features::admin::acts::{self, Act, Done, Via};
+use crate::features::admin::actions::{self, Action, Done, Via};
 use crate::features::admin::requests::{self, Request, Shown};
 use crate::home::Home;
 use crate::journal::Journal;
@@ -49,7 +49,7 @@ pub struct DenyArgs {
 pub fn list(args: ListArgs) -> Result<ExitCode> {
     let home = Home::locate()?;
     let journal = Journal::open(&home)?;
-    let (requests, standing) = match args.id {
+    let (requests, timed) = match args.id {
         Some(id) => (vec![journal.waiting(id)?.into()], Vec::new()),
         None => (requests::list(&journal)?, TimedApproval::all(&home)),
     };
@@ -74,7 +74,7 @@ pub fn list(args: ListArgs) -> Result<ExitCode> {
         true => "Nothing is waiting.",
         false => "Answer with `placeguard approve ID` or `placeguard deny ID`.",
     })?;
-    for line in standing_lines(&standing) {
+    for line in timed_lines(&timed) {
         say(&line)?;
     }
     Ok(ExitCode::SUCCESS)
@@ -82,12 +82,12 @@ pub fn list(args: ListArgs) -> Result<ExitCode> {
 
 pub fn approve(args: ApproveArgs) -> Result<ExitCode> {
     let ApproveArgs { id, duration, yes } = args;
-    let (home, act) = (Home::locate()?, Act::Approve { id, duration });
+    let (home, act) = (Home::locate()?, Action::Approve { id, duration });
     let config = Config::load(&home)?;
     require_person(&config, "Approving a call")?;
     let journal = Journal::open(&home)?;
-    let standing = duration.map(|duration| acts::standing(&journal, id, duration));
-    let standing = standing.transpose()?;
+    let timed = duration.map(|duration| actions::timed_approval(&journal, id, duration));
+    let timed = timed.transpose()?;
     let request = Request::from(journal.waiting(id)?);
     let brief = request.brief();
     let unread = (!brief.whole).then_some("The list cuts this request short. Approve all of it?");
@@ -97,7 +97,7 @@ pub fn approve(args: ApproveArgs) -> Result<ExitCode> {
         request.in_full()
     };
     stdout::print(&describe(&request, &request_shown))?;
-    let kind = standing.map(|TimedApproval { until, kind, .. }| {
+    let kind = timed.map(|TimedApproval { until, kind, .. }| {
         format!("Until {}, also allow {}?", text::when(until), kind.words)
     });
     for question in unread.map(str::to_owned).into_iter().chain(kind) {
@@ -107,7 +107,7 @@ pub fn approve(args: ApproveArgs) -> Result<ExitCode> {
             return Ok(ExitCode::FAILURE);
         }
     }
-    report(&acts::perform(&home, Via::Terminal, &act)?)?;
+    report(&actions::perform(&home, Via::Terminal, &act)?)?;
     if duration.is_some() {
         say(&format!("To end that sooner: placeguard deny {id}"))?;
     }
@@ -115,7 +115,7 @@ pub fn approve(args: ApproveArgs) -> Result<ExitCode> {
 }
 
 pub fn deny(DenyArgs { id }: DenyArgs) -> Result<ExitCode> {
-    let done = acts::perform(&Home::locate()?, Via::Terminal, &Act::Deny { id })?;
+    let done = actions::perform(&Home::locate()?, Via::Terminal, &Action::Deny { id })?;
     report(&done).map(|()| ExitCode::SUCCESS)
 }
 
@@ -127,21 +127,21 @@ pub fn report(done: &Done) -> Result<()> {
 }
 
 /// For `approvals` and `status`.
-pub fn standing_lines(standing: &[TimedApproval]) -> Vec<String> {
-    let each = standing.iter().map(|standing| {
-        let (id, until) = (standing.id, text::when(standing.until));
-        shown(&format!("  {id}  until {until}: {}", standing.kind.words))
+pub fn timed_lines(timed: &[TimedApproval]) -> Vec<String> {
+    let each = timed.iter().map(|timed| {
+        let (id, until) = (timed.id, text::when(timed.until));
+        shown(&format!("  {id}  until {until}: {}", timed.kind.words))
     });
     let heading = "Standing approvals (`placeguard deny ID` ends one):".to_owned();
-    let heading = (!standing.is_empty()).then_some(heading);
+    let heading = (!timed.is_empty()).then_some(heading);
     heading.into_iter().chain(each).collect()
 }
 
 /// For `status --json`.
-pub fn standing_json(standing: &[TimedApproval]) -> serde_json::Value {
-    let each = standing.iter().map(|standing| {
-        let kind = text::mask(&standing.kind.words);
-        json!({ "id": standing.id, "until": standing.until, "kind": kind })
+pub fn timed_json(timed: &[TimedApproval]) -> serde_json::Value {
+    let each = timed.iter().map(|timed| {
+        let kind = text::mask(&timed.kind.words);
+        json!({ "id": timed.id, "until": timed.until, "kind": kind })
     });
     each.collect()
 }

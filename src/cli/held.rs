@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use super::person::{confirm, require_person};
 use super::{say, stdout};
 use crate::config::Config;
-use crate::features::admin::acts::{self, Act, Via};
+use crate::features::admin::actions::{self, Action, Via};
 use crate::features::assets::held::{self, Held};
 use crate::features::undo::{Request, Status};
 use crate::home::Home;
@@ -95,7 +95,7 @@ pub fn release(args: ReleaseArgs) -> Result<ExitCode> {
 pub fn discard(DiscardArgs { id }: DiscardArgs) -> Result<ExitCode> {
     let home = Home::locate()?;
     require_person(&Config::load(&home)?, "Discarding a held insert")?;
-    say(&acts::perform(&home, Via::Terminal, &Act::Discard { id })?.said)?;
+    say(&actions::perform(&home, Via::Terminal, &Action::Discard { id })?.said)?;
     Ok(ExitCode::SUCCESS)
 }
 

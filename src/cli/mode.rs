@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::person::require_person;
 use crate::config::Config;
-use crate::features::admin::acts::{self, Act, Via};
+use crate::features::admin::actions::{self, Action, Via};
 use crate::home::Home;
 use crate::kernel::gate::Modes;
 use crate::model::Mode;
@@ -40,7 +40,7 @@ pub struct EditArgs {
 
 /// Lowering rights needs no terminal, no config and no journal.
 pub fn safe(SafeArgs { studio, lock }: SafeArgs) -> Result<ExitCode> {
-    let act = Act::Safe {
+    let act = Action::Safe {
         studio: studio.clone(),
         lock,
     };
@@ -50,7 +50,7 @@ pub fn safe(SafeArgs { studio, lock }: SafeArgs) -> Result<ExitCode> {
 pub fn edit(args: EditArgs) -> Result<ExitCode> {
     let home = Home::locate()?;
     require_person(&Config::load(&home)?, "Switching to Edit mode")?;
-    let act = Act::Edit {
+    let act = Action::Edit {
         studio: args.studio.clone(),
         duration: args.duration,
         unlock: args.unlock,
@@ -59,8 +59,8 @@ pub fn edit(args: EditArgs) -> Result<ExitCode> {
 }
 
 /// Says what was done, and where the mode is not what the person may now think.
-fn switch(home: &Home, act: &Act, studio: Option<&str>, mode: Mode) -> Result<ExitCode> {
-    super::approvals::report(&acts::perform(home, Via::Terminal, act)?)?;
+fn switch(home: &Home, act: &Action, studio: Option<&str>, mode: Mode) -> Result<ExitCode> {
+    super::approvals::report(&actions::perform(home, Via::Terminal, act)?)?;
     let warn = |warning: String| eprintln!("warning: {}", text::escape(&warning));
     let Some(selector) = studio else {
         let modes = Modes::in_force(home);
@@ -85,7 +85,7 @@ fn switch(home: &Home, act: &Act, studio: Option<&str>, mode: Mode) -> Result<Ex
     let open: Vec<_> = bridges.iter().flat_map(|bridge| &bridge.studios).collect();
     let named: Vec<_> = open
         .iter()
-        .filter(|studio| studio.aim().is(selector))
+        .filter(|studio| studio.selector().is(selector))
         .collect();
     // A name is matched when a call arrives, so a slip of the finger would otherwise go unseen.
     if named.is_empty() && !open.is_empty() {

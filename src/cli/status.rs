@@ -40,7 +40,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let held = journal
         .and_then(|it| it.holds())
         .map_or(0, |holds| holds.len());
-    let standing = crate::kernel::gate::TimedApproval::all(&home);
+    let timed = crate::kernel::gate::TimedApproval::all(&home);
     let problems = Vec::from_iter(health::problems(&home).iter().map(Problem::to_string));
     let code = if problems.is_empty() {
         ExitCode::SUCCESS
@@ -60,7 +60,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
             "locked": modes.locks(),
             "waiting": waiting,
             "held": held,
-            "standing": super::approvals::standing_json(&standing),
+            "standing": super::approvals::timed_json(&timed),
             "home": home.root().to_string_lossy(),
             "controller": running,
             "problems": problems,
@@ -89,7 +89,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         let inserts = text::count(held as u64, "suspicious insert");
         lines.push(format!("Held for you: {inserts} (placeguard held)"));
     }
-    lines.extend(super::approvals::standing_lines(&standing));
+    lines.extend(super::approvals::timed_lines(&timed));
     lines.push(format!("Home: {}", home.root().display()));
     match &running {
         Some(running) => {

@@ -40,7 +40,7 @@ pub struct StudioStatus {
 }
 
 impl StudioStatus {
-    pub fn aim(&self) -> StudioSelector<'_> {
+    pub fn selector(&self) -> StudioSelector<'_> {
         StudioSelector::Studio {
             id: &self.id,
             name: &self.name,

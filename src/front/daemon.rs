@@ -141,7 +141,7 @@ async fn serve(
                 controller.journal.flush().await;
                 channel.send(&report).await
             }
-            Ok(Purpose::Lacking(request)) => {
+            Ok(Purpose::Missing(request)) => {
                 channel.send(&controller.redo.missing(&request).await).await
             }
             Ok(Purpose::Glance) => {

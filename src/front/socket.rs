@@ -51,7 +51,7 @@ pub enum Purpose {
     Undo(undo::Request),
     Redo(undo::Request),
     /// Answered with what the reopened places lack. It may start a bridge.
-    Lacking(undo::Request),
+    Missing(undo::Request),
     /// The same, as far as the running bridges can say at once.
     Glance,
     Doctor(doctor::Request),

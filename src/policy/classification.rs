@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::condition::{Fallible, texts_at};
-use super::fence::{Limit, ProtectedPaths, Source, Zone};
+use super::protected::{Limit, ProtectedPaths, Source, Zone};
 use super::recording::Recording;
 use super::rule::Rule;
 use crate::model::{Arguments, Call, Class, Decision, Scope};

@@ -3,7 +3,7 @@
 
 use super::classification::Demand;
 use super::decide::{decide, stricter};
-use super::fence::{Limit, ProtectedPaths, SIZE_RULE, Zone};
+use super::protected::{Limit, ProtectedPaths, SIZE_RULE, Zone};
 use super::rule::Rule;
 use super::{Classification, Policy, StudioSelector, UNGUARDED_RULE};
 use crate::model::{BridgeKind, Call, Class, Decision, Mode};
@@ -44,8 +44,9 @@ impl Demand {
 
 impl Policy {
     /// The subtrees that are protected there, from any client and any tool.
-    pub fn zones(&self, aim: StudioSelector) -> ProtectedPaths {
-        let here = |rule: &&Rule| rule.place.is_empty() || rule.place.iter().any(|own| aim.is(own));
+    pub fn zones(&self, selected: StudioSelector) -> ProtectedPaths {
+        let here =
+            |rule: &&Rule| rule.place.is_empty() || rule.place.iter().any(|own| selected.is(own));
         let zones = self.user_rules().filter(here).flat_map(|rule| {
             // A user's rule has the same id for every tool.
             let source = rule.source(BridgeKind::Generic, "");
@@ -100,17 +101,17 @@ impl Classification {
 
     /// With every rule applied, for a call that goes there.
     #[must_use]
-    pub fn at(mut self, aim: StudioSelector) -> Self {
+    pub fn at(mut self, selected: StudioSelector) -> Self {
         let unguarded = self.rule == UNGUARDED_RULE;
         let (mut allow, mut objected) = (None, false);
         for demand in std::mem::take(&mut self.demands) {
             let anywhere = demand.places.is_empty();
-            let unknown = !anywhere && matches!(aim, StudioSelector::Unknown);
+            let unknown = !anywhere && matches!(selected, StudioSelector::Unknown);
             if unknown && !demand.is_fence() {
                 let why = "The rule cannot be applied to this call: a generic bridge does not say \
                            which place it goes to.";
                 self.raise(Decision::Deny, &demand.source.rule, why.to_owned());
-            } else if !(anywhere || unknown || demand.places.iter().any(|own| aim.is(own))) {
+            } else if !(anywhere || unknown || demand.places.iter().any(|own| selected.is(own))) {
                 continue;
             } else if demand.is_fence() {
                 self.enclose(demand);

@@ -1,31 +1,31 @@
 //! What a call is, by the rules in `policy/` and the user's `rules.toml`. See `docs/policy.md`.
 
-mod aim;
 mod catalogue;
 mod classification;
 mod classify;
 mod condition;
 mod decide;
 mod demand;
-mod fence;
 mod in_force;
 mod load;
 mod loosening;
 pub mod novelty;
 mod permissions;
+mod protected;
 mod recording;
 mod rule;
 mod seen;
+mod selector;
 mod settings;
 mod subtree;
 
-pub use aim::StudioSelector;
 pub use catalogue::Catalogue;
 pub use classification::{Classification, LuauArguments, UNGUARDED_RULE};
 pub use decide::decide;
-pub use fence::{Limit, ProtectedPaths, SIZE_RULE, Source, Zone};
 pub use in_force::{Hold, InForce, KEPT_FILE};
 pub use load::{Policy, detect};
 pub use permissions::{Coverage, Members, Permission, Permissions, Withheld};
+pub use protected::{Limit, ProtectedPaths, SIZE_RULE, Source, Zone};
 pub use recording::{Recording, Search};
 pub use rule::USER_FILE;
+pub use selector::StudioSelector;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use super::condition::{Condition, Fallible, items};
-use super::fence::Source;
+use super::protected::Source;
 use super::recording::Template;
 use super::subtree::Subtree;
 use crate::model::{Arguments, BridgeKind, Class, Decision, Scope};

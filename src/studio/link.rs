@@ -282,7 +282,7 @@ impl Link {
         });
         let argument =
             argument.ok_or_else(|| Problem::new("The bridge has no tool to wait for a job."))?;
-        let arguments = self.aimed(adapter, window, object(json!({ argument: job })));
+        let arguments = self.with_studio(adapter, window, object(json!({ argument: job })));
         Ok(ToolResult::open(
             &self
                 .call(name, arguments, Some(&window.id), None, None)
@@ -291,7 +291,7 @@ impl Link {
     }
 
     /// Our own call's arguments, with the Studio named wherever the bridge takes that.
-    pub(super) fn aimed(
+    pub(super) fn with_studio(
         &self,
         adapter: &dyn Adapter,
         window: &Window,

@@ -1,7 +1,7 @@
 use std::sync::Barrier;
 
 use insta::assert_snapshot;
-use placeguard::features::admin::acts::{self, Act, Via};
+use placeguard::features::admin::actions::{self, Action, Via};
 use placeguard::journal::RightsLock;
 
 use crate::support::client::until;
@@ -123,12 +123,12 @@ fn a_studio_whose_time_has_run_out_follows_the_next_general_edit() {
 fn when_edit_and_safe_race_the_last_record_is_the_mode() {
     let sandbox = Sandbox::attended();
     let journal = sandbox.journal();
-    let edit = Act::Edit {
+    let edit = Action::Edit {
         studio: None,
         duration: None,
         unlock: false,
     };
-    let safe = Act::Safe {
+    let safe = Action::Safe {
         studio: None,
         lock: false,
     };
@@ -138,7 +138,7 @@ fn when_edit_and_safe_race_the_last_record_is_the_mode() {
             for act in [&edit, &safe] {
                 scope.spawn(|| {
                     start.wait();
-                    let done = acts::perform(&sandbox.home, Via::Terminal, act).unwrap();
+                    let done = actions::perform(&sandbox.home, Via::Terminal, act).unwrap();
                     assert_eq!(done.warning, None);
                 });
             }

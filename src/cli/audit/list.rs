@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use serde::Serialize;
 
-use super::lacks::Lacks;
+use super::missing::MissingWrites;
 use crate::cli::stdout::{json_line, print};
 use crate::features::redo::RedoStatus;
 use crate::home::Home;
@@ -33,13 +33,16 @@ pub fn run(
     json: bool,
 ) -> Result<ExitCode> {
     if json {
-        let mut lacks = None;
+        let mut missing = None;
         // A program gets every record that it asked for, reads included.
         super::paging::pages(journal, filter, |page| {
-            if lacks.is_none() && has_changes(page) {
-                lacks = Some(Lacks::at_a_glance(home));
+            if missing.is_none() && has_changes(page) {
+                missing = Some(MissingWrites::at_a_glance(home));
             }
-            print(&lines(page, lacks.as_ref().unwrap_or(&Lacks::default()))?)
+            print(&lines(
+                page,
+                missing.as_ref().unwrap_or(&MissingWrites::default()),
+            )?)
         })?;
     } else {
         print(&table(home, journal, filter, all)?)?;
@@ -49,8 +52,8 @@ pub fn run(
 
 /// `audit --lacking`.
 pub fn lacking(home: &Home, journal: &Journal, filter: Filter, json: bool) -> Result<ExitCode> {
-    let lacks = Lacks::in_full(home, filter.since)?;
-    let mut records = match lacks.oldest() {
+    let missing = MissingWrites::in_full(home, filter.since)?;
+    let mut records = match missing.oldest() {
         None => Vec::new(),
         Some(oldest) => journal.list(&Filter {
             after_id: Some(oldest - 1),
@@ -59,13 +62,13 @@ pub fn lacking(home: &Home, journal: &Journal, filter: Filter, json: bool) -> Re
             ..filter
         })?,
     };
-    records.retain(|record| lacks.of(record.id).is_some());
+    records.retain(|record| missing.of(record.id).is_some());
     records.truncate(filter.limit.unwrap_or(usize::MAX));
-    print(&match (json, records.is_empty(), lacks.oldest()) {
-        (true, ..) => lines(&records, &lacks)?,
-        (false, false, _) => rows(&records, &lacks) + &lacks.closing(),
-        (false, true, Some(_)) => format!("No record matches.\n{}", lacks.closing()),
-        (false, true, None) if lacks.is_any_reopened() => {
+    print(&match (json, records.is_empty(), missing.oldest()) {
+        (true, ..) => lines(&records, &missing)?,
+        (false, false, _) => rows(&records, &missing) + &missing.closing(),
+        (false, true, Some(_)) => format!("No record matches.\n{}", missing.closing()),
+        (false, true, None) if missing.is_any_reopened() => {
             "The reopened place lacks nothing.\n".to_owned()
         }
         (false, true, None) => {
@@ -82,21 +85,21 @@ fn has_changes(records: &[Summary]) -> bool {
         .any(|record| record.undoable != Undoable::None)
 }
 
-fn lines(records: &[Summary], lacks: &Lacks) -> Result<String> {
+fn lines(records: &[Summary], missing: &MissingWrites) -> Result<String> {
     let each = records.iter().map(|record| {
-        let lacking = lacks.of(record.id);
+        let lacking = missing.of(record.id);
         json_line(&Line { record, lacking })
     });
     each.collect()
 }
 
-fn rows(records: &[Summary], lacks: &Lacks) -> String {
+fn rows(records: &[Summary], missing: &MissingWrites) -> String {
     let headers = ["ID", "WHEN", "CLIENT", "TOOL", "OUTCOME", "UNDO", "CHANGE"];
     text::table(
         &headers,
         records
             .iter()
-            .map(|record| row(record, lacks.mark(record.id))),
+            .map(|record| row(record, missing.mark(record.id))),
     )
 }
 
@@ -110,15 +113,15 @@ fn table(home: &Home, journal: &Journal, mut filter: Filter, all: bool) -> Resul
     }
     let more = records.len() > limit;
     records.truncate(limit);
-    let lacks = match has_changes(&records) {
-        true => Lacks::at_a_glance(home),
-        false => Lacks::default(),
+    let missing = match has_changes(&records) {
+        true => MissingWrites::at_a_glance(home),
+        false => MissingWrites::default(),
     };
-    let mut table = rows(&records, &lacks);
+    let mut table = rows(&records, &missing);
     if let Some(last) = records.last().filter(|_| more) {
         table += &format!("For older records, add --before {}.\n", last.id);
     }
-    Ok(table + &lacks.closing())
+    Ok(table + &missing.closing())
 }
 
 fn nothing(journal: &Journal, mut filter: Filter) -> Result<&'static str> {

@@ -1,8 +1,8 @@
 //! `placeguard audit`: review the journal.
 
 mod export;
-mod lacks;
 mod list;
+mod missing;
 mod paging;
 mod prune;
 mod reset;

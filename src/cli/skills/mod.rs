@@ -12,8 +12,8 @@ use super::person::{confirm, is_attended, require_person};
 use super::say;
 use super::stdout::{json_line, print};
 use crate::config::Config;
-use crate::features::admin::acts::Via;
-use crate::features::skills::admin::{self, Act};
+use crate::features::admin::actions::Via;
+use crate::features::skills::admin::{self, Action};
 use crate::features::skills::{Details, Name, Skill, Store, Summary, read_source};
 use crate::front::once::require_skills;
 use crate::home::Home;
@@ -149,7 +149,7 @@ pub fn run(Args { command, json }: Args) -> Result<ExitCode> {
             let stem = file.file_stem().unwrap_or_default().to_string_lossy();
             let name = name.map_or_else(|| stem.parse(), Ok);
             let name = name.map_err(|problem| problem.hint("Give another with --name."))?;
-            (name, Act::Save(skill))
+            (name, Action::Save(skill))
         }
         Command::Grant {
             name,
@@ -161,11 +161,11 @@ pub fn run(Args { command, json }: Args) -> Result<ExitCode> {
         },
         Command::Revoke { name, permissions } => {
             let permissions = or_all(permissions, Permission::all().collect());
-            (name, Act::Revoke(permissions))
+            (name, Action::Revoke(permissions))
         }
-        Command::Snapshot { name } => (name, Act::Snapshot),
-        Command::Rollback { name, snapshot } => (name, Act::Rollback(snapshot)),
-        Command::Delete { name } => (name, Act::Delete),
+        Command::Snapshot { name } => (name, Action::Snapshot),
+        Command::Rollback { name, snapshot } => (name, Action::Rollback(snapshot)),
+        Command::Delete { name } => (name, Action::Delete),
     };
     let attended = Config::load(&home).is_ok_and(|config| is_attended(&config));
     let said = admin::perform(&home, Via::Terminal, attended, &name, &act)?;
@@ -217,7 +217,7 @@ fn ask_to_grant(
     named: Vec<Permission>,
     yes: bool,
     json: bool,
-) -> Result<Option<Act>> {
+) -> Result<Option<Action>> {
     let (config, store) = (Config::load(home)?, Store::of(home));
     require_person(&config, "Granting a permission")?;
     let skill = store.skill(name)?;
@@ -239,5 +239,5 @@ fn ask_to_grant(
     }
     // Where no terminal is needed, nobody may be there to ask.
     let agreed = confirm("Grant that?", yes || !config.require_terminal)?;
-    Ok(agreed.then_some(Act::Grant(permissions, seen)))
+    Ok(agreed.then_some(Action::Grant(permissions, seen)))
 }

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::{bridge, say, stdout};
 use crate::config::Config;
-use crate::features::admin::acts::Via;
+use crate::features::admin::actions::Via;
 use crate::features::health::Sighting;
 use crate::front::studios::StudioWatcher;
 use crate::home::Home;

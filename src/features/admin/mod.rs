@@ -1,6 +1,6 @@
 //! What a person does to the gate: modes, approvals and denials, and how they hear of a request.
 
-pub mod acts;
+pub mod actions;
 mod notifier;
 pub mod requests;
 

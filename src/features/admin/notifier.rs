@@ -6,7 +6,7 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 
-use super::acts::{Act, USUAL_TIMED_APPROVAL, Via, perform_apart};
+use super::actions::{Action, USUAL_TIMED_APPROVAL, Via, perform_apart};
 use super::requests::Request;
 use crate::config::Config;
 use crate::events::Events;
@@ -90,12 +90,12 @@ impl Notices {
         let accepted = responses
             .get(KEY)
             .filter(|response| response.get("action").and_then(Value::as_str) == Some("accept"));
-        let approve = |duration| Act::Approve { id, duration };
+        let approve = |duration| Action::Approve { id, duration };
         let act = match accepted.and_then(|response| response.pointer("/content/answer")?.as_str())
         {
             Some(ONCE) => approve(None),
             Some(FOR_A_TIME) => approve(Some(USUAL_TIMED_APPROVAL)),
-            Some(DENY) => Act::Deny { id },
+            Some(DENY) => Action::Deny { id },
             _ => return true,
         };
         if let Err(problem) = perform_apart(&self.home, Via::Client, act).await {

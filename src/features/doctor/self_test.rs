@@ -76,17 +76,17 @@ impl Doctor {
         attachment.await_studio().await;
         let link = &attachment.link;
         let studio = choose(link, request.studio.as_deref()).await?;
-        let (modes, aim) = (
+        let (modes, selected) = (
             Modes::in_force(&self.home),
             StudioSelector::from(&studio.window),
         );
-        if modes.is_locked(aim) {
+        if modes.is_locked(selected) {
             return Err(
                 Problem::new("That place is locked to Safe mode, and the test edits it.")
                     .hint("Open another place, such as a new baseplate."),
             );
         }
-        if !request.attended && modes.mode(aim) == Mode::Safe {
+        if !request.attended && modes.mode(selected) == Mode::Safe {
             return Err(Problem::new(
                 "In Safe mode the test is for a person to run, and stdin is not a terminal.",
             )

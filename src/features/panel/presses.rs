@@ -9,7 +9,7 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use super::view::{self, Lists};
-use crate::features::admin::acts::{Act, USUAL_TIMED_APPROVAL, Via, perform_apart};
+use crate::features::admin::actions::{Action, USUAL_TIMED_APPROVAL, Via, perform_apart};
 use crate::features::undo::{Request, Status, Undo};
 use crate::home::Home;
 use crate::journal::JournalWriter;
@@ -58,32 +58,32 @@ impl Panels {
             return;
         }
         let lists = self.journal.run(Lists::read).await;
-        let (modes, standing) = (Modes::in_force(&self.home), TimedApproval::all(&self.home));
+        let (modes, timed) = (Modes::in_force(&self.home), TimedApproval::all(&self.home));
         for peer in peers {
             let window = peer.window();
             let notice = notices.get(&window.id).map_or("", String::as_str);
-            peer.show(view::draw(&window, &modes, &standing, notice, &lists));
+            peer.show(view::draw(&window, &modes, &timed, notice, &lists));
         }
     }
 
     async fn press(&self, button: &str) -> Result<String> {
         let (verb, id) = button.split_once(' ').unwrap_or((button, ""));
         let act = match (verb, id.parse::<i64>()) {
-            ("safe", _) => Act::Safe {
+            ("safe", _) => Action::Safe {
                 studio: None,
                 lock: false,
             },
-            ("edit", _) => Act::Edit {
+            ("edit", _) => Action::Edit {
                 studio: None,
                 duration: None,
                 unlock: false,
             },
-            ("approve", Ok(id)) => Act::Approve { id, duration: None },
-            ("approve-kind", Ok(id)) => Act::Approve {
+            ("approve", Ok(id)) => Action::Approve { id, duration: None },
+            ("approve-kind", Ok(id)) => Action::Approve {
                 id,
                 duration: Some(USUAL_TIMED_APPROVAL),
             },
-            ("deny", Ok(id)) => Act::Deny { id },
+            ("deny", Ok(id)) => Action::Deny { id },
             ("undo", Ok(id)) => return self.undo_from_panel(id).await,
             _ => return Err(Problem::new("That button is not known.")),
         };

@@ -18,7 +18,7 @@ const WAITING_ROWS: usize = 3;
 const RECENT_ROWS: usize = 8;
 const LONGEST_NOTICE: usize = 4000;
 
-/// The button for `acts::USUAL_TIMED_APPROVAL`.
+/// The button for `actions::USUAL_TIMED_APPROVAL`.
 const FOR_A_TIME: &str = "For 10 min";
 
 #[derive(Default)]
@@ -59,16 +59,16 @@ impl Lists {
 pub fn draw(
     window: &Window,
     modes: &Modes,
-    standing: &[TimedApproval],
+    timed: &[TimedApproval],
     notice: &str,
     lists: &Result<Lists>,
 ) -> String {
-    let aim = StudioSelector::from(window);
-    let mode = modes.mode(aim);
+    let selected = StudioSelector::from(window);
+    let mode = modes.mode(selected);
     let mut status = vec![
         format!("Connected to placeguard {}.", env!("CARGO_PKG_VERSION")),
         match mode {
-            _ if modes.is_locked(aim) => "This place is locked to Safe mode.",
+            _ if modes.is_locked(selected) => "This place is locked to Safe mode.",
             Mode::Safe => "Safe mode: agents can only read.",
             Mode::Edit => "Edit mode: agents can change the place.",
         }
@@ -80,9 +80,9 @@ pub fn draw(
             .studios()
             .map(|(studio, setting)| format!("{studio} has its own mode: {}.", setting.mode)),
     );
-    status.extend(standing.iter().map(|standing| {
-        let (id, until) = (standing.id, text::when(standing.until));
-        let words = &standing.kind.words;
+    status.extend(timed.iter().map(|timed| {
+        let (id, until) = (timed.id, text::when(timed.until));
+        let words = &timed.kind.words;
         format!("Approval {id} stands until {until}, or until you press Safe: {words}.")
     }));
     let empty = Lists::default();

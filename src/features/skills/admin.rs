@@ -5,7 +5,7 @@ use serde_json::json;
 use super::name::Name;
 use super::skill::Skill;
 use super::store::{By, Store};
-use crate::features::admin::acts::Via;
+use crate::features::admin::actions::Via;
 use crate::home::Home;
 use crate::journal::Journal;
 use crate::model::{Class, Decision, Intent, Outcome, PERSON, SHELL, Settlement};
@@ -14,7 +14,7 @@ use crate::problem::Result;
 use crate::rpc::object;
 
 #[derive(Debug, Clone)]
-pub enum Act {
+pub enum Action {
     Save(Skill),
     Snapshot,
     Rollback(Option<u32>),
@@ -26,22 +26,22 @@ pub enum Act {
 
 /// Gives what to tell the person. It needs no controller, and it waits for the disk.
 /// Unless it is `attended`, an agent may be at the shell.
-pub fn perform(home: &Home, via: Via, attended: bool, name: &Name, act: &Act) -> Result<String> {
+pub fn perform(home: &Home, via: Via, attended: bool, name: &Name, act: &Action) -> Result<String> {
     let store = Store::of(home);
     let (client, by) = match attended {
         true => (PERSON, By::Person(PERSON)),
         false => (SHELL, By::Agent(SHELL)),
     };
     let (verb, detail) = match act {
-        Act::Save(_) => ("save", json!({})),
-        Act::Snapshot => ("snapshot", json!({})),
-        Act::Rollback(to) => ("rollback", json!({ "snapshot": to })),
-        Act::Delete => ("delete", json!({})),
-        Act::Grant(permissions, _) => ("grant", json!({ "permissions": permissions })),
-        Act::Revoke(permissions) => ("revoke", json!({ "permissions": permissions })),
+        Action::Save(_) => ("save", json!({})),
+        Action::Snapshot => ("snapshot", json!({})),
+        Action::Rollback(to) => ("rollback", json!({ "snapshot": to })),
+        Action::Delete => ("delete", json!({})),
+        Action::Grant(permissions, _) => ("grant", json!({ "permissions": permissions })),
+        Action::Revoke(permissions) => ("revoke", json!({ "permissions": permissions })),
     };
     let reason = match act {
-        Act::Grant(all, _) | Act::Revoke(all) => {
+        Action::Grant(all, _) | Action::Revoke(all) => {
             format!("Skill {name}: {}.", Permission::list(all.clone()))
         }
         _ => format!("Skill {name}."),
@@ -57,7 +57,7 @@ pub fn perform(home: &Home, via: Via, attended: bool, name: &Name, act: &Act) ->
     let begun = Journal::open(home).and_then(|journal| Ok((journal.begin(&intent)?, journal)));
     let (recorded, journal) = match (begun, act) {
         // Lowering rights needs no journal.
-        (Err(_), Act::Revoke(_)) => return carry_out(&store, name, act, by),
+        (Err(_), Action::Revoke(_)) => return carry_out(&store, name, act, by),
         (begun, _) => begun?,
     };
     let said = carry_out(&store, name, act, by);
@@ -72,17 +72,17 @@ pub fn perform(home: &Home, via: Via, attended: bool, name: &Name, act: &Act) ->
     said
 }
 
-fn carry_out(store: &Store, name: &Name, act: &Act, by: By) -> Result<String> {
+fn carry_out(store: &Store, name: &Name, act: &Action, by: By) -> Result<String> {
     let (done, snapshot) = match act {
-        Act::Save(skill) => ("Saved", store.save(name, skill, by)?),
-        Act::Snapshot => ("Kept", store.keep(name)?),
-        Act::Rollback(to) => ("Rolled back", store.roll_back(name, *to, by)?),
-        Act::Delete => ("Deleted", store.delete(name, by)?),
-        Act::Grant(permissions, seen) => {
+        Action::Save(skill) => ("Saved", store.save(name, skill, by)?),
+        Action::Snapshot => ("Kept", store.keep(name)?),
+        Action::Rollback(to) => ("Rolled back", store.roll_back(name, *to, by)?),
+        Action::Delete => ("Deleted", store.delete(name, by)?),
+        Action::Grant(permissions, seen) => {
             store.grant(name, permissions, seen)?;
             return granted(store, name);
         }
-        Act::Revoke(permissions) => {
+        Action::Revoke(permissions) => {
             if store.granted(name)?.is_empty() {
                 store.details(name, None)?;
             }

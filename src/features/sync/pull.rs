@@ -150,11 +150,11 @@ impl Mirror {
                 SyncState::BothChanged if !self.options.overwrite => {
                     report.troubles.push(conflict(&subject))
                 }
-                standing => wanted.push(Wanted {
+                state => wanted.push(Wanted {
                     row,
                     path: file.path.clone(),
                     saved: Some(saved),
-                    is_unshared: standing != SyncState::SourceChanged,
+                    is_unshared: state != SyncState::SourceChanged,
                 }),
             }
         }

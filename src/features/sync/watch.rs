@@ -39,20 +39,20 @@ impl Mirror {
             let failure = self.pass(&mut report).await.err();
             let failure = failure.map(|problem| format!("failed: {problem}"));
             let must_ask_again = self.options.pull || failure.is_some();
-            let standing = Vec::from_iter(
+            let lasting = Vec::from_iter(
                 report
                     .kept
                     .into_iter()
                     .chain(report.troubles)
                     .chain(failure),
             );
-            let news = standing.iter().filter(|line| !said.contains(*line));
+            let news = lasting.iter().filter(|line| !said.contains(*line));
             report
                 .done
                 .iter()
                 .chain(news)
                 .try_for_each(|line| say(line))?;
-            said = HashSet::from_iter(standing);
+            said = HashSet::from_iter(lasting);
 
             if !report.done.is_empty() {
                 rest = SHORTEST_REST;

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::{search, skills, view};
-use crate::features::admin::acts::{self, Act, Via};
+use crate::features::admin::actions::{self, Action, Via};
 use crate::features::admin::requests;
 use crate::features::skills::Store;
 use crate::features::undo;
@@ -61,7 +61,7 @@ enum Press {
     },
 }
 
-impl From<Press> for Act {
+impl From<Press> for Action {
     fn from(press: Press) -> Self {
         let span = |minutes: u32| Duration::from_secs(u64::from(minutes) * 60);
         match press {
@@ -132,9 +132,11 @@ impl Api {
             }
             "skill_run" => skills::run(&self.home, parse(body)?).await,
             "act" => {
-                let act = Act::from(parse::<Press>(body)?);
-                self.blocking(move |api| Ok(json!(acts::perform(&api.home, Via::Dashboard, &act)?)))
-                    .await
+                let act = Action::from(parse::<Press>(body)?);
+                self.blocking(move |api| {
+                    Ok(json!(actions::perform(&api.home, Via::Dashboard, &act)?))
+                })
+                .await
             }
             "undo" => {
                 let request = undo::Request {
@@ -159,14 +161,14 @@ impl Api {
                 "held": journal.holds()?.len(),
             }))
         });
-        let standing = TimedApproval::all(&self.home).into_iter();
-        let standing = standing
+        let timed = TimedApproval::all(&self.home).into_iter();
+        let timed = timed
             .map(|live| json!({ "id": live.id, "until": live.until, "words": live.kind.words }));
         json!({
             "general": modes.general(),
             "studios": Vec::from_iter(modes.studios()),
             "locks": modes.locks(),
-            "standing": Vec::from_iter(standing),
+            "standing": Vec::from_iter(timed),
             "journal": journal.ok(),
         })
     }

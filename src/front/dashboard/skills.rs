@@ -6,8 +6,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::config::Config;
-use crate::features::admin::acts::Via;
-use crate::features::skills::admin::{self, Act};
+use crate::features::admin::actions::Via;
+use crate::features::skills::admin::{self, Action};
 use crate::features::skills::{Name, Store};
 use crate::front::once;
 use crate::home::Home;
@@ -65,10 +65,10 @@ pub fn details(home: &Home, Wanted { name, snapshot }: Wanted) -> Result<Value> 
 
 pub fn act(home: &Home, Press { name, act }: Press) -> Result<Value> {
     let act = match act {
-        Pressed::Snapshot => Act::Snapshot,
-        Pressed::Rollback { snapshot } => Act::Rollback(snapshot),
-        Pressed::Grant { permissions, seen } => Act::Grant(permissions, seen),
-        Pressed::Revoke { permissions } => Act::Revoke(permissions),
+        Pressed::Snapshot => Action::Snapshot,
+        Pressed::Rollback { snapshot } => Action::Rollback(snapshot),
+        Pressed::Grant { permissions, seen } => Action::Grant(permissions, seen),
+        Pressed::Revoke { permissions } => Action::Revoke(permissions),
     };
     Ok(json!({ "said": admin::perform(home, Via::Dashboard, true, &name, &act)? }))
 }

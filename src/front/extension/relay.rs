@@ -12,7 +12,7 @@ use tokio_tungstenite::tungstenite::Message as Frame;
 
 use super::Extension;
 use super::pairings::{Browser, Pairings};
-use crate::features::admin::acts::{self, Act, Via};
+use crate::features::admin::actions::{self, Action, Via};
 use crate::features::admin::requests;
 use crate::front::client;
 use crate::front::daemon::Running;
@@ -128,17 +128,17 @@ fn switch(home: &Home, params: Params) -> Result<Value> {
     let Switch { mode, minutes } =
         serde_json::from_value(params.into()).context("Unreadable request")?;
     let act = match mode {
-        Mode::Safe => Act::Safe {
+        Mode::Safe => Action::Safe {
             studio: None,
             lock: false,
         },
-        Mode::Edit => Act::Edit {
+        Mode::Edit => Action::Edit {
             studio: None,
             duration: minutes.map(|minutes| Duration::from_secs(u64::from(minutes) * 60)),
             unlock: false,
         },
     };
-    Ok(json!(acts::perform(home, Via::Extension, &act)?))
+    Ok(json!(actions::perform(home, Via::Extension, &act)?))
 }
 
 async fn studios(home: &Home) -> Result<Value> {

@@ -104,8 +104,8 @@ impl Modes {
         &self.locks
     }
 
-    pub fn is_locked(&self, aim: StudioSelector) -> bool {
-        self.locks.iter().any(|selector| aim.is(selector))
+    pub fn is_locked(&self, selected: StudioSelector) -> bool {
+        self.locks.iter().any(|selector| selected.is(selector))
     }
 
     pub fn any_edit(&self) -> bool {
@@ -117,14 +117,14 @@ impl Modes {
     }
 
     /// A Studio's own setting beats the general one, and Safe beats Edit where several fit.
-    pub fn mode(&self, aim: StudioSelector) -> Mode {
-        let unknown = matches!(aim, StudioSelector::Unknown);
-        if self.is_locked(aim) || (unknown && !self.locks.is_empty()) {
+    pub fn mode(&self, selected: StudioSelector) -> Mode {
+        let unknown = matches!(selected, StudioSelector::Unknown);
+        if self.is_locked(selected) || (unknown && !self.locks.is_empty()) {
             return Mode::Safe;
         }
         let mut own = self
             .studios()
-            .filter(|(selector, _)| unknown || aim.is(selector))
+            .filter(|(selector, _)| unknown || selected.is(selector))
             .peekable();
         let has_own = own.peek().is_some() && !unknown;
         if own.any(|(_, setting)| setting.mode == Mode::Safe) {

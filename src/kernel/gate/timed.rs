@@ -55,7 +55,7 @@ impl TimedApproval {
     pub fn all(home: &Home) -> Vec<Self> {
         let mut all = Self::stored(home);
         all.retain(Self::holds);
-        all.sort_by_key(|standing| standing.id);
+        all.sort_by_key(|timed| timed.id);
         all
     }
 
@@ -63,9 +63,9 @@ impl TimedApproval {
         let files = std::fs::read_dir(home.file(FOLDER)).into_iter().flatten();
         let read = |file: std::fs::DirEntry| {
             let stored: Stored = serde_json::from_slice(&std::fs::read(file.path()).ok()?).ok()?;
-            let standing = stored.rebased(Setback::of(home));
+            let timed = stored.rebased(Setback::of(home));
             // A draft that a crash left behind has another name, and `end` would miss it.
-            (file.path() == home.file(&name(standing.id))).then_some(standing)
+            (file.path() == home.file(&name(timed.id))).then_some(timed)
         };
         files.flatten().filter_map(read).collect()
     }
@@ -94,17 +94,17 @@ impl TimedApproval {
     /// Ends all of them, or those for the Studio that a person named. Gives the ids that held.
     pub fn end_all(home: &Home, studio: Option<&str>) -> Result<Vec<i64>> {
         let mut ended = Self::stored(home);
-        ended.retain(|standing| studio.is_none_or(|selector| standing.aim().is(selector)));
-        for standing in &ended {
-            Self::end(home, standing.id)?;
+        ended.retain(|timed| studio.is_none_or(|selector| timed.selector().is(selector)));
+        for timed in &ended {
+            Self::end(home, timed.id)?;
         }
-        let held = ended.iter().filter(|standing| standing.holds());
-        let mut ids: Vec<_> = held.map(|standing| standing.id).collect();
+        let held = ended.iter().filter(|timed| timed.holds());
+        let mut ids: Vec<_> = held.map(|timed| timed.id).collect();
         ids.sort_unstable();
         Ok(ids)
     }
 
-    fn aim(&self) -> StudioSelector<'_> {
+    fn selector(&self) -> StudioSelector<'_> {
         self.place
             .as_ref()
             .map_or(StudioSelector::Nowhere, StudioSelector::of)

@@ -217,7 +217,7 @@ impl Vm {
     }
 
     pub(super) fn arguments(&self, code: String) -> Arguments {
-        self.link.aimed(
+        self.link.with_studio(
             self.adapter,
             &self.window,
             self.adapter.evaluation(&self.route, code),

@@ -142,7 +142,7 @@ impl Vm {
     /// Starts a solo test with the bridge's own tool, if it has one that works where Luau may not.
     pub async fn press_play(&self, lease: &Lease) -> Option<Result<(), Fault>> {
         let (tool, arguments) = self.adapter.play_button()?;
-        let arguments = self.link.aimed(self.adapter, &self.window, arguments);
+        let arguments = self.link.with_studio(self.adapter, &self.window, arguments);
         let press = async {
             self.authority(lease)?;
             let call = self

@@ -2,7 +2,7 @@
 
 use placeguard::model::{Outcome, Record};
 
-use super::plan::{Act, Carrier, Kill, Moment, Victim};
+use super::plan::{Action, Carrier, Kill, Moment, Victim};
 use super::stage::Stage;
 use crate::scenarios::rig::until;
 
@@ -41,7 +41,7 @@ pub fn round(stage: &mut Stage, kill: &Kill) -> (String, String) {
     let (record, after) = round.await_last_word(stage);
     let outcome = record.as_ref().map(|record| record.settlement.outcome);
     // A bridge's own reply passes through, also when Studio dies before the read-back.
-    let unread = studio_dies && kill.act == Act::Tool && outcome == Some(Outcome::Unknown);
+    let unread = studio_dies && kill.act == Action::Tool && outcome == Some(Outcome::Unknown);
     let borne_out = unread || outcome == Some(Outcome::Applied);
     assert!(!heard_success || borne_out, "{record:#?}");
     round.check_record(stage, record.as_ref());
@@ -65,7 +65,7 @@ pub fn round(stage: &mut Stage, kill: &Kill) -> (String, String) {
 impl<'a> Round<'a> {
     fn prepare(stage: &mut Stage, kill: &'a Kill) -> Self {
         let [first, second] = ["Earlier", "Killed"].map(|word| format!("{word}{}x", kill.number));
-        let by_tool = kill.act == Act::Tool || (kill.act.is_undo() && kill.undoes_tool);
+        let by_tool = kill.act == Action::Tool || (kill.act.is_undo() && kill.undoes_tool);
         let before_earlier = stage.studio().dump();
         let earlier = stage.write(by_tool, &first);
         Self {

@@ -12,7 +12,7 @@ pub enum Carrier {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Act {
+pub enum Action {
     Luau,
     /// The bridge's own tool for editing a script.
     Tool,
@@ -44,7 +44,7 @@ pub enum Moment {
 #[derive(Debug)]
 pub struct Kill {
     pub number: usize,
-    pub act: Act,
+    pub act: Action,
     pub victim: Victim,
     pub moment: Moment,
     /// For a random moment: how far into the time that a write takes.
@@ -66,10 +66,15 @@ impl Carrier {
         }
     }
 
-    pub fn acts(self) -> &'static [Act] {
+    pub fn acts(self) -> &'static [Action] {
         match self {
-            Self::Plugin => &[Act::Luau, Act::AgentUndo, Act::ShellUndo],
-            _ => &[Act::Luau, Act::Tool, Act::AgentUndo, Act::ShellUndo],
+            Self::Plugin => &[Action::Luau, Action::AgentUndo, Action::ShellUndo],
+            _ => &[
+                Action::Luau,
+                Action::Tool,
+                Action::AgentUndo,
+                Action::ShellUndo,
+            ],
         }
     }
 
@@ -82,7 +87,7 @@ impl Carrier {
     }
 }
 
-impl Act {
+impl Action {
     pub fn is_undo(self) -> bool {
         matches!(self, Self::AgentUndo | Self::ShellUndo)
     }
@@ -91,7 +96,7 @@ impl Act {
 impl Kill {
     /// Consecutive numbers go through every act, victim and moment once before any comes again.
     /// `messages` says how many cross the tap in each act.
-    pub fn numbered(number: usize, messages: &[(Act, usize)]) -> Self {
+    pub fn numbered(number: usize, messages: &[(Action, usize)]) -> Self {
         let carrier = Carrier::of(number);
         let mut cases = Vec::new();
         for &(act, count) in messages {
@@ -99,7 +104,7 @@ impl Kill {
                 .map(Moment::Message)
                 .chain([Moment::Intent, Moment::Answered])
                 .chain([Moment::Random; 3])
-                .chain((act == Act::Luau).then_some(Moment::Midway));
+                .chain((act == Action::Luau).then_some(Moment::Midway));
             for moment in moments {
                 cases.extend(
                     carrier

@@ -8,7 +8,7 @@ use placeguard::journal::{Filter, Journal};
 use placeguard::model::{Outcome, Record};
 use serde_json::{Value, json};
 
-use super::plan::{Act, Carrier, Kill, Moment, Victim};
+use super::plan::{Action, Carrier, Kill, Moment, Victim};
 use crate::plugin::rig::Installed;
 use crate::scenarios::rig::{
     Bridge, COIN_SERVICE, Client, Studio, record_id, repository, succeeded, until,
@@ -22,7 +22,7 @@ const CONFIG: &str = "luau_deadline = '10m'\n";
 pub struct Stage {
     pub carrier: Carrier,
     /// How many messages cross the tap in each act.
-    pub messages: Vec<(Act, usize)>,
+    pub messages: Vec<(Action, usize)>,
     agent: Option<Client>,
     studio: Option<Studio>,
     pub journal: Journal,
@@ -65,8 +65,8 @@ impl Stage {
         stage
     }
 
-    fn count_messages(&mut self, act: Act) -> usize {
-        let earlier = self.write(act == Act::Tool, &format!("Before{act:?}"));
+    fn count_messages(&mut self, act: Action) -> usize {
+        let earlier = self.write(act == Action::Tool, &format!("Before{act:?}"));
         self.clear_tap();
         let flight = self.start(act, &format!("Counted{act:?}"), earlier, false);
         assert!(self.finish(flight));
@@ -117,11 +117,11 @@ impl Stage {
     }
 
     /// A write makes `mark`, and an undo takes back the record `earlier`.
-    pub fn start(&mut self, act: Act, mark: &str, earlier: i64, pauses: bool) -> Flight {
+    pub fn start(&mut self, act: Action, mark: &str, earlier: i64, pauses: bool) -> Flight {
         let (tool, arguments) = match act {
-            Act::Luau | Act::Tool => self.write_call(act == Act::Tool, mark, pauses),
-            Act::AgentUndo => ("undo", json!({ "ids": [earlier] })),
-            Act::ShellUndo => {
+            Action::Luau | Action::Tool => self.write_call(act == Action::Tool, mark, pauses),
+            Action::AgentUndo => ("undo", json!({ "ids": [earlier] })),
+            Action::ShellUndo => {
                 let mut command = self.home.command(&["undo", &earlier.to_string()]);
                 command.stdout(Stdio::null()).stderr(Stdio::null());
                 return Flight::Shell(command.spawn().unwrap());

@@ -16,17 +16,17 @@ use crate::text;
 const MARGIN: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
-pub struct Lacks(Vec<Missing>);
+pub struct MissingWrites(Vec<Missing>);
 
-impl Lacks {
+impl MissingWrites {
     /// What a running controller can say at once. Any trouble leaves the listing as it would be without one.
     pub fn at_a_glance(home: &Home) -> Self {
-        let lacks = crate::cli::block_on(async {
+        let missing = crate::cli::block_on(async {
             let limit = GLANCE_TIME + MARGIN;
             let asked = tokio::time::timeout(limit, client::ask_running(home, &Purpose::Glance));
             asked.await.unwrap_or(Ok(None))
         });
-        Self(lacks.ok().flatten().unwrap_or_default())
+        Self(missing.ok().flatten().unwrap_or_default())
     }
 
     /// It may start the controller and a bridge.
@@ -35,17 +35,20 @@ impl Lacks {
             since,
             ..Request::default()
         };
-        crate::cli::block_on(client::ask(home, &Purpose::Lacking(request))).map(Self)
+        crate::cli::block_on(client::ask(home, &Purpose::Missing(request))).map(Self)
     }
 
     pub fn of(&self, id: i64) -> Option<RedoStatus> {
         self.0
             .iter()
-            .find_map(|lack| lack.records.get(&id).copied())
+            .find_map(|missing| missing.records.get(&id).copied())
     }
 
     pub fn oldest(&self) -> Option<i64> {
-        let firsts = self.0.iter().filter_map(|lack| lack.records.keys().next());
+        let firsts = self
+            .0
+            .iter()
+            .filter_map(|missing| missing.records.keys().next());
         firsts.min().copied()
     }
 
@@ -72,16 +75,16 @@ impl Lacks {
     }
 }
 
-fn closing(lack: &Missing) -> Option<String> {
-    let place = &lack.place;
-    if let Some(problem) = &lack.problem {
+fn closing(missing: &Missing) -> Option<String> {
+    let place = &missing.place;
+    if let Some(problem) = &missing.problem {
         return Some(format!(
             "{place} has been reopened. {problem} To see what it lacks: placeguard audit --lacking"
         ));
     }
-    let among = |standings: &[RedoStatus]| {
-        let records = lack.records.iter();
-        Vec::from_iter(records.filter_map(|(id, it)| standings.contains(it).then_some(*id)))
+    let among = |statuses: &[RedoStatus]| {
+        let records = missing.records.iter();
+        Vec::from_iter(records.filter_map(|(id, it)| statuses.contains(it).then_some(*id)))
     };
     let (redoable, blocked) = (
         among(&[RedoStatus::Redoable]),
@@ -90,10 +93,10 @@ fn closing(lack: &Missing) -> Option<String> {
     // With a T for the space, a date needs no quotes in any shell.
     let mut command = format!(
         "placeguard redo --since {}",
-        text::when(lack.since?).replace(' ', "T")
+        text::when(missing.since?).replace(' ', "T")
     );
-    command.extend(lack.studio.iter().map(|id| format!(" --studio {id}")));
-    let reopened = match lack.certain {
+    command.extend(missing.studio.iter().map(|id| format!(" --studio {id}")));
+    let reopened = match missing.certain {
         true => format!("{place} has been reopened, and"),
         false => format!("If the open {place} is the same place reopened, it"),
     };

@@ -36,7 +36,7 @@ pub enum Via {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Act {
+pub enum Action {
     Safe {
         studio: Option<String>,
         lock: bool,
@@ -70,23 +70,23 @@ pub struct Done {
 }
 
 /// It needs no controller, and it waits for the disk.
-pub fn perform(home: &Home, via: Via, act: &Act) -> Result<Done> {
+pub fn perform(home: &Home, via: Via, act: &Action) -> Result<Done> {
     let person = Person { home, via };
     match act {
-        Act::Safe { studio, lock } => person.safe(studio.as_deref(), *lock),
-        Act::Edit {
+        Action::Safe { studio, lock } => person.safe(studio.as_deref(), *lock),
+        Action::Edit {
             studio,
             duration,
             unlock,
         } => person.edit(studio.as_deref(), *duration, *unlock),
-        Act::Approve { id, duration } => person.approve(*id, *duration),
-        Act::Deny { id } => person.deny(*id),
-        Act::Discard { id } => person.discard(*id),
+        Action::Approve { id, duration } => person.approve(*id, *duration),
+        Action::Deny { id } => person.deny(*id),
+        Action::Discard { id } => person.discard(*id),
     }
 }
 
 /// [`perform`], on a connection of its own: Safe mode must not wait behind the controller's.
-pub async fn perform_apart(home: &Home, via: Via, act: Act) -> Result<Done> {
+pub async fn perform_apart(home: &Home, via: Via, act: Action) -> Result<Done> {
     let home = home.clone();
     tokio::task::spawn_blocking(move || perform(&home, via, &act))
         .await
@@ -113,10 +113,10 @@ impl Person<'_> {
         for id in ended {
             said += &format!(" Standing approval {id} has ended.");
         }
-        let deed = self.deed("safe", json!({ "studio": studio, "lock": lock }), &said);
+        let intent = self.intent("safe", json!({ "studio": studio, "lock": lock }), &said);
         let journalled = turn.and_then(|_turn| {
             let journal = Journal::open(self.home)?;
-            note(&journal, deed)?;
+            note(&journal, intent)?;
             said.extend(under_way(&journal, studio));
             match studio {
                 None => journal.withdraw_approvals(),
@@ -157,7 +157,7 @@ impl Person<'_> {
         // Rights are never raised off the record.
         let arguments = json!({ "studio": studio, "until": until, "unlock": unlock });
         let journal = Journal::open(self.home)?;
-        journal.log_before(self.deed("edit", arguments, &said), || {
+        journal.log_before(self.intent("edit", arguments, &said), || {
             if let Some(studio) = studio.filter(|_| unlock) {
                 Modes::set_lock(self.home, studio, false)?;
             }
@@ -174,23 +174,24 @@ impl Person<'_> {
         let journal = Journal::open(self.home)?;
         let Some(duration) = duration else {
             let said = format!("Approved {id}, for that exact call, once.");
-            let deed = self.deed("approve", json!({ "id": id }), &said);
-            journal.answer_as(id, true, &deed, || Ok(()))?;
+            let intent = self.intent("approve", json!({ "id": id }), &said);
+            journal.answer_as(id, true, &intent, || Ok(()))?;
             return Ok(done(said));
         };
-        let standing = standing(&journal, id, duration)?;
+        let timed = timed_approval(&journal, id, duration)?;
         let said = format!(
             "Approved {id}, and for {}: {}.",
             humantime::format_duration(duration),
-            standing.kind.words
+            timed.kind.words
         );
-        let arguments = json!({ "id": id, "until": standing.until, "kind": standing.kind });
+        let arguments = json!({ "id": id, "until": timed.until, "kind": timed.kind });
         // It is saved before the answer shows, since the call that waits then runs under it.
         let saved = Cell::new(false);
-        let answered = journal.answer_as(id, true, &self.deed("approve", arguments, &said), || {
-            saved.set(true);
-            standing.save(self.home)
-        });
+        let answered =
+            journal.answer_as(id, true, &self.intent("approve", arguments, &said), || {
+                saved.set(true);
+                timed.save(self.home)
+            });
         if answered.is_err() && saved.get() {
             TimedApproval::end(self.home, id)?;
         }
@@ -204,12 +205,12 @@ impl Person<'_> {
         if stands {
             TimedApproval::end(self.home, id)?;
             let said = format!("Standing approval {id} has ended.");
-            let deed = self.deed("deny", json!({ "id": id }), &said);
+            let intent = self.intent("deny", json!({ "id": id }), &said);
             let journalled = Journal::open(self.home).and_then(|journal| {
                 // The request that began it may not have run yet.
-                match journal.answer_as(id, false, &deed, || Ok(())) {
+                match journal.answer_as(id, false, &intent, || Ok(())) {
                     Ok(_) => Ok(()),
-                    Err(_) => note(&journal, deed),
+                    Err(_) => note(&journal, intent),
                 }
             });
             return Ok(lowered(said, journalled));
@@ -217,8 +218,8 @@ impl Person<'_> {
         let journal = Journal::open(self.home)?;
         let Intent { tool, client, .. } = journal.existing(id)?.intent;
         let said = format!("Denied {id}: {tool} from {client}.");
-        let deed = self.deed("deny", json!({ "id": id }), &said);
-        journal.answer_as(id, false, &deed, || Ok(()))?;
+        let intent = self.intent("deny", json!({ "id": id }), &said);
+        journal.answer_as(id, false, &intent, || Ok(()))?;
         Ok(done(said))
     }
 
@@ -226,14 +227,14 @@ impl Person<'_> {
         let journal = Journal::open(self.home)?;
         let id = held::find(&journal, id)?.id;
         let said = format!("Discarded {id}. It stays out of the place.");
-        let deed = Intent {
+        let intent = Intent {
             fingerprint: Some(journal::discarding(id)),
-            ..self.deed("discard", json!({ "id": id }), &said)
+            ..self.intent("discard", json!({ "id": id }), &said)
         };
-        note(&journal, deed).map(|()| done(said))
+        note(&journal, intent).map(|()| done(said))
     }
 
-    fn deed(&self, verb: &str, mut arguments: Value, said: &str) -> Intent {
+    fn intent(&self, verb: &str, mut arguments: Value, said: &str) -> Intent {
         if let Some(arguments) = arguments.as_object_mut() {
             arguments.insert("via".to_owned(), json!(self.via));
         }
@@ -246,7 +247,7 @@ impl Person<'_> {
 }
 
 /// The standing approval that a request would become.
-pub fn standing(journal: &Journal, id: i64, duration: Duration) -> Result<TimedApproval> {
+pub fn timed_approval(journal: &Journal, id: i64, duration: Duration) -> Result<TimedApproval> {
     if duration.is_zero() || duration > LONGEST_TIMED_APPROVAL {
         let longest = humantime::format_duration(LONGEST_TIMED_APPROVAL);
         let cause = format!("A kind of call is approved for more than 0s and at most {longest}.");
@@ -291,9 +292,9 @@ fn under_way(journal: &Journal, studio: Option<&str>) -> Vec<String> {
     rows.filter(is_there).map(sentence).collect()
 }
 
-fn note(journal: &Journal, deed: Intent) -> Result<()> {
+fn note(journal: &Journal, intent: Intent) -> Result<()> {
     let done = Settlement::bare(Outcome::Done);
-    journal.log(&[(journal::now(), deed, done)]).map(drop)
+    journal.log(&[(journal::now(), intent, done)]).map(drop)
 }
 
 fn done(said: String) -> Done {
