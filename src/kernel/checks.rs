@@ -8,7 +8,7 @@ use super::gate::Location;
 use super::pending::PendingWrite;
 use super::restore::Restore;
 use super::target::WriteTarget;
-use crate::model::{Change, Intent, Settlement};
+use crate::model::{Intent, Settlement};
 use crate::problem::{Problem, Result};
 use crate::studio::Vm;
 use crate::studio::runtime::{Applied, Apply};
@@ -36,6 +36,11 @@ pub(super) trait Rollback: Send + Sync {
 impl Settled<'_> {
     /// Undoes this write, whole or not at all, in its client's name. It gives the undo's record.
     pub async fn undo(&self) -> Result<i64> {
+        if self.write.is_blurred {
+            return Err(Problem::new(
+                "it was read back late, so its values may be a person's.",
+            ));
+        }
         let arguments = json!({ "ids": [self.write.id], "force": false, "partial": false });
         let describe = move |intent: &mut Intent| intent.arguments = arguments;
         match self.roll_back(Apply::default(), describe).await? {
@@ -59,13 +64,7 @@ impl Settled<'_> {
         let restore = Restore {
             client: self.write.intent.client.clone(),
             record: self.write.id,
-            changes: self
-                .settlement
-                .changes
-                .iter()
-                .rev()
-                .map(Change::reversed)
-                .collect(),
+            changes: self.settlement.reversal(),
             how,
             describe: Some(Box::new(describe)),
         };

@@ -32,6 +32,8 @@ pub struct PendingWrite {
     /// It began a job, which may take minutes to show an effect.
     pub job: bool,
     pub(super) since: Instant,
+    /// It was read back after others could have written the same values.
+    pub(super) is_blurred: bool,
 }
 
 /// What a write's reply has said.
@@ -71,6 +73,7 @@ impl PendingWrite {
             ending: None,
             job: false,
             since: Instant::now(),
+            is_blurred: false,
         }
     }
 

@@ -173,6 +173,7 @@ impl Settler {
         }
         if write.ending.is_some() || std::mem::take(&mut write.job) {
             self.keep(write);
+            self.look_into(id).await;
         }
     }
 
@@ -228,8 +229,9 @@ impl Settler {
         let whereabouts =
             |write: &PendingWrite| write.intent.bridge.clone().zip(write.intent.place.clone());
         let (bridge, place) = self.unsettled.lock().get(&id).and_then(whereabouts)?;
-        let link = Arc::clone(&self.bridges.running(&bridge)?.link);
-        let (open, reopened) = match locate::find(&link, &place, None).await.ok()? {
+        // Held, so that the bridge outlasts a client that has left until the checks are over.
+        let bridge = self.bridges.running(&bridge)?;
+        let (open, reopened) = match locate::find(&bridge.link, &place, None).await.ok()? {
             Found::Open(open) => (open, false),
             Found::Reopened(open) => (open, true),
             Found::Likely(_) => return None,
@@ -259,13 +261,15 @@ impl Settler {
 
     async fn settle_late(&self, vm: &Vm, id: i64, reopened: bool, _turn: &Turn) -> Option<()> {
         let (mut write, settlement) = self.examine(vm, id, reopened, true).await?;
+        let is_set = |change: &Change| matches!(change, Change::Set { .. });
+        write.is_blurred =
+            write.intent.pre_state.is_some() && settlement.changes.iter().any(is_set);
         if let (true, Some(place)) = (reopened, &mut write.intent.place) {
             place
                 .session
                 .clone_from(&vm.identity().await.ok()?.place.session);
         }
-        // Held, so that the bridge outlasts a client that has left until the checks are over.
-        let _bridge = self.bridges.running(&vm.link().bridge.key);
+
         for finding in self.conclude(Some(vm), &write, settlement, true).await.1 {
             if let Finding::Rejected(said) | Finding::Held(said) = finding {
                 tracing::info!("Record {id} ended late. {said}");

@@ -231,11 +231,13 @@ impl Kernel {
         };
         let sent = effect.send(permit, &mut sending).await;
 
+        let asks_after_a_change =
+            matches!(&sent, Sent::Asks(it, _) if it.outcome != Outcome::Unchanged);
         let ended = self.settle(write, &lease, sending, sent).await;
         let stands = ended
             .as_ref()
             .is_ok_and(|it| it.settlement.outcome != Outcome::Unchanged);
-        if let (Some(call), false) = (client, stands || matches!(ended, Err(Stop::Ask(_)))) {
+        if let (Some(call), false) = (client, stands || asks_after_a_change) {
             call.caller.forget_write(id);
         }
         ended
@@ -248,7 +250,9 @@ impl Kernel {
         attempt: &mut Attempt,
     ) -> Result<(Authorization, Recorded), Stop> {
         let (checked, location) = (&write.checked, attempt.target.location.clone());
-        let reads = match self.decide(write, &location) {
+        let verdict = self.decide(write, &location);
+        let is_asked_read = matches!(verdict, Verdict::Read { ask: true });
+        let reads = match verdict {
             Verdict::Deny(mut refusal) => {
                 refusal.intent.tool.clone_from(&attempt.intent.tool);
                 return Err(refusal.into());
@@ -284,7 +288,7 @@ impl Kernel {
         if !reads {
             return Ok((authorization, self.begin(checked, attempt).await?));
         }
-        let record = match attempt.is_answered {
+        let record = match is_asked_read {
             true => Some(self.begin(checked, attempt).await?.id()),
             false => None,
         };

@@ -194,6 +194,11 @@ impl Intent {
 }
 
 impl Settlement {
+    /// The changes that take these back, in the order in which to make them.
+    pub fn reversal(&self) -> Vec<Change> {
+        self.changes.iter().rev().map(Change::reversed).collect()
+    }
+
     /// An outcome with nothing to undo.
     pub fn bare(outcome: Outcome) -> Self {
         Self {

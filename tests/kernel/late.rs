@@ -180,8 +180,7 @@ taken_back! {
     an_insert_against_the_geometry_rules_that_timed_out_is_undone: PART_IN_A_PART, AfterTheTimeout;
     #[ignore = "needs Node 22 and the chrrxs bridge"]
     a_cancelled_edit_against_the_geometry_rules_is_undone: INTERSECTION, AfterACancellation;
-    #[ignore = "needs Node 22 and the chrrxs bridge"]
-    an_edit_against_the_geometry_rules_is_undone_by_the_next_controller: INTERSECTION, AfterARestart;
+
 }
 
 #[test]
@@ -205,4 +204,42 @@ fn a_late_insert_that_breaks_no_rule_stays() {
     // This waits its turn behind the checks.
     let name = succeeded(rig.luau(&mut agent, "return workspace.Stall.Name"));
     assert_eq!(rig.value(&name), "Stall");
+}
+
+#[test]
+#[ignore = "needs Node 22 and the chrrxs bridge"]
+fn a_value_that_a_person_may_have_set_since_is_not_taken_back() {
+    let (rig, mut studio, mut agent) = open(INTERSECTION.bridge, "");
+    let (tool, arguments) = (INTERSECTION.call)(&rig, &mut studio);
+    rig.order("hold-reply", tool);
+    let call = agent.send_call(tool, arguments);
+    rig.await_hold();
+    studio.eval("workspace.Door.Size = Vector3.new(80, 80, 80)");
+    let theirs = studio.dump();
+    rig.kill_controller();
+    failed(&agent.wait(call), "do not repeat");
+    rig.release("hold-reply");
+    rig.await_studios(&mut agent, 1);
+    await_record(&rig, tool, "it is settled", |it| it["outcome"] == "applied");
+    // This waits its turn behind the checks.
+    succeeded(rig.luau(&mut agent, "return 1"));
+    studio.is(&theirs);
+}
+
+#[test]
+fn safe_names_a_write_that_it_cannot_call_back() {
+    let (rig, mut studio, mut agent) = open(OFFICIAL, IMPATIENT);
+    let (tool, arguments) = insert(&rig, &mut studio, &file(&inside("Folder", "Stall", "")));
+    rig.order("hold-reply", tool);
+    let call = agent.send_call(tool, arguments);
+    rig.await_hold();
+    let while_pending = rig.ok(&["safe"]);
+    let id = record_id(&agent.wait(call));
+    let named = format!("Record {id} ({tool})");
+    assert!(while_pending.contains(&named), "{while_pending}");
+    assert!(rig.ok(&["safe"]).contains(&named));
+    assert!(!rig.ok(&["safe", "--studio", "Live"]).contains(&named));
+    rig.release("hold-reply");
+    rig.await_outcome(id, "applied");
+    assert!(!rig.ok(&["safe"]).contains(&named));
 }

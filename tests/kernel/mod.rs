@@ -4,3 +4,4 @@ mod late;
 mod running;
 mod staged;
 mod table;
+mod tries;

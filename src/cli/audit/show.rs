@@ -24,17 +24,15 @@ pub fn run(journal: &Journal, id: i64, json: bool) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn compensation(record: &Record) -> Vec<Change> {
-    let changes = record.settlement.changes.iter();
-    changes.rev().map(Change::reversed).collect()
-}
-
 /// A record as JSON, with its compensation. It is not yet masked.
 pub fn shown(record: &Record, steps: &[Step]) -> Result<Value> {
     let mut shown = serde_json::to_value(record).context("Cannot write JSON")?;
     if let Some(parts) = shown.as_object_mut() {
         parts.shift_remove("forward");
-        parts.insert("compensation".to_owned(), json!(compensation(record)));
+        parts.insert(
+            "compensation".to_owned(),
+            json!(record.settlement.reversal()),
+        );
         parts.insert("steps".to_owned(), json!(steps));
         let ours = parts.iter_mut().filter(|(name, _)| *name != "arguments");
         ours.for_each(|(_, part)| omit_packed_instances(part));
@@ -90,7 +88,10 @@ pub fn describe(record: &Record, steps: &[Step], colour: bool) -> String {
         };
         section(
             "Compensation",
-            &format!("{}\n{command}", text::summary(&compensation(record))),
+            &format!(
+                "{}\n{command}",
+                text::summary(&record.settlement.reversal())
+            ),
         );
     }
     out

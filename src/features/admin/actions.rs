@@ -4,13 +4,13 @@
 use std::cell::Cell;
 use std::time::Duration;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::features::assets::held;
 use crate::home::Home;
-use crate::journal::{self, Filter, Journal, RightsLock, Summary};
+use crate::journal::{self, Filter, Journal, RightsLock, Summary, order};
 use crate::kernel::gate::{LONGEST_TIMED_APPROVAL, Modes, Setting, TimedApproval};
 use crate::model::{Class, Decision, Intent, Mode, Outcome, PERSON, Settlement};
 use crate::policy::StudioSelector;
@@ -21,6 +21,8 @@ pub const USUAL_TIMED_APPROVAL: Duration = Duration::from_secs(10 * 60);
 
 /// How many writes that are under way `safe` names.
 const MOST_NAMED: usize = 10;
+/// A generator's job takes minutes.
+const LONGEST_UNDER_WAY: SignedDuration = SignedDuration::from_mins(30);
 
 /// Where a person acted.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -271,11 +273,18 @@ pub fn timed_approval(journal: &Journal, id: i64, duration: Duration) -> Result<
 /// A sentence for each write that Safe mode has come too late to keep back.
 fn under_way(journal: &Journal, studio: Option<&str>) -> Vec<String> {
     let filter = Filter {
-        outcomes: vec![Outcome::Pending],
+        since: Some(journal::now() - LONGEST_UNDER_WAY),
+        outcomes: vec![Outcome::Pending, Outcome::Unknown],
         limit: Some(MOST_NAMED),
         ..Filter::default()
     };
-    let rows = journal.list(&filter).unwrap_or_default().into_iter();
+    let mut rows = order::list(journal, &filter).unwrap_or_default();
+    // With evidence it has been looked into, and is over.
+    rows.retain(|row| {
+        journal
+            .existing(row.id)
+            .is_ok_and(|it| it.settlement.evidence.is_none())
+    });
     let is_there = |row: &Summary| {
         let place = row
             .place
@@ -283,13 +292,10 @@ fn under_way(journal: &Journal, studio: Option<&str>) -> Vec<String> {
             .map_or(StudioSelector::Nowhere, StudioSelector::of);
         studio.is_none_or(|studio| place.is(studio))
     };
-    let sentence = |Summary {
-                        id, tool, class, ..
-                    }| match class {
-        Class::Luau => format!(" Record {id} ({tool}) is under way, and is told to stop."),
-        _ => format!(" Record {id} ({tool}) is under way, and may still finish."),
+    let sentence = |Summary { id, tool, .. }| {
+        format!(" Record {id} ({tool}) was sent before this, and may still be at work.")
     };
-    rows.filter(is_there).map(sentence).collect()
+    rows.into_iter().filter(is_there).map(sentence).collect()
 }
 
 fn note(journal: &Journal, intent: Intent) -> Result<()> {

@@ -67,12 +67,12 @@ fn load(journal: &Journal, id: i64) -> Result<Held> {
         settlement,
         ..
     } = journal.existing(id)?;
-    let release = settlement.changes.iter().rev().map(|it| it.reversed());
+
     Ok(Held {
         id,
         time,
         place: intent.place,
-        summary: text::summary(&Vec::from_iter(release)),
+        summary: text::summary(&settlement.reversal()),
         gaps: settlement
             .error
             .into_iter()

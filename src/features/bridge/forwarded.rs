@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::recorded::Recorded;
 use super::replies::gave_up;
-use crate::features::calls::{Handler, Read, answer_in_doubt, handle, late, read_of, sent_plainly};
+use crate::features::calls::{Handler, Read, answer_plainly, handle, late, read_of, sent_plainly};
 use crate::kernel::gate::{ReadPermit, WritePermit};
 use crate::kernel::{
     Attempt, CallContext, Effect, Ending, Kernel, Sending, Sent, Stop, Written, receipt,
@@ -89,15 +89,7 @@ impl Handler for Forwarded<'_> {
         Ok(read_of(call.with_timeout(read).await))
     }
 
-    fn answer(
-        self,
-        Written {
-            id,
-            settlement,
-            reply,
-            ..
-        }: Written<Answer>,
-    ) -> Answer {
-        reply.unwrap_or_else(|why| answer_in_doubt(self.0, id, &why, &settlement, &[]))
+    fn answer(self, written: Written<Answer>) -> Answer {
+        answer_plainly(self.0, written)
     }
 }

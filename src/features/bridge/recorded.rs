@@ -168,22 +168,14 @@ impl Handler for Recorded<'_> {
     }
 
     fn answer(self, written: Written<Answer>) -> Answer {
-        let (
-            call,
-            Written {
-                id,
-                settlement,
-                reply,
-                findings,
-            },
-        ) = (self.call, written);
-        let answer = match reply {
+        let (call, id, settlement) = (self.call, written.id, &written.settlement);
+        let answer = match written.reply {
             Ok(answer) => answer,
-            Err(why) => return answer_in_doubt(call, id, &why, &settlement, &findings),
+            Err(why) => return answer_in_doubt(call, id, &why, settlement, &written.findings),
         };
         let mut reply = ToolResult::open(&answer);
-        match add_findings(call, &mut reply, &findings) {
-            true => with_note(call, answer, reply, &note(call, id, &settlement)),
+        match add_findings(call, &mut reply, &written.findings) {
+            true => with_note(call, answer, reply, &note(call, id, settlement)),
             false => reply.close(),
         }
     }

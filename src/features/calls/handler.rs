@@ -2,6 +2,7 @@
 
 use futures_util::future::BoxFuture;
 
+use super::note::answer_in_doubt;
 use crate::kernel::gate::{ReadPermit, Refusal};
 use crate::kernel::{Actor, CallContext, Effect, Ending, Kernel, Sent, Unsent, Written, receipt};
 use crate::model::{Outcome, Place, Settlement};
@@ -36,6 +37,12 @@ pub async fn handle(kernel: &Kernel, call: &CallContext, mut handler: impl Handl
         .read(call, permit, |permit| handler.read(permit))
         .await;
     read.unwrap_or_else(|unsent| failure(&unsent.into()))
+}
+
+/// The answer to a write that has only its reply to go by.
+pub fn answer_plainly(call: &CallContext, written: Written<Answer>) -> Answer {
+    let in_doubt = |why| answer_in_doubt(call, written.id, &why, &written.settlement, &[]);
+    written.reply.unwrap_or_else(in_doubt)
 }
 
 pub fn failure(problem: &Problem) -> Answer {

@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 
-use super::handler::{Handler, Read, handle, read_of, sent_plainly};
-use super::note::answer_in_doubt;
+use super::handler::{Handler, Read, answer_plainly, handle, read_of, sent_plainly};
+
 use crate::kernel::gate::{Lease, ReadPermit, WritePermit};
 use crate::kernel::{
     Attempt, CallContext, Caller, Effect, Kernel, Question, Routing, Sending, Sent, Stop, Turn,
@@ -138,15 +138,7 @@ impl<T: Tool + ?Sized> Handler for Plain<'_, T> {
         ))
     }
 
-    fn answer(
-        self,
-        Written {
-            id,
-            settlement,
-            reply,
-            ..
-        }: Written<Answer>,
-    ) -> Answer {
-        reply.unwrap_or_else(|why| answer_in_doubt(self.call, id, &why, &settlement, &[]))
+    fn answer(self, written: Written<Answer>) -> Answer {
+        answer_plainly(self.call, written)
     }
 }

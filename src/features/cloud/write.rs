@@ -10,7 +10,7 @@ use super::reversal::Reversal;
 use super::serve::{self, shown};
 use super::service::Cloud;
 use crate::features::calls::{
-    Handler, Read, answer_in_doubt, failure, handle, note, read_of, sent_plainly,
+    Handler, Read, answer_in_doubt, answer_plainly, failure, handle, note, read_of, sent_plainly,
 };
 use crate::features::undo::Status;
 use crate::kernel::gate::{ReadPermit, WritePermit};
@@ -126,16 +126,8 @@ impl Handler for CloudCall<'_> {
         Ok(read_of(self.call.with_timeout(read).await))
     }
 
-    fn answer(
-        self,
-        Written {
-            id,
-            settlement,
-            reply,
-            ..
-        }: Written<Answer>,
-    ) -> Answer {
-        reply.unwrap_or_else(|why| answer_in_doubt(self.call, id, &why, &settlement, &[]))
+    fn answer(self, written: Written<Answer>) -> Answer {
+        answer_plainly(self.call, written)
     }
 }
 

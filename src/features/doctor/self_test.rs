@@ -11,7 +11,7 @@ use super::effects::{Edit, Probe};
 use crate::config::Geometry;
 use crate::features::undo::{self, Undo};
 use crate::home::Home;
-use crate::kernel::gate::Modes;
+use crate::kernel::gate::{Modes, Revoked};
 use crate::kernel::{Actor, Effect, Kernel, Unsent, WriteTarget, Written};
 use crate::model::{Arguments, BridgeKind, Call, Mode, PERSON, SHELL, Undoable, fresh_id};
 use crate::policy::StudioSelector;
@@ -197,7 +197,8 @@ impl Patient<'_> {
         Box::pin(kernel.write(actor, &checked, effect))
             .await
             .map_err(|unsent| match unsent {
-                Unsent::NeedsPerson | Unsent::Reads(_) => {
+                Unsent::Reads(_) => Revoked::SafeMode.into(),
+                Unsent::NeedsPerson => {
                     Problem::new("A rule of yours does not let `run` edit unasked.")
                 }
                 unsent => unsent.into(),
@@ -272,7 +273,13 @@ impl Patient<'_> {
             attended: self.attended,
             ..undo::Request::default()
         };
-        match self.doctor.undo.run(&request, self.cancel).await? {
+        // Its folder must not stay in the place, even if the command has gone.
+        match self
+            .doctor
+            .undo
+            .run(&request, &CancellationToken::new())
+            .await?
+        {
             report if report.status == undo::Status::Undone => self.finds("absent").await,
             report => Err(Problem::new(report.describe(false))),
         }

@@ -14,7 +14,7 @@ use crate::features::calls::{
     Handler, Read, add_findings, add_note, answer_in_doubt, failure, handle, heed, late, note,
 };
 use crate::journal::JournalWriter;
-use crate::kernel::gate::{ReadPermit, WritePermit};
+use crate::kernel::gate::{Lease, ReadPermit, Revoked, WritePermit};
 use crate::kernel::{
     self, Attempt, CallContext, Effect, Kernel, Sending, Sent, Stop, WriteTarget, Written, receipt,
 };
@@ -101,17 +101,13 @@ impl Effect for GuardedCall<'_> {
             Ok(vm) => vm,
             Err(problem) => return Sent::NotRun(Fault::NotRun(problem)),
         };
-        let (operation, interrupt) = (
-            sending.pending.operation().to_owned(),
-            call.interrupt.clone(),
-        );
-        let mut running = Box::pin(run(
-            vm.clone(),
-            permit,
-            operation,
-            call.exchange.clone(),
-            interrupt,
-        ));
+        let brake = Brake {
+            vm: vm.clone(),
+            lease: lease.clone(),
+            operation: sending.pending.operation().to_owned(),
+            interrupt: call.interrupt.clone(),
+        };
+        let mut running = Box::pin(brake.run(permit, call.exchange.clone(), self.guard.deadline));
         let mut guarded = match call.await_reply(running.as_mut()).await {
             Some(Ok(guarded)) => guarded,
             Some(Err(fault)) => return fault.into(),
@@ -168,62 +164,72 @@ impl Handler for GuardedCall<'_> {
     }
 
     fn answer(self, written: Written<ToolResult>) -> Answer {
-        let (
-            call,
-            Written {
-                id,
-                settlement,
-                reply,
-                findings,
-            },
-        ) = (self.call, written);
-        let mut result = match reply {
+        let (call, id, settlement) = (self.call, written.id, &written.settlement);
+        let mut result = match written.reply {
             Ok(result) => result,
-            Err(why) => return answer_in_doubt(call, id, &why, &settlement, &findings),
+            Err(why) => return answer_in_doubt(call, id, &why, settlement, &written.findings),
         };
         // Code that only read, or that was rolled back whole, answers as it would have bare.
         let has_changed = !matches!(settlement.outcome, Outcome::Unchanged | Outcome::Temporary);
-        if add_findings(call, &mut result, &findings) && has_changed {
-            add_note(call, &mut result, &note(call, id, &settlement));
+        if add_findings(call, &mut result, &written.findings) && has_changed {
+            add_note(call, &mut result, &note(call, id, settlement));
         }
         result.close()
     }
 }
 
-/// Runs the code, and has it roll back at its next wait once Safe mode is on or `interrupt` says so.
-async fn run(
+/// Has running code roll back at its next wait, once Safe mode is on or its job is cancelled.
+#[derive(Clone)]
+struct Brake {
     vm: Vm,
-    permit: WritePermit<Mutation>,
+    lease: Lease,
     operation: String,
-    exchange: Exchange,
     interrupt: CancellationToken,
-) -> Result<Guarded, Fault> {
-    let lease = permit.lease().clone();
-    let mut running = pin!(vm.run(permit, &exchange));
-    let is_safe = tokio::select! {
-        biased;
-        ran = &mut running => return ran,
-        () = lease.safe_mode() => true,
-        () = interrupt.cancelled() => false,
-    };
-    let stopping = async {
-        let stop = Mutation::Interrupt { operation };
-        while vm
-            .wind_down::<IgnoredAny>(&lease, stop.clone())
+}
+
+impl Brake {
+    async fn apply_when_due(self) {
+        self.interrupt
+            .run_until_cancelled(self.lease.safe_mode())
+            .await;
+        let stop = Mutation::Interrupt {
+            operation: self.operation,
+        };
+        while self
+            .vm
+            .wind_down::<IgnoredAny>(&self.lease, stop.clone())
             .await
             .is_err()
         {
             tokio::time::sleep(RETRY_TIME).await;
         }
-        std::future::pending().await
-    };
-    let mut guarded = tokio::select! {
-        biased;
-        ran = running => ran?,
-        never = stopping => never,
-    };
-    if let (Ending::Failed(error), true) = (&mut guarded.ran.ending, is_safe) {
-        *error = format!("{} {error}", Problem::from(kernel::gate::Revoked::SafeMode));
     }
-    Ok(guarded)
+
+    async fn run(
+        self,
+        permit: WritePermit<Mutation>,
+        exchange: Exchange,
+        deadline: Duration,
+    ) -> Result<Guarded, Fault> {
+        let mut running = pin!(self.vm.run(permit, &exchange));
+        let (ran, has_braked) = tokio::select! {
+            biased;
+            ran = &mut running => (ran, false),
+            () = self.clone().apply_when_due() => (running.await, true),
+        };
+        // With its reply lost, the code may still be running.
+        if let (Err(Fault::Lost(_)), false) = (&ran, has_braked) {
+            tokio::spawn(tokio::time::timeout(
+                deadline,
+                self.clone().apply_when_due(),
+            ));
+        }
+        let mut guarded = ran?;
+        if let Ending::Failed(error) = &mut guarded.ran.ending
+            && let Err(why @ Revoked::SafeMode) = self.lease.test()
+        {
+            *error = format!("{error}\n{}", Problem::from(why));
+        }
+        Ok(guarded)
+    }
 }

@@ -6,7 +6,7 @@ use futures_util::future::BoxFuture;
 use serde_json::Value;
 
 use super::code_file;
-use crate::features::calls::{Handler, Read, Tool, answer_in_doubt, handle, read_of, sent_plainly};
+use crate::features::calls::{Handler, Read, Tool, answer_plainly, handle, read_of, sent_plainly};
 use crate::home::Home;
 use crate::kernel::gate::{ReadPermit, WritePermit};
 use crate::kernel::{Attempt, CallContext, Caller, Effect, Kernel, Sending, Sent, Stop, Written};
@@ -62,15 +62,7 @@ impl Handler for UnguardedCall<'_> {
         ))))
     }
 
-    fn answer(
-        self,
-        Written {
-            id,
-            settlement,
-            reply,
-            ..
-        }: Written<Answer>,
-    ) -> Answer {
-        reply.unwrap_or_else(|why| answer_in_doubt(self.0, id, &why, &settlement, &[]))
+    fn answer(self, written: Written<Answer>) -> Answer {
+        answer_plainly(self.0, written)
     }
 }

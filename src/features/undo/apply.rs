@@ -51,16 +51,10 @@ pub(super) async fn undo(
         .iter()
         .flat_map(|record| record.settlement.gaps.clone());
     report.gaps = gaps.chain(passed_over).collect();
-    let reverse = |record: &Record| {
-        record
-            .settlement
-            .changes
-            .iter()
-            .rev()
-            .map(Change::reversed)
-            .collect()
-    };
-    let steps = records.iter().map(reverse).collect();
+    let steps = records
+        .iter()
+        .map(|record| record.settlement.reversal())
+        .collect();
     let mut reversal = Reversal {
         request,
         records: &records,

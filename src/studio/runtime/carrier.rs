@@ -19,6 +19,11 @@ pub trait Carrier: Sync {
         self.evaluate(code)
     }
 
+    /// The same, for a chunk that only fetches a piece of a reply, and so takes no lease.
+    fn fetch(&self, code: String) -> impl Future<Output = Result<String, Fault>> + Send {
+        self.evaluate(code)
+    }
+
     /// Whether a chunk may be followed by a NUL and a text, which it gets as `...`. Then many
     /// requests are the same chunk, and Studio compiles it once.
     fn takes_data(&self) -> bool {

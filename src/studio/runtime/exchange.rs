@@ -240,9 +240,7 @@ impl Runtime {
         while body.len() < frame.length {
             let wanted = size.min(frame.length - body.len());
             let piece = if frame.held {
-                carrier
-                    .evaluate(bundle::fetch(id, body.len(), wanted))
-                    .await
+                carrier.fetch(bundle::fetch(id, body.len(), wanted)).await
             } else {
                 request.set("slice", json!([body.len(), wanted]));
                 self.deliver(carrier, request).await

@@ -105,6 +105,10 @@ impl Carrier for Through<'_> {
         vm.adapter.returned(&ToolResult::open(&answer?))
     }
 
+    async fn fetch(&self, code: String) -> Result<String, Fault> {
+        self.vm.through(self.plugin.clone()).evaluate(code).await
+    }
+
     async fn evaluate_call(&self, code: String) -> Result<String, Fault> {
         if let Some(plugin) = &self.plugin {
             return plugin

@@ -42,7 +42,7 @@ impl Vm {
         self.deliver(mutation, &lease, Some(exchange)).await
     }
 
-    /// One step of work that lasts. An edit of the place takes a permit of its own.
+    /// One step of work that lasts. Code, an undo and a redo take a permit of their own.
     pub async fn step<T: Reply>(&self, lease: &Lease, step: Mutation) -> Result<T, Fault> {
         match step {
             Mutation::Run { .. } | Mutation::Apply { .. } | Mutation::Redo { .. } => {
