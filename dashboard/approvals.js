@@ -74,7 +74,13 @@ function drawRequest({
       ["Rule", h("code", {}, rule)],
     ]),
     request.arguments.length > 0 && section("Arguments", argumentList(request.arguments)),
-    preview && section("Preview", h("p.muted.sentence", {}, preview.note), drawChanges(preview.changes)),
+    preview &&
+      section(
+        "Preview",
+        h("p.muted.sentence", {}, preview.note),
+        ...preview.counts.map((line) => h("p.sentence", {}, line)),
+        drawChanges(preview.changes),
+      ),
     h(
       "footer",
       {},

@@ -53,7 +53,7 @@ export type Request = Call &
   Asked & {
     expires: string;
     kind: string | null;
-    preview: { note: string; changes: Changes } | null;
+    preview: { note: string; counts: string[]; changes: Changes } | null;
   };
 export type Standing = { id: number; until: string; words: string };
 

@@ -29,4 +29,7 @@ pub struct Preview {
     /// All of the changes, in one line.
     #[serde(default)]
     pub summary: String,
+    /// For a long list: all of the changes, counted by parent and class, a line each.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub counts: Vec<String>,
 }

@@ -1,6 +1,7 @@
 //! Turns records into text that is safe to show: escaped, masked and of bounded size.
 
 mod changes;
+mod counts;
 mod escape;
 mod mask;
 mod preview;

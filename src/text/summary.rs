@@ -6,7 +6,7 @@ use crate::model::{Change, Field, Intent, Outcome, Settlement, Target};
 
 const LONGEST_LINE: usize = 160;
 
-fn one_line(text: &str) -> String {
+pub(super) fn one_line(text: &str) -> String {
     escape(&shorten(&mask(text), LONGEST_LINE)).into_owned()
 }
 

@@ -181,11 +181,12 @@ impl Request {
 }
 
 fn describe(preview: &Preview, most: usize, longest: usize, more: &str) -> Vec<String> {
-    let mut lines = vec![format!("Preview (nothing has changed): {}", preview.note)];
+    let mut lines = vec![format!("Preview: {}", preview.note)];
     if preview.changes.len() > 1 {
         lines.push(barred(&preview.summary));
     }
-    let changes = text::changes(&preview.changes, false);
+    let counts = String::from_iter(preview.counts.iter().map(|line| format!("{line}\n")));
+    let changes = counts + text::changes(&preview.changes, false).as_str();
     let shown = changes.lines().take(most);
     lines.extend(shown.map(|line| barred(&text::shorten(line, longest))));
     if changes.lines().count() > most {

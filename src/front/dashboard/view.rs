@@ -66,7 +66,7 @@ pub(super) fn hold(record: &Record) -> Value {
 
 pub(super) fn request(request: &Request) -> Value {
     let preview = request.preview.as_ref().map(|preview| {
-        json!({ "note": preview.note, "changes": changes(&preview.changes, preview.omitted) })
+        json!({ "note": preview.note, "counts": preview.counts, "changes": changes(&preview.changes, preview.omitted) })
     });
     json!({
         "id": request.id,

@@ -39,7 +39,7 @@ fn luau_that_stops_for_a_person_shows_what_it_had_done_with_no_controller_runnin
 
     rig.crash(agent);
     let shown = rig.ok(&["approvals"]);
-    let (_, shown) = shown.split_once("Preview (nothing has changed)").unwrap();
+    let (_, shown) = shown.split_once("Preview:").unwrap();
     for part in [
         "up to line 3",
         "Transparency: 0 → 1",
@@ -200,4 +200,46 @@ fn a_change_that_is_too_large_shows_its_start_and_counts_the_rest() {
             .contains(&format!("And {} more changes.", all - 200))
     );
     rig.refused(&["approve", &id, "--for", "1m"], "only once");
+}
+
+/// The counts in the request for removing all that these folders hold.
+fn counted(folders: &[usize]) -> (Vec<String>, String) {
+    let (rig, mut studio, mut agent) = Rig::with_config(OFFICIAL, QUICK).editing();
+    let sizes = Vec::from_iter(folders.iter().map(usize::to_string)).join(",");
+    studio.eval(&format!(
+        "local map = Instance.new('Folder', workspace) map.Name = 'Map'
+        for number, size in {{ {sizes} }} do
+            local folder = Instance.new('Folder', map) folder.Name = 'F' .. number
+            for _ = 1, size do Instance.new('Part', folder) end
+        end"
+    ));
+    let clear = "for _, folder in workspace.Map:GetChildren() do folder:ClearAllChildren() end
+        workspace.Door.Transparency = 1 workspace.Door.Name = 'Gate'";
+    let id = pending(&rig.luau(&mut agent, clear));
+    let counts = serde_json::from_value(preview(&rig, &id)["counts"].take());
+    (counts.unwrap(), rig.ok(&["approvals"]))
+}
+
+#[test]
+fn a_preview_that_is_cut_counts_what_every_parent_loses() {
+    let (counts, listed) = counted(&[550, 47]);
+    let expected = [
+        "removes 550 × Part in Workspace.Map.F1",
+        "removes 47 × Part in Workspace.Map.F2",
+        "changes 1 × Part in Workspace",
+    ];
+    assert_eq!(counts, expected);
+    assert!(
+        expected.iter().all(|line| listed.contains(line)),
+        "{listed}"
+    );
+}
+
+#[test]
+fn too_many_parents_are_counted_under_their_ancestor() {
+    let expected = [
+        "removes 600 × Part under Workspace.Map",
+        "changes 1 × Part in Workspace",
+    ];
+    assert_eq!(counted(&[2; 300]).0, expected);
 }
