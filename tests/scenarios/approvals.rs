@@ -9,6 +9,7 @@ on_both_bridges!(
     an_external_member_runs_once_for_the_approved_arguments,
     unguarded_code_needs_a_person_and_cannot_be_undone,
     going_back_to_safe_mode_voids_an_approval,
+    code_that_fails_is_told_that_its_edits_were_rolled_back,
 );
 
 fn save(key: &str) -> String {
@@ -76,4 +77,20 @@ fn going_back_to_safe_mode_voids_an_approval(bridge: Bridge) {
     }
     assert_eq!(studio.effects(), 0);
     studio.is(&before);
+}
+
+fn code_that_fails_is_told_that_its_edits_were_rolled_back(bridge: Bridge) {
+    let (rig, mut studio, mut agent) = Rig::new(bridge).editing();
+    let before = studio.dump();
+    let built = rig.luau(
+        &mut agent,
+        "Instance.new('Part', workspace) print('built') error('no')",
+    );
+    assert!(text(&built).contains("were rolled back"), "{built}");
+    studio.is(&before);
+    let read = rig.luau(
+        &mut agent,
+        "Instance.new('Part').Name = 'Loose' error('no')",
+    );
+    assert!(!text(&read).contains("rolled back"), "{read}");
 }

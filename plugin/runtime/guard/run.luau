@@ -160,6 +160,8 @@ local function conclude(call: Call.Call, log: Log.Log, reply: any, fits: (unknow
 		local listed, soFar = pcall(Conclude.keep, state, log, true)
 		reply.preview = if listed and fits({ reply.ending, soFar } :: { unknown }) then soFar.changes else nil
 	end
+	log.seal()
+	reply.rolled_back = #log.entries > 0
 	local left = Conclude.rollBack(state, log)
 	Receipt.shed(left, fits, left)
 	if reply.ending.returned == nil or #left.changes > 0 then

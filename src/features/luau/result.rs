@@ -13,6 +13,7 @@ use crate::studio::runtime::{Ending, Ran};
 use crate::studio::{Guarded, Vm};
 use crate::text;
 
+const ROLLED_BACK: &str = "The code failed, so its changes to the place were rolled back.";
 const LONGEST_DIFF: usize = 6000;
 
 fn run_result(call: &CallContext, value: Result<Option<&str>, &str>, ran: &Ran) -> ToolResult {
@@ -60,7 +61,16 @@ fn counts(changes: &[Change]) -> Value {
 }
 
 /// What the client gets: as `run` answers, or as its bridge would have.
-pub(super) fn result(call: &CallContext, vm: &Vm, Guarded { ran, reply }: Guarded) -> ToolResult {
+pub(super) fn result(
+    call: &CallContext,
+    vm: &Vm,
+    Guarded { mut ran, reply }: Guarded,
+) -> ToolResult {
+    // The other endings say so themselves.
+    if ran.rolled_back && matches!(ran.ending, Ending::Failed(_)) && ran.receipt.changes.is_empty()
+    {
+        ran.report.warnings.push(ROLLED_BACK.to_owned());
+    }
     let mut error = error_of(&ran.ending);
     if let (Some(error), Ending::Refused { .. }) = (&mut error, &ran.ending) {
         *error += &match call.is_native() && asks_dry_run(&call.checked.call().arguments) {

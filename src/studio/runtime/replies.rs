@@ -153,6 +153,9 @@ pub struct Ran {
     /// What the code had changed when it stopped for a person. All of it was rolled back.
     #[serde(default)]
     pub preview: Option<Vec<Change>>,
+    /// Whether it had changed the place before it was rolled back.
+    #[serde(default)]
+    pub rolled_back: bool,
     /// What the code printed. The carrier's own `print` and `warn` got it too.
     pub output: Vec<String>,
     /// The threads, connections and tweens that ended with the call, a sentence each.
