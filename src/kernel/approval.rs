@@ -8,7 +8,7 @@ use tokio::time::Instant;
 
 use super::call::CallContext;
 use super::effect::Stop;
-use super::gate::{Refusal, TimedApproval};
+use super::gate::{NOTHING_CHANGED, Refusal, TimedApproval};
 use super::question::Question;
 use super::scope;
 use super::target::WriteTarget;
@@ -141,12 +141,12 @@ impl Approvals {
                 Ok(Some(Outcome::Waiting)) => break self.pending(request).await,
                 Ok(Some(Outcome::Denied)) => {
                     break format!(
-                        "Blocked: the user denied this call (record {id}). Nothing was changed.\nDo not send it again unless they ask you to."
+                        "Blocked: the user denied this call (record {id}). {NOTHING_CHANGED}\nDo not send it again unless they ask you to."
                     );
                 }
                 Ok(Some(Outcome::Expired) | None) => {
                     break format!(
-                        "Blocked: request {id} has expired, which denies it. Nothing was changed.\nSend it again only if the user wants to be asked anew."
+                        "Blocked: request {id} has expired, which denies it. {NOTHING_CHANGED}\nSend it again only if the user wants to be asked anew."
                     );
                 }
                 Ok(Some(outcome)) => {
@@ -155,7 +155,7 @@ impl Approvals {
                     );
                 }
                 Err(Problem { cause, .. }) => {
-                    break format!("Blocked: {cause} Nothing was changed.");
+                    break format!("Blocked: {cause} {NOTHING_CHANGED}");
                 }
             }
             cancel.run_until_cancelled(tokio::time::sleep(POLL)).await;
@@ -196,7 +196,7 @@ impl Approvals {
             _ => String::new(),
         };
         format!(
-            "Pending: this call waits for a person. {} Nothing was changed.{fate}\n\
+            "Pending: this call waits for a person. {} {NOTHING_CHANGED}{fate}\n\
              Ask the user to run `placeguard approve {id}` in their own terminal, then send \
              exactly this call again. A request with no answer is denied after {} minutes.",
             intent.reason.as_deref().unwrap_or_default(),

@@ -33,6 +33,8 @@ pub struct CallContext {
     pub interrupt: CancellationToken,
     /// The latest record of this call whose intent is on disk. Any earlier try was rolled back.
     pub(super) record: Mutex<Option<i64>>,
+    /// What its records are known by, once its Studio is.
+    pub(super) fingerprint: Mutex<Option<String>>,
 }
 
 /// What the rules do not say of a call of one of our own tools.
@@ -64,6 +66,7 @@ impl CallContext {
             exchange,
             interrupt: CancellationToken::new(),
             record: Mutex::default(),
+            fingerprint: Mutex::default(),
         }
     }
 

@@ -1,13 +1,18 @@
-//! Keeping a write from running twice by accident.
+//! A call's earlier tries: it must not run twice by accident, nor be said to have done nothing.
 
 use jiff::SignedDuration;
 
-use super::gate::{Checked, Refusal};
+use super::call::CallContext;
+use super::effect::Unsent;
+use super::gate::{Checked, NOTHING_CHANGED, Refusal};
 use super::settle::Settler;
 use crate::journal::{self, Filter, Journal, order};
 use crate::model::{Intent, Outcome, Record};
 use crate::problem::{Problem, Result};
 use crate::studio::OPERATION_ID;
+use crate::text;
+
+const LONGEST_TOLD: usize = 600;
 
 /// For this long, the same call again is taken for a retry.
 const RETRY_TIME: SignedDuration = SignedDuration::from_mins(10);
@@ -60,6 +65,41 @@ pub(super) async fn refuse(
     // With the fingerprint, this refusal is what the next repeat finds, and so that one runs.
     refusal.intent.fingerprint = intent.fingerprint.clone().filter(|_| !final_word);
     Err(refusal)
+}
+
+/// Code that stops for a second question has already done what the first approval allowed. Whatever
+/// then ends the call says so.
+pub(super) async fn own_up(settler: &Settler, call: &CallContext, mut unsent: Unsent) -> Unsent {
+    let fingerprint = call.fingerprint.lock().clone();
+    if let (Unsent::Stopped(problem) | Unsent::SafeMode(problem), Some(fingerprint)) =
+        (&mut unsent, fingerprint)
+        && let Ok(Some(Record { id, settlement, .. })) = settler
+            .journal
+            .run(|journal| broken_off(journal, fingerprint))
+            .await
+    {
+        let gaps = settlement.gaps.join(" ");
+        let done = format!(
+            "An earlier try of this call, record {id}, stopped partway. {}",
+            text::shorten(&gaps, LONGEST_TOLD)
+        );
+        problem.cause = problem.cause.replacen(NOTHING_CHANGED, done.trim_end(), 1);
+    }
+    unsent
+}
+
+/// The latest try that did anything, if it ended early.
+fn broken_off(journal: &Journal, fingerprint: String) -> Result<Option<Record>> {
+    let filter = Filter {
+        fingerprint: Some(fingerprint),
+        since: Some(journal::now() - RETRY_TIME),
+        outcomes: vec![Outcome::Applied, Outcome::Partial, Outcome::Temporary],
+        limit: Some(1),
+        ..Filter::default()
+    };
+    let latest = order::list(journal, &filter)?.pop();
+    let latest = latest.map(|row| journal.existing(row.id)).transpose()?;
+    Ok(latest.filter(|it| it.settlement.error.is_some() && !it.settlement.gaps.is_empty()))
 }
 
 /// The newest record of this call, if it ran or may have.

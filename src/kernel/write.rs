@@ -21,7 +21,7 @@ use super::queue::Queues;
 use super::restore::{self, Restore};
 use super::settle::Settler;
 use super::target::WriteTarget;
-use super::{reach, receipt};
+use super::{reach, receipt, repeat};
 use crate::config::Config;
 use crate::journal::{JournalWriter, Recorded};
 use crate::model::{Class, Decision, Intent, Mode, Outcome, Place, Settlement};
@@ -128,7 +128,12 @@ impl Kernel {
         checked: &Checked,
         effect: &mut E,
     ) -> Result<Written<E::Reply>, Unsent> {
-        self.run(&Write::new(actor, checked), effect).await
+        match (self.run(&Write::new(actor, checked), effect).await, actor) {
+            (Err(unsent), Actor::Client(call)) => {
+                Err(repeat::own_up(&self.settler, call, unsent).await)
+            }
+            (ended, _) => ended,
+        }
     }
 
     async fn run<E: Effect>(

@@ -6,6 +6,8 @@ use crate::model::{Call, Class, Decision, Intent, Mode, Scope};
 use crate::policy::{self, Classification, Policy, StudioSelector};
 use crate::problem::{Problem, Result};
 
+pub const NOTHING_CHANGED: &str = "Nothing was changed.";
+
 /// A call that has been classified, and is within the limits and its schema. It allows nothing.
 #[derive(Clone)]
 pub struct Checked(Arc<Inner>);
@@ -152,7 +154,7 @@ impl Checked {
         }
         let hint = hint.map(|hint| format!("\n{hint}")).unwrap_or_default();
         Box::new(Refusal {
-            message: format!("Blocked: {cause} Nothing was changed. (Rule: {rule}){hint}"),
+            message: format!("Blocked: {cause} {NOTHING_CHANGED} (Rule: {rule}){hint}"),
             intent: Intent {
                 rule: rule.to_owned(),
                 reason: Some(cause),

@@ -14,7 +14,7 @@ mod workspace;
 pub use address::check_url;
 pub use check::{Gate, UNGUARDED, classify};
 pub(super) use checked::Verdict;
-pub use checked::{Checked, Refusal};
+pub use checked::{Checked, NOTHING_CHANGED, Refusal};
 pub use limits::RateLimit;
 pub use modes::{Modes, Setting};
 pub(super) use permit::{Authorization, BoundBy};
