@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::cli::stdout::{fields, has_colour, json_line, print};
 use crate::journal::{Journal, Step, no_such_record};
-use crate::model::{Change, Place, Preflight, Record, Undoable};
+use crate::model::{Place, Preflight, Record, Undoable};
 use crate::problem::{Context, Result};
 use crate::text;
 
