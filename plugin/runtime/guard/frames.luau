@@ -39,11 +39,11 @@ end
 
 type Frame = { unit: Unit, line: number, name: string, isMain: boolean }
 
--- The caller's frames on this thread, innermost first.
-local function stack(frames: Frames, most: number): { Frame }
+-- The caller's frames on a thread, by default this one, innermost first.
+local function stack(frames: Frames, most: number, thread: thread?): { Frame }
 	local found = {}
-	for level = 2, 200 do
-		local source, line, name, running = debug.info(level, "slnf")
+	for level = 0, 200 do
+		local source, line, name, running = debug.info(thread or coroutine.running(), level, "slnf")
 		if not source or #found == most then
 			break
 		end
@@ -112,9 +112,9 @@ function Frames.rename(frames: Frames, message: string): string
 end
 
 -- A line for each of the caller's functions that is running, without the code's own top level.
-function Frames.trace(frames: Frames): { string }
+function Frames.trace(frames: Frames, thread: thread?): { string }
 	local lines = {}
-	for _, frame in stack(frames, 20) do
+	for _, frame in stack(frames, 20, thread) do
 		if not frame.isMain then
 			local name = if frame.name ~= "" then ` function {frame.name}` else ""
 			table.insert(lines, `{frame.unit.name}:{frame.line - frame.unit.first + 1}{name}`)

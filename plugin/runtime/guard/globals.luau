@@ -167,9 +167,12 @@ local function addDebug(globals: any, call: Call.Call)
 		profileend = nothing,
 		setmemorycategory = nothing,
 		resetmemorycategory = nothing,
-		traceback = function(message: any): string
-			local lines = Frames.trace(call.frames)
-			table.insert(lines, `{call.frames.units[1].name}:{Frames.current(call.frames) or 1}\n`)
+		traceback = function(first: any, second: any): string
+			local thread = if type(first) == "thread" then first else nil
+			local message, lines = if thread then second else first, Frames.trace(call.frames, thread)
+			local isOwn = thread == nil or thread == coroutine.running()
+			local top = `{call.frames.units[1].name}:{Frames.current(call.frames) or 1}\n`
+			table.insert(lines, if isOwn then top else "")
 			return (if type(message) == "string" then message .. "\n" else "") .. table.concat(lines, "\n")
 		end,
 		info = function(subject: any, options: any): ...any
