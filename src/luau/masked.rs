@@ -1,8 +1,6 @@
 //! Finds code that is shaped like a key, and that a person would so be shown as `[masked]`.
 
-use full_moon::LuaVersion;
-use full_moon::tokenizer::{Lexer, LexerResult, TokenKind};
-
+use super::lexer::{TokenKind, tokens};
 use crate::text;
 
 /// The first line on which masking hides anything but a part of one string or comment.
@@ -15,23 +13,17 @@ pub fn masked_line(source: &str) -> Option<usize> {
     let source = super::without_bom(source).replace("\r\n", "\n");
     let source = source.replace('\r', "\n").replace('\t', " ");
     let secrets = Some(text::secrets(&source)).filter(|found| !found.is_empty())?;
-    let tokens = match Lexer::new(&source, LuaVersion::luau()).collect() {
-        LexerResult::Ok(tokens) | LexerResult::Recovered(tokens, _) => tokens,
-        LexerResult::Fatal(_) => Vec::new(),
-    };
+    let tokens: Vec<_> = tokens(&source).collect();
     let hidden = secrets.iter().find(|secret| {
-        let at = tokens.partition_point(|token| token.end_position().bytes() < secret.end);
-        !tokens.get(at).is_some_and(|token| {
-            is_text(token.token_kind()) && token.start_position().bytes() <= secret.start
-        })
+        let at = tokens.partition_point(|token| token.end() < secret.end);
+        !(tokens.get(at)).is_some_and(|token| is_text(token.kind) && token.start <= secret.start)
     })?;
     Some(1 + source.get(..hidden.start)?.matches('\n').count())
 }
 
 fn is_text(kind: TokenKind) -> bool {
-    use TokenKind::{InterpolatedString, MultiLineComment, SingleLineComment, StringLiteral};
     matches!(
         kind,
-        StringLiteral | InterpolatedString | SingleLineComment | MultiLineComment
+        TokenKind::String | TokenKind::Interpolated | TokenKind::Comment
     )
 }

@@ -1,78 +1,78 @@
 //! Reads a caller's Luau, and rewrites it so that the guard can run it.
 
 mod instrument;
+mod lexer;
 mod masked;
+mod outline;
 mod program;
 mod recent;
+mod respell;
 mod sealed;
 mod syntax;
 
+pub use lexer::{Token, TokenKind, tokens};
 pub use masked::masked_line;
 pub use program::Program;
 pub use syntax::{MAX_SOURCE, SyntaxError};
 
+use self::instrument::Storage;
 use self::syntax::compile;
 
-/// Both parsers recurse. The compiler stops at 1,000 levels and always goes first, and this much
+/// The parsers recurse. The compiler stops at 1,000 levels and always goes first, and this much
 /// address space holds that many of the larger frames of `full_moon`.
 const STACK: usize = 256 << 20;
 
 /// Whether the Luau compiler accepts `source`.
 pub fn check(source: &str) -> Result<(), SyntaxError> {
-    on_deep_stack(|| compile(without_bom(source)).map(drop))
+    on_deep_stack(|| compile(code_of(source)).map(drop))
 }
 
 /// Makes `source` fit to run under the guard.
 pub fn prepare(source: &str) -> Result<Program, SyntaxError> {
-    let source = without_bom(source);
-    recent::or_else(source, || rewrite(source))
+    let source = code_of(source);
+    recent::or_else(source, || on_deep_stack(|| rewrite(source)))
 }
 
 fn rewrite(source: &str) -> Result<Program, SyntaxError> {
-    refuse_unclear_text(source)?;
-    on_deep_stack(|| {
-        // Code that compiles alone cannot close the function that it is put in.
-        compile(source)?;
-        let program = instrument::rewrite(source)?;
+    // Code that compiles alone cannot close the function that it is put in.
+    compile(source)?;
+    let source = respell::without_lone_returns(source);
+    let with = |storage| {
+        let program = instrument::rewrite(&source, storage)?;
         sealed::confirm(&program)?;
         Ok(Program(program))
-    })
+    };
+    with(Storage::Locals).or_else(|_: SyntaxError| with(Storage::Table))
 }
 
 /// Hands the tree of `source` to `look`, on a stack that is deep enough to walk it.
+///
+/// The tree has the source's lines, and none of its comments, types or attributes. Each of its
+/// strings is in quotes or backticks.
 pub fn read<T: Send>(
     source: &str,
     look: impl FnOnce(&full_moon::ast::Ast) -> T + Send,
 ) -> Result<T, SyntaxError> {
-    let source = without_bom(source);
-    refuse_unclear_text(source)?;
+    let source = code_of(source);
     on_deep_stack(|| {
         compile(source)?;
-        Ok(look(&instrument::parse(source)?))
+        let plain = respell::plain(source)?;
+        let parsed = full_moon::parse_fallible(&plain, full_moon::LuaVersion::luau());
+        let tree = parsed.into_result().map_err(|errors| {
+            SyntaxError::unparsed(errors.first().map_or(1, |it| it.range().0.line()))
+        })?;
+        Ok(look(&tree))
     })
+}
+
+/// What Luau reads of `source`: it stops at a NUL.
+pub fn code_of(source: &str) -> &str {
+    let source = without_bom(source);
+    source.split_once('\0').map_or(source, |(code, _)| code)
 }
 
 fn without_bom(source: &str) -> &str {
     source.strip_prefix('\u{feff}').unwrap_or(source)
-}
-
-/// Luau ends the source at a NUL, and a comment at a lone CR. `full_moon` reads on past both.
-fn refuse_unclear_text(source: &str) -> Result<(), SyntaxError> {
-    for (index, line) in source.split('\n').enumerate() {
-        let line = line.strip_suffix('\r').unwrap_or(line);
-        for (character, name) in [
-            ('\0', "a NUL character; write it as \\0"),
-            ('\r', "a carriage return with no line feed; write it as \\r"),
-        ] {
-            if line.contains(character) {
-                return Err(SyntaxError::new(
-                    index + 1,
-                    format!("the code holds {name}"),
-                ));
-            }
-        }
-    }
-    Ok(())
 }
 
 pub fn on_deep_stack<T: Send>(

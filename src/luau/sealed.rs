@@ -1,6 +1,6 @@
 //! Has the real compiler confirm that a rewritten program names no global.
 //!
-//! The rewriting trusts a second parser, and our reading of Luau's scopes. This check trusts
+//! The rewriting trusts our reading of Luau's grammar and of its scopes. This check trusts
 //! neither. It compiles the program twice: inside functions whose parameters are every word in its
 //! text, and inside functions whose parameters it cannot name. A free name would become an upvalue
 //! in the first and a global in the second, so equal bytecode means that there is none.
@@ -28,7 +28,8 @@ pub fn confirm(program: &str) -> Result<(), SyntaxError> {
     let prefix = unused_prefix(program);
     for batch in names.chunks(PER_COMPILATION) {
         let strangers: Vec<String> = (0..batch.len()).map(|n| format!("{prefix}{n}")).collect();
-        if compile(&inside(batch, program))? != compile(&inside(&strangers, program))? {
+        let bytecode = |names| compile(&inside(names, program)).map_err(too_full);
+        if bytecode(batch)? != bytecode(&strangers)? {
             return Err(SyntaxError::new(
                 1,
                 "placeguard cannot tell which names in this code are global",
@@ -36,6 +37,15 @@ pub fn confirm(program: &str) -> Result<(), SyntaxError> {
         }
     }
     Ok(())
+}
+
+/// The source compiled, so it is what the rewriting adds that does not fit.
+fn too_full(error: SyntaxError) -> SyntaxError {
+    let message = format!(
+        "this code is so near a limit of Luau that placeguard's checks do not fit; split it up ({})",
+        error.message
+    );
+    SyntaxError { message, ..error }
 }
 
 fn inside(parameters: &[String], program: &str) -> String {
@@ -59,6 +69,7 @@ mod tests {
     #[test]
     fn any_use_of_a_global_is_caught() {
         let many: String = (0..9000).map(|n| format!("g.a{n} = 1 ")).collect();
+        let constants: String = (0..300).map(|n| format!("local c{n} = {n} ")).collect();
         for body in [
             "return game",
             "game = 1",
@@ -67,6 +78,8 @@ mod tests {
             "--\rgame()\n",
             "return `{game}`",
             &format!("{many} return zebra"),
+            &format!("{constants} return game"),
+            &format!("{constants} game = c1"),
         ] {
             let error = confirm(&format!("function(g) {body} end")).unwrap_err();
             assert!(error.message.contains("which names"), "{error}");

@@ -19,9 +19,18 @@ impl SyntaxError {
             message: message.into(),
         }
     }
+
+    /// For code that the compiler accepts.
+    pub(super) fn unparsed(line: usize) -> Self {
+        Self::new(
+            line,
+            "placeguard cannot parse this line; write it another way",
+        )
+    }
 }
 
-/// Unoptimised, so that no code is dropped, and without the names of locals.
+/// Without the names of locals, and unoptimised, so that no code is dropped. Failing that, at Luau's
+/// default level, where locals that are constants do not count towards its limits.
 pub(super) fn compile(source: &str) -> Result<Vec<u8>, SyntaxError> {
     if source.len() > MAX_SOURCE {
         let limit = MAX_SOURCE >> 20;
@@ -30,8 +39,11 @@ pub(super) fn compile(source: &str) -> Result<Vec<u8>, SyntaxError> {
             format!("the code is longer than the {limit} MiB that placeguard reads"),
         ));
     }
-    let compiler = Compiler::new().set_optimization_level(0).set_debug_level(0);
-    compiler.compile(source).map_err(|error| {
+    let at = |level| {
+        let compiler = Compiler::new().set_debug_level(0);
+        compiler.set_optimization_level(level).compile(source)
+    };
+    at(0).or_else(|_| at(1)).map_err(|error| {
         let text = match error {
             mlua::Error::SyntaxError { message, .. } => message,
             other => other.to_string(),

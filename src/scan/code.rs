@@ -12,7 +12,7 @@ pub fn analyse(source: &str, patterns: &'static Patterns) -> Analysis {
         true => Err((1, format!("it is over {} MiB", MAX_SCRIPT >> 20))),
         false => luau::read(source, |tree| {
             let mut analysis = walk::walk(tree, patterns, &Analysis::default());
-            layout::check(tree, patterns, &mut analysis);
+            layout::check(source, patterns, &mut analysis);
             analysis
         })
         .map_err(|error| (error.line, error.message)),

@@ -17,6 +17,7 @@ pub mod random;
 mod redo;
 mod routes;
 mod saved_files;
+mod syntax;
 mod tools;
 mod twins;
 mod undo;

@@ -55,28 +55,6 @@ fn deep_nesting_is_an_error_or_a_program_and_never_a_crash() {
 }
 
 #[test]
-fn every_source_of_this_project_can_be_prepared() {
-    let mut folders = vec![std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("plugin")];
-    let mut count = 0;
-    while let Some(folder) = folders.pop() {
-        for path in std::fs::read_dir(folder)
-            .unwrap()
-            .map(|entry| entry.unwrap().path())
-        {
-            if path.is_dir() {
-                folders.push(path);
-            } else if path.extension().is_some_and(|it| it == "luau") {
-                let source = std::fs::read_to_string(&path).unwrap();
-                let program = prepare(&source).unwrap_or_else(|error| panic!("{path:?}: {error}"));
-                assert_eq!(program.lines(), source.matches('\n').count() + 2);
-                count += 1;
-            }
-        }
-    }
-    assert!(count > 20);
-}
-
-#[test]
 fn rewriting_keeps_the_meaning() {
     let rig = Rig::empty(Options::default());
     for code in [

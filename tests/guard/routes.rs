@@ -82,8 +82,8 @@ fn code_cannot_close_the_function_that_it_is_put_in() {
     for code in [
         "end, workspace.Coins:Destroy(), function()",
         "end} workspace.Coins:Destroy() local _ = {function()",
-        "--\rworkspace.Coins:Destroy()",
-        "return 1\0end, workspace.Coins:Destroy(), function()",
+        "--\rend, workspace.Coins:Destroy(), function()",
+        "do\0end workspace.Coins:Destroy()",
         "--[[",
         "local _ = [[",
     ] {
@@ -110,6 +110,11 @@ fn a_refusal_names_the_line_and_the_target() {
             "workspace.Coins:GetChildren()[2]:Destroy()",
             1,
             "calls Workspace.Coins.Coin#2:Destroy()",
+        ),
+        (
+            "--\rworkspace.Coins:Destroy()",
+            1,
+            "calls Workspace.Coins:Destroy()",
         ),
         (
             "local p = Instance.new('Part')\np.Parent = workspace",

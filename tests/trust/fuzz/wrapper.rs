@@ -2,6 +2,7 @@
 
 use mlua::Lua;
 use placeguard::luau::{check, prepare};
+use placeguard::scan::{Patterns, analyse};
 
 use super::{Dice, cases};
 
@@ -36,6 +37,10 @@ const STATEMENTS: &[&str] = &[
     "function~t:m(~N~)~L~end",
     "function~t.m(~N~)~L~end",
     "log(~pcall(function()~L~error('x')~end)~)",
+    "@[~deprecated~{~use~=~'g'~}~]~function~F(~N~)~L~end",
+    "F<<~typeof(N),~()~->~()~>>(~E~)",
+    "do~type~function~A(~x~)~while~x~do~end~end~end",
+    "do~const~c:~{~any~}?~=~E~log(c)~end",
     "do~type~A<T>~=~{~[T]:~typeof(~N~)~}~end",
 ];
 const EXPRESSIONS: &[&str] = &[
@@ -48,6 +53,8 @@ const EXPRESSIONS: &[&str] = &[
     "nil",
     "'game'",
     "[[a\nb]]",
+    "[=[\r]\r]\n]=]",
+    "'a\\z\r\n\n b\\\r'",
     "t.x",
     "count",
     "E~and~E",
@@ -71,6 +78,9 @@ const SPACES: &[&str] = &[
     "\t",
     "\n",
     "\r\n",
+    "\r",
+    "\x0c",
+    " -- [[ game\r",
     " -- é🙂 game\n",
     " --[[ a\nend ]] ",
     " --[=[]]]=] ",
@@ -143,6 +153,14 @@ fn run(lua: &Lua, source: &str, rewritten: bool) -> String {
     trace
 }
 
+fn assert_is_read(source: &str) {
+    let hits = analyse(source, Patterns::built_in().unwrap()).hits;
+    assert!(
+        hits.iter().all(|hit| hit.pattern != "unreadable"),
+        "{source}"
+    );
+}
+
 #[test]
 fn a_rewritten_program_does_the_same_on_the_same_lines_and_checks_its_deadline() {
     let lua = Lua::new();
@@ -151,6 +169,7 @@ fn a_rewritten_program_does_the_same_on_the_same_lines_and_checks_its_deadline()
         let rewritten = prepare(&source).unwrap_or_else(|error| panic!("{error}\n{source}"));
         let wrapped = run(&lua, &format!("return {}", rewritten.text()), true);
         assert_eq!(wrapped, run(&lua, &source, false), "{source}");
+        assert_is_read(&source);
     });
 }
 
@@ -160,7 +179,8 @@ fn damaged_code_is_refused_with_a_line_or_becomes_one_function_of_as_many_lines(
     cases(600, |dice| {
         let source = program(dice);
         let source = dice.mangle_text(&source);
-        let lines = source.matches('\n').count() + 1;
+        let before_nul = source.split('\0').next().unwrap();
+        let lines = before_nul.matches('\n').count() + 1;
         match prepare(&source) {
             Ok(program) => {
                 assert_eq!(
@@ -171,10 +191,10 @@ fn damaged_code_is_refused_with_a_line_or_becomes_one_function_of_as_many_lines(
                 let chunk = lua.load(format!("return {}", program.text()));
                 let made: mlua::MultiValue = chunk.call(()).unwrap();
                 assert!(made.len() == 1 && made[0].is_function(), "{source}");
+                assert_is_read(&source);
             }
             Err(error) => {
-                let ours = error.message.contains("parser failed")
-                    || error.message.contains("which names");
+                let ours = error.message.contains("placeguard");
                 assert!(!ours && error.line as usize <= lines, "{error}\n{source}");
             }
         }
