@@ -1,5 +1,7 @@
 //! What a walk through one script gathers.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 
 use super::Hit;
@@ -14,6 +16,8 @@ pub struct Analysis {
     pub destinations: Vec<Destination>,
     /// The requires that end in a dotted name.
     pub(super) required: Vec<Required>,
+    /// What it sets `Name` to, on anything that may hold an asset id.
+    pub(super) names_given: BTreeSet<String>,
     /// Whether it sets `Enabled` or `Disabled` on anything.
     pub(super) enables: bool,
     /// Gathered only if the walk starts with a list.
@@ -39,6 +43,8 @@ pub(super) struct Required {
     /// Whether the steps start at an instance, and whether that is the script itself.
     pub from_instance: bool,
     pub from_script: bool,
+    /// Whether the first step is a class, and not a name.
+    pub from_class: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -37,7 +37,7 @@ impl Walk<'_> {
                 return Value::of(Root::Data);
             }
             ("pairs" | "ipairs" | "assert", _) => return first.clone(),
-            ("Instance.new", _) => return Value::of(Root::Instance),
+            ("Instance.new", _) => return Value::of(Root::Instance).of_class(first.key()),
             ("table.find", [list, sought, ..]) => self.compared(sought, list),
             ("table.insert" | "rawset", [Value::Table(table), .., item]) => {
                 self.assign(Slot::Field(Some(table.id), None), item);
@@ -80,6 +80,7 @@ impl Walk<'_> {
             root: Root::Instance,
             steps: Vec::new(),
             found: true,
+            class: None,
         };
         match name {
             "GetService"
@@ -93,11 +94,17 @@ impl Walk<'_> {
                 if of_game {
                     self.service_named(first);
                 }
-                child(&some_instance)
+                let by_class = Path {
+                    root: Root::ByClass,
+                    ..some_instance
+                };
+                child(&by_class).of_class(first.key())
             }
             "WaitForChild" | "FindFirstChild" | "findFirstChild" => {
                 self.indexed(holder, first);
-                child(if path.starts_at_instance() {
+                // A recursive search may end anywhere below.
+                let is_direct = name == "WaitForChild" || arguments.len() < 2;
+                child(if is_direct && path.starts_at_instance() {
                     path
                 } else {
                     &some_instance
@@ -109,10 +116,10 @@ impl Walk<'_> {
                 }
                 Value::of(Root::Instance)
             }
-            "FindFirstAncestor"
-            | "FindFirstAncestorOfClass"
-            | "FindFirstAncestorWhichIsA"
-            | "FindFirstDescendant" => Value::of(Root::Instance),
+            "FindFirstAncestor" => child(&some_instance),
+            "FindFirstAncestorOfClass" | "FindFirstAncestorWhichIsA" | "FindFirstDescendant" => {
+                Value::of(Root::Instance)
+            }
             "GetChildren" | "getChildren" | "children" | "GetDescendants" | "GetTagged"
             | "QueryDescendants" => Value::Instances,
             "GetAttribute" | "GetAttributes" => Value::of(Root::Data),
@@ -136,6 +143,7 @@ impl Walk<'_> {
                     shown: format!("require(….{})", path.steps.join(".")),
                     steps: path.steps.iter().map(|step| step.to_string()).collect(),
                     from_instance: path.starts_at_instance(),
+                    from_class: path.root == Root::ByClass,
                     from_script: path.starts_at("script"),
                 });
             }

@@ -3,11 +3,12 @@
 use std::rc::Rc;
 
 use full_moon::ast::{self, Expression};
-use full_moon::tokenizer::{StringLiteralQuoteType, TokenReference, TokenType};
+use full_moon::tokenizer::{TokenReference, TokenType};
 
+use super::narrow::is_among;
 use super::value::{Root, Table, Text, Value};
-use super::walk::{Local, Slot, Walk};
-use super::{How, fold, literal};
+use super::walk::{Slot, Walk};
+use super::{How, classes, fold, literal};
 
 /// This many letters written as escapes in one string are no accident.
 const MANY_ESCAPES: usize = 8;
@@ -37,8 +38,7 @@ impl Walk<'_> {
 
     pub fn tracked(&mut self, expression: &Expression) -> Value {
         match expression {
-            Expression::Parentheses { expression, .. }
-            | Expression::TypeAssertion { expression, .. } => self.tracked(expression),
+            Expression::Parentheses { expression, .. } => self.tracked(expression),
             Expression::Number(token) => Value::Number(literal::parse_number(&self.word(token))),
             Expression::String(token) => self.literal(token),
             Expression::Symbol(token) => match &*self.word(token) {
@@ -103,10 +103,24 @@ impl Walk<'_> {
         operator: &TokenReference,
         right: &Expression,
     ) -> Value {
-        let left = self.value(left);
+        let (condition, left) = (left, self.value(left));
         let operator = self.word(operator);
         // The right side may not run, so what it shows of a local ends with it.
-        let right = self.scoped(|walk| walk.value(right));
+        let right = self.scoped(|walk| {
+            // Each test of a long chain is assumed by the next alone, to keep the walk linear.
+            let last = match condition {
+                Expression::BinaryOperator { binop, rhs, .. }
+                    if binop.token().token().to_string() == *operator =>
+                {
+                    rhs
+                }
+                whole => whole,
+            };
+            if matches!(&*operator, "and" | "or") {
+                walk.assume(last, &*operator == "and");
+            }
+            walk.value(right)
+        });
         match &*operator {
             ".." => self.folded(fold::concat([&left, &right])),
             "and" => right,
@@ -153,11 +167,6 @@ impl Walk<'_> {
     pub fn literal(&mut self, token: &TokenReference) -> Value {
         self.line = token.token().start_position().line() as u32;
         let (text, escapes) = match token.token_type() {
-            TokenType::StringLiteral {
-                literal,
-                quote_type: StringLiteralQuoteType::Brackets,
-                ..
-            } => (literal::bracketed(literal), 0),
             TokenType::StringLiteral { literal, .. }
             | TokenType::InterpolatedString { literal, .. } => literal::unescape(literal),
             _ => return Value::unknown(),
@@ -178,8 +187,7 @@ impl Walk<'_> {
             return value;
         };
         let (patterns, lower) = (self.patterns, text.start.to_ascii_lowercase());
-        let is_held = |part: &String| lower.contains(&part.to_ascii_lowercase());
-        for pattern in patterns.matching(|it| it.texts.iter().any(is_held)) {
+        for pattern in patterns.matching(|it| it.is_in(&lower)) {
             self.hit(pattern, &text.start);
         }
         let is_telling = (patterns.telling_words.iter()).any(|word| Some(&**word) == value.text());
@@ -248,8 +256,9 @@ impl Walk<'_> {
                     self.note(How::Member, &value, Some(&method));
                     let arguments = self.arguments(call.args());
                     arguments.iter().for_each(|argument| self.let_go(argument));
-                    if let (Some(name), "IsA") = (name, &*method) {
-                        self.is_instance(name);
+                    let tests = &self.patterns.require.class_methods;
+                    if let Some(name) = name.filter(|_| is_among(call.name(), tests)) {
+                        self.narrow_to_instance(name);
                     }
                     self.method(&value, &method, &arguments)
                 }
@@ -258,15 +267,6 @@ impl Walk<'_> {
             name = None;
         }
         value
-    }
-
-    /// Code that has got past `name:IsA(…)` does not hold a number in `name`.
-    fn is_instance(&mut self, name: &TokenReference) {
-        let local = self.local(&name.token().to_string());
-        if let Some(local) = local.filter(|local| !local.value.is_instance()).cloned() {
-            let value = Value::of(Root::Instance);
-            self.locals.push(Local { value, ..local });
-        }
     }
 
     /// A call is reported on the line where it starts.
@@ -311,7 +311,13 @@ impl Walk<'_> {
         self.compared(key, holder);
         self.indexed(holder, key);
         match (holder, key.text()) {
-            (Value::Path(path), Some(name)) => path.then(name, false),
+            (Value::Path(path), Some(name)) => {
+                let class = path.class.as_deref();
+                path.then(
+                    name,
+                    class.is_some_and(|it| classes::holds_instance(it, name)),
+                )
+            }
             // Modules are often picked by name, and asset ids are kept in tables.
             (Value::Path(_), None) if holder.is_instance() => Value::of(Root::Instance),
             _ => self.element(holder, key.key()),

@@ -2,8 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::analysis::{Analysis, Required};
+use super::analysis::Analysis;
 use super::code::{analyse, analyse_to_show};
+use super::modules::{Children, Modules};
+use super::patterns::Pattern;
 use super::{Hit, Node, Patterns, Severity, classes, is_script};
 use crate::model::{Segment, Target};
 use crate::text;
@@ -17,9 +19,7 @@ const COMMAND_WORDS: [&str; 4] = ["command", "cmd", "exec", "console"];
 pub struct Tree<'a> {
     nodes: &'a [Node],
     patterns: &'static Patterns,
-    /// By parent and name.
-    children: HashMap<(Option<usize>, &'a str), Vec<usize>>,
-    module_names: HashSet<&'a str>,
+    children: Children<'a>,
 }
 
 impl<'a> Tree<'a> {
@@ -29,12 +29,10 @@ impl<'a> Tree<'a> {
             let namesakes = children.entry((node.parent, node.name.as_str()));
             namesakes.or_default().push(index);
         }
-        let modules = nodes.iter().filter(|node| node.class == "ModuleScript");
         Self {
             nodes,
             patterns,
             children,
-            module_names: modules.map(|node| node.name.as_str()).collect(),
         }
     }
 
@@ -48,13 +46,21 @@ impl<'a> Tree<'a> {
             (analyses.entry(source)).or_insert_with(|| analyse_to_show(source, self.patterns));
         }
         let enables = analyses.values().any(|analysis| analysis.enables);
+        let keeps_id = |node: &&Node| {
+            let mut values = node.values.iter();
+            values.any(|(name, value)| classes::has_property(&node.class, name) && is_id(value))
+        };
+        let given = analyses.values().flat_map(|it| &it.names_given);
+        let contested = given.chain(self.nodes.iter().filter(keeps_id).map(|it| &it.name));
+        let contested = contested.map(String::as_str).collect();
+        let modules = Modules::new(self.nodes, &self.children, self.patterns, contested);
 
         let mut hits = BTreeMap::<_, Vec<_>>::new();
         for (index, node) in scripts() {
             let found = hits.entry(index).or_default();
             found.extend(self.placement(index, node, enables));
             match node.source.as_deref().and_then(|text| analyses.get(text)) {
-                Some(analysis) => found.extend(self.code(index, analysis)),
+                Some(analysis) => found.extend(code(&modules, index, analysis)),
                 None => found.push(Hit::new("unreadable", None, "its text is out of reach")),
             }
         }
@@ -104,7 +110,14 @@ impl<'a> Tree<'a> {
         let mut hit = |pattern, detail: &str| hits.push(Hit::new(pattern, None, detail));
         let name = letters(&node.name);
         let patterns = self.patterns;
-        for pattern in patterns.matching(|it| it.names.iter().any(|own| letters(own) == name)) {
+        let is_named = |pattern: &Pattern| {
+            let of_its_class = match node.class.as_str() {
+                "ModuleScript" => &pattern.module_names,
+                _ => &pattern.script_names,
+            };
+            (pattern.names.iter().chain(of_its_class)).any(|own| letters(own) == name)
+        };
+        for pattern in patterns.matching(is_named) {
             hit(pattern, &node.name);
         }
         if is_blank(&node.name) {
@@ -136,44 +149,9 @@ impl<'a> Tree<'a> {
         hits
     }
 
-    fn code(&self, index: usize, analysis: &Analysis) -> Vec<Hit> {
-        let doubted = (analysis.required.iter()).filter(|it| !self.is_module(index, it));
-        let doubted = doubted.map(|it| Hit::new("require-unproven", Some(it.line), &it.shown));
-        analysis.hits.iter().cloned().chain(doubted).collect()
-    }
-
-    /// `a.b` is a child or a property, and only the tree can tell which.
-    fn is_module(&self, script: usize, required: &Required) -> bool {
-        let Some(last) = required.steps.last() else {
-            return false;
-        };
-        if !classes::may_hold_id(last) {
-            return required.from_instance || self.module_names.contains(last.as_str());
-        }
-        // A property comes before a child of its name, so a decoy module proves nothing.
-        let step = |at: usize, name: &String| {
-            let node = self.nodes.get(at)?;
-            match name.as_str() {
-                "Parent" => node.parent,
-                _ if classes::has_property(&node.class, name) => None,
-                _ => self
-                    .children
-                    .get(&(Some(at), name.as_str()))?
-                    .first()
-                    .copied(),
-            }
-        };
-        match required.from_script {
-            true => required.steps.iter().try_fold(script, step).is_some(),
-            false => last != "Value" && self.module_names.contains(last.as_str()),
-        }
-    }
-
     fn stored(&self, node: &'a Node, unproven: bool) -> impl Iterator<Item = Hit> {
         node.values.iter().filter_map(move |(name, value)| {
-            let number = value.trim().parse::<f64>().ok();
-            let is_id = number.is_some_and(|it| it.fract() == 0.0 && ASSET_IDS.contains(&it));
-            let pattern = match is_id {
+            let pattern = match is_id(value) {
                 true => unproven.then_some("stored-id")?,
                 false => self.is_suspicious_text(value).then_some("stored-code")?,
             };
@@ -184,10 +162,8 @@ impl<'a> Tree<'a> {
     fn is_suspicious_text(&self, value: &str) -> bool {
         let (patterns, lower) = (self.patterns, value.to_lowercase());
         let is_held = |text: &String| lower.contains(&text.to_lowercase());
-        if !patterns
-            .matching(|it| it.texts.iter().any(is_held))
-            .is_empty()
-        {
+        let is_telling = |it: &Pattern| it.severity == Severity::Suspicious && it.is_in(&lower);
+        if !patterns.matching(is_telling).is_empty() {
             return true;
         }
         // Most text is no code at all, so here what does not parse is no finding.
@@ -224,6 +200,17 @@ impl<'a> Tree<'a> {
             .map(|(script, _, node)| (script, Hit::new("command-box", None, &node.name)))
             .collect()
     }
+}
+
+fn code<'a>(modules: &Modules<'a>, script: usize, analysis: &'a Analysis) -> Vec<Hit> {
+    let doubted = (analysis.required.iter()).filter(|it| !modules.proves(script, it));
+    let doubted = doubted.map(|it| Hit::new("require-unproven", Some(it.line), &it.shown));
+    analysis.hits.iter().cloned().chain(doubted).collect()
+}
+
+fn is_id(value: &str) -> bool {
+    let number = value.trim().parse::<f64>().ok();
+    number.is_some_and(|it| it.fract() == 0.0 && ASSET_IDS.contains(&it))
 }
 
 fn letters(name: &str) -> String {

@@ -13,12 +13,6 @@ pub fn parse_number(text: &str) -> Option<f64> {
     }
 }
 
-/// The text between long brackets, where one line break at the start does not count.
-pub fn bracketed(literal: &str) -> String {
-    let text = literal.replace("\r\n", "\n");
-    text.strip_prefix('\n').unwrap_or(&text).to_owned()
-}
-
 /// The text of a quoted string, and how many letters in it were written as escapes.
 pub fn unescape(literal: &str) -> (String, usize) {
     let (mut bytes, mut hidden) = (Vec::new(), 0);

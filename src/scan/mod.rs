@@ -13,6 +13,8 @@ mod fold;
 mod instances;
 mod layout;
 mod literal;
+mod modules;
+mod narrow;
 mod patterns;
 mod uses;
 mod value;

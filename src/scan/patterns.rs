@@ -17,7 +17,16 @@ pub struct Patterns {
     pub(super) script_services: Vec<String>,
     pub(super) destinations: BTreeMap<DestinationKind, Vec<String>>,
     pub(super) services: BTreeMap<String, DestinationKind>,
+    pub(super) require: RequireRules,
     pattern: BTreeMap<String, Pattern>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RequireRules {
+    pub class_methods: Vec<String>,
+    pub class_properties: Vec<String>,
+    pub id_properties: Vec<String>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -32,7 +41,13 @@ pub struct Pattern {
     #[serde(default)]
     pub texts: Vec<String>,
     #[serde(default)]
+    pub also_texts: Vec<String>,
+    #[serde(default)]
     pub names: Vec<String>,
+    #[serde(default)]
+    pub script_names: Vec<String>,
+    #[serde(default)]
+    pub module_names: Vec<String>,
     #[serde(default)]
     pub parents: Vec<String>,
     #[serde(default)]
@@ -41,6 +56,18 @@ pub struct Pattern {
     pub suspicious_with: Vec<String>,
     #[serde(default)]
     pub hides_code: bool,
+}
+
+impl Pattern {
+    /// Whether a string, given in lower case, has this pattern.
+    pub fn is_in(&self, lower: &str) -> bool {
+        let has = |parts: &[String]| {
+            parts
+                .iter()
+                .any(|it| lower.contains(&it.to_ascii_lowercase()))
+        };
+        has(&self.texts) && (self.also_texts.is_empty() || has(&self.also_texts))
+    }
 }
 
 static LOADED: LazyLock<Result<Patterns>> = LazyLock::new(|| {

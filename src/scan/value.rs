@@ -36,14 +36,18 @@ pub struct Text {
 pub struct Path {
     pub root: Root,
     pub steps: Vec<Rc<str>>,
-    /// The last step was a method that finds an instance, so it is no property.
+    /// The last step gives an instance: it is a method that finds one, or a property that holds one.
     pub found: bool,
+    /// What it is an instance of, where the code shows that.
+    pub class: Option<Rc<str>>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Root {
     Global(Rc<str>),
     Instance,
+    /// An instance, from which the first step is a class and not a name.
+    ByClass,
     /// What a module returned, or an attribute held.
     Data,
     Unknown,
@@ -81,7 +85,12 @@ impl Path {
         }
         let steps = self.steps.iter().cloned().chain([step.into()]).collect();
         let root = self.root.clone();
-        Value::Path(Self { root, steps, found })
+        Value::Path(Self {
+            root,
+            steps,
+            found,
+            class: None,
+        })
     }
 
     pub fn starts_at(&self, global: &str) -> bool {
@@ -90,7 +99,8 @@ impl Path {
 
     pub fn starts_at_instance(&self) -> bool {
         let globals = ["script", "game", "Game", "workspace", "Workspace"];
-        self.root == Root::Instance || globals.iter().any(|name| self.starts_at(name))
+        matches!(self.root, Root::Instance | Root::ByClass)
+            || globals.iter().any(|name| self.starts_at(name))
     }
 }
 
@@ -100,7 +110,15 @@ impl Value {
             found: root == Root::Instance,
             root,
             steps: Vec::new(),
+            class: None,
         })
+    }
+
+    pub fn of_class(self, class: Option<Rc<str>>) -> Self {
+        match self {
+            Self::Path(path) => Self::Path(Path { class, ..path }),
+            other => other,
+        }
     }
 
     pub fn unknown() -> Self {

@@ -11,7 +11,7 @@ use full_moon::ast::{self, Ast, Block, Expression, Stmt};
 use full_moon::tokenizer::TokenReference;
 
 use super::value::{Root, Value};
-use super::{Analysis, How, Patterns};
+use super::{Analysis, How, Patterns, classes};
 
 /// After this many walks, all that is assigned counts as unknown.
 const MOST_WALKS: usize = 4;
@@ -31,6 +31,8 @@ pub struct Local {
     pub name: Rc<str>,
     pub declared: usize,
     pub value: Value,
+    /// It is no new local, but what a test has shown of one.
+    pub narrowed: bool,
 }
 
 pub struct Walk<'a> {
@@ -115,6 +117,7 @@ impl Walk<'_> {
             name: name.token().to_string().into(),
             declared: name.token().start_position().bytes(),
             value,
+            narrowed: false,
         });
     }
 
@@ -150,6 +153,7 @@ impl Walk<'_> {
                 name: "self".into(),
                 declared: body.end_token().token().start_position().bytes(),
                 value: Value::unknown(),
+                narrowed: false,
             }));
             walk.block(body.block(), names);
         });
@@ -173,7 +177,10 @@ impl Walk<'_> {
                 };
                 self.store(it.lhs(), &changed);
             }
-            Stmt::FunctionCall(it) => drop(self.chain(it.prefix(), it.suffixes())),
+            Stmt::FunctionCall(it) => {
+                self.chain(it.prefix(), it.suffixes());
+                self.assume_asserted(it);
+            }
             Stmt::LocalFunction(it) => self.local_function(it.name(), it.body()),
             Stmt::ConstFunction(it) => self.local_function(it.name(), it.body()),
             Stmt::FunctionDeclaration(it) => {
@@ -185,20 +192,14 @@ impl Walk<'_> {
                 self.function(it.body(), is_method);
             }
             Stmt::Do(it) => self.block(it.block(), []),
-            Stmt::If(it) => {
-                self.branch(it.binding(), it.condition(), it.block());
-                for other in it.else_if().into_iter().flatten() {
-                    self.scoped(|walk| {
-                        walk.branch(other.binding(), other.condition(), other.block())
-                    });
-                }
-                if let Some(block) = it.else_block() {
-                    self.block(block, []);
-                }
-            }
-            Stmt::While(it) => self.looping(|walk| walk.branch(None, it.condition(), it.block())),
+            Stmt::If(it) => self.branches(it),
+            Stmt::While(it) => self.looping(|walk| walk.branch(it.condition(), it.block())),
             Stmt::Repeat(it) => self.looping(|walk| {
+                let outer = walk.locals.len();
                 walk.statements(it.block());
+                // A `continue` gets here without passing the body's tests.
+                let inner = walk.locals.split_off(outer).into_iter();
+                walk.locals.extend(inner.filter(|local| !local.narrowed));
                 walk.value(it.until());
             }),
             Stmt::NumericFor(it) => {
@@ -216,10 +217,6 @@ impl Walk<'_> {
                 let values = values.chain(std::iter::repeat_with(Value::unknown));
                 self.block(it.block(), it.names().iter().zip(values));
             }
-            Stmt::TypeDeclaration(_)
-            | Stmt::ExportedTypeDeclaration(_)
-            | Stmt::TypeFunction(_)
-            | Stmt::ExportedTypeFunction(_) => {}
             _ => self.hit("unreadable", "a statement that placeguard does not know"),
         }
     }
@@ -245,13 +242,25 @@ impl Walk<'_> {
         self.loops -= 1;
     }
 
+    fn branches(&mut self, choice: &ast::If) {
+        self.branch(choice.condition(), choice.block());
+        self.scoped(|walk| {
+            walk.assume(choice.condition(), false);
+            for other in choice.else_if().into_iter().flatten() {
+                walk.branch(other.condition(), other.block());
+                walk.assume(other.condition(), false);
+            }
+            if let Some(block) = choice.else_block() {
+                walk.block(block, []);
+            }
+        });
+        if self.leaves(choice.block()) {
+            self.assume(choice.condition(), false);
+        }
+    }
+
     /// What the first test of a condition shows of a local holds after the block too.
-    fn branch(
-        &mut self,
-        binding: Option<&ast::luau::IfConditionBinding>,
-        condition: &Expression,
-        block: &Block,
-    ) {
+    fn branch(&mut self, condition: &Expression, block: &Block) {
         let mut tests = vec![];
         let mut first = condition;
         while let Expression::BinaryOperator {
@@ -263,10 +272,14 @@ impl Walk<'_> {
             tests.push(&**rhs);
             first = lhs;
         }
-        let value = self.value(first);
+        self.value(first);
         self.scoped(|walk| {
-            let value = (tests.iter().rev()).fold(value, |_, test| walk.value(test));
-            walk.block(block, binding.map(|it| (it.name(), value)));
+            walk.assume(first, true);
+            for test in tests.iter().rev() {
+                walk.value(test);
+                walk.assume(test, true);
+            }
+            walk.block(block, []);
         });
     }
 
@@ -285,6 +298,12 @@ impl Walk<'_> {
         self.member_used(&key);
         self.note(How::Set, &holder, key.text());
         self.found.enables |= matches!(key.text(), Some("Enabled" | "Disabled"));
+        let class = holder.path().and_then(|path| path.class.as_deref());
+        if let (Some("Name" | "name"), Some(name)) = (key.text(), value.text())
+            && class.is_none_or(|class| self.may_keep_id(class))
+        {
+            self.found.names_given.insert(name.to_owned());
+        }
         match (holder, key.key()) {
             (Value::Table(table), key) => {
                 self.assign(Slot::Field(Some(table.id), key), value);
@@ -295,6 +314,14 @@ impl Walk<'_> {
             }
             _ => {}
         }
+    }
+
+    fn may_keep_id(&self, class: &str) -> bool {
+        let is_harmless = |name: &String| {
+            classes::holds_instance(class, name)
+                || (classes::is_creatable(class) && !classes::has_property(class, name))
+        };
+        !self.patterns.require.id_properties.iter().all(is_harmless)
     }
 
     fn store_name(&mut self, name: &TokenReference, value: &Value) {

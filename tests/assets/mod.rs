@@ -1,6 +1,7 @@
 //! The scanner, the checks around an insert, and the playtest preflight.
 
 pub mod held;
+mod honest;
 pub mod models;
 mod owners;
 mod preflight;

@@ -13,7 +13,7 @@ fn findings(xml: &str) -> Vec<Finding> {
     scan::scan(&scan::tree_of(&rbx_xml::from_str_default(xml).unwrap())).unwrap()
 }
 
-fn suspicious(xml: &str) -> BTreeSet<String> {
+pub fn suspicious(xml: &str) -> BTreeSet<String> {
     let found = findings(xml).into_iter().filter(Finding::is_suspicious);
     found.map(|finding| finding.pattern).collect()
 }
