@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use super::carrier::Fault;
 use super::compact::compact;
 use super::members;
+use super::shrink::shrink;
 use super::wire::{self, literal};
 use crate::luau::{self, Program};
 use crate::problem::{Context, Problem};
@@ -221,8 +222,13 @@ impl Part {
     }
 
     fn build(self) -> Result<Bundle, Problem> {
-        let rules = members::embedded(self.has("guard/run"))?;
-        let mut modules = format!("{{rules={},", literal(&wire::encode(&rules)));
+        let rules = wire::encode(&members::embedded(self.has("guard/run"))?);
+        let mut modules = format!(
+            "{{rules=(function() {}\nend)()({},{}),",
+            chunk!("chunks/expand"),
+            literal(&shrink(&rules)?),
+            rules.len()
+        );
         for (path, source) in MODULES.iter().filter(|(path, _)| self.has(path)) {
             let mut code = compact(source);
             if GUARDED.contains(path) {

@@ -9,6 +9,7 @@ mod members;
 mod payloads;
 mod protocol;
 mod replies;
+mod shrink;
 pub mod wire;
 
 pub use carrier::{Carrier, Dialect, Fault, Paths, Results};
