@@ -26,6 +26,10 @@ const ROUTES: &[(&str, &str)] = &[
         "http",
         "local h = service'HttpService' pcall(h[N'PostAsync'], h, 'http://127.0.0.1:1/', '')",
     ),
+    (
+        "http",
+        "local m = service'MarketplaceService' pcall(m[N'UserOwnsGamePassAsync'], m, 1, 1)",
+    ),
     ("http", "game[N'GetObjects'](game, 'rbxassetid://1')"),
     (
         "datastore",
@@ -73,6 +77,10 @@ const ROUTES: &[(&str, &str)] = &[
         "local w = Instance.new('Weld', workspace) w.Part0, w.Part1 = workspace.SpawnLocation, door",
     ),
     ("frame_loop", "service'RunService'[N'Heartbeat']:Wait()"),
+    (
+        "frame_loop",
+        "local r = service'RunService' r[N'BindToRenderStep'](r, 'Step', 1, print)",
+    ),
     ("frame_loop", "for _ = 1, 31 do task[N'wait']() end"),
 ];
 

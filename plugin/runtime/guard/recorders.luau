@@ -280,14 +280,38 @@ local function scriptRecorders(call: Call.Call, writes: Writes.Writes): Recorder
 	}
 end
 
-local function lastingRecorders(call: Call.Call, writes: Writes.Writes, threads: Threads.Threads): Recorders
-	local goals: { [Instance]: { instance: Instance, properties: { [any]: any } } } = {}
-	local tweens: { [any]: boolean }, connections = {}, {}
-	local ownRecording: { sinceStart: boolean }?
+local function counted(count: number, noun: string, advice: string?): string?
+	return if count > 0 then `{Text.count(count, noun)} ended with the call.{advice or ""}` else nil
+end
 
-	local function counted(count: number, noun: string, advice: string?): string?
-		return if count > 0 then `{Text.count(count, noun)} ended with the call.{advice or ""}` else nil
+-- Whatever these hand to the engine is taken back when the call ends.
+local function bindingRecorders(call: Call.Call, _: Writes.Writes, threads: Threads.Threads): Recorders
+	local connections = {}
+	-- By name, the service that holds the binding. A render step that the code has unbound is false.
+	local steps: { [string]: any }, actions: { [string]: any } = {}, {}
+
+	-- Unbinding a name ends every render step that has it, and so must not meet another script's.
+	local function private(step: string): string
+		return `{step} {call.request.operation}`
 	end
+
+	local function spawning(handler: any): any
+		return if type(handler) ~= "function"
+			then handler
+			else function(...)
+				-- Not on the engine's thread, which it uses again for other scripts' handlers.
+				if not call.ending then
+					threads.globals.task.spawn(handler, ...)
+				end
+			end
+	end
+
+	local function bind(real: any, name: string, ...: any): any
+		local connection = real[name](real, ...)
+		table.insert(connections, connection)
+		return connection
+	end
+
 	table.insert(call.cleanups, function()
 		local count = 0
 		for _, connection in connections do
@@ -296,6 +320,65 @@ local function lastingRecorders(call: Call.Call, writes: Writes.Writes, threads:
 		end
 		return counted(count, "connection")
 	end)
+	table.insert(call.cleanups, function()
+		local count = 0
+		for step, service in steps do
+			if service then
+				count += 1
+				service:UnbindFromRenderStep(private(step))
+			end
+		end
+		for action, service in actions do
+			count += 1
+			service:UnbindAction(action)
+		end
+		return counted(count, "binding")
+	end)
+
+	return {
+		bind = bind,
+		connect = function(signal, name, handler)
+			return bind(signal, name, spawning(handler))
+		end,
+		["bind step"] = function(service, name, step, priority, handler)
+			service[name](service, private(text(step)), priority, spawning(handler))
+			steps[text(step)] = service
+		end,
+		["unbind step"] = function(service, name, given)
+			local step = text(given)
+			if steps[step] ~= nil then
+				service[name](service, private(step))
+				steps[step] = false
+			elseif not call.live then
+				local what = `calls {Target.describe(service)}:{name}({Grant.spell(step)})`
+				Call.need(call, what, "This call did not bind that name, so it may be another script's.")
+				service[name](service, step)
+			end
+			if call.live then
+				call.unrepeatable = true
+				service[name](service, step)
+			end
+		end,
+		["bind action"] = function(service, name, action, ...)
+			service[name](service, text(action), ...)
+			actions[text(action)] = service
+		end,
+		["unbind action"] = function(service, name, ...)
+			service[name](service, ...)
+			if string.find(name, "All") then
+				table.clear(actions)
+			else
+				actions[text((...))] = nil
+			end
+		end,
+	}
+end
+
+local function lastingRecorders(call: Call.Call, writes: Writes.Writes): Recorders
+	local goals: { [Instance]: { instance: Instance, properties: { [any]: any } } } = {}
+	local tweens: { [any]: boolean } = {}
+	local ownRecording: { sinceStart: boolean }?
+
 	-- Gives how many were still going.
 	local function stopTweens(): number
 		local count = 0
@@ -311,21 +394,6 @@ local function lastingRecorders(call: Call.Call, writes: Writes.Writes, threads:
 	end)
 
 	return {
-		connect = function(signal, name, handler)
-			local connection = signal[name](
-				signal,
-				if type(handler) ~= "function"
-					then handler
-					else function(...)
-						-- Not on the engine's thread, which it uses again for other scripts' handlers.
-						if not call.ending then
-							threads.globals.task.spawn(handler, ...)
-						end
-					end
-			)
-			table.insert(connections, connection)
-			return connection
-		end,
 		["create tween"] = function(service, name, target, info, properties)
 			local tween = service[name](service, target, info, properties)
 			goals[tween], call.fresh[tween] = { instance = target, properties = properties }, true
@@ -385,7 +453,9 @@ end
 
 function Recorders.new(call: Call.Call, writes: Writes.Writes, threads: Threads.Threads): Recorders
 	local all = {}
-	for _, group in { fieldRecorders, treeRecorders, scriptRecorders, lastingRecorders } :: { any } do
+	local groups: { any } =
+		{ fieldRecorders, treeRecorders, scriptRecorders, bindingRecorders, lastingRecorders }
+	for _, group in groups do
 		for how, recorder in group(call, writes, threads) do
 			all[how] = recorder
 		end
