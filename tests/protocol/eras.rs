@@ -179,6 +179,22 @@ fn a_legacy_bridge_s_question_is_refused_when_it_could_be_another_client_s() {
 }
 
 #[test]
+fn an_answer_lets_a_write_go_on_only_while_edit_mode_lasts() {
+    each_bridge(|rig| {
+        let mut client = rig.client("agent");
+        for (mode, is_passed_on) in [("safe", false), ("edit", true)] {
+            rig.run(&["edit"]);
+            let id = client.send("tools/call", asking("poke"));
+            let asked = client.receive(ASKED);
+            rig.run(&[mode]);
+            client.reply(&asked, answer());
+            client.response(id);
+            assert_eq!(rig.transcript().contains("accept"), is_passed_on);
+        }
+    });
+}
+
+#[test]
 fn a_question_is_withdrawn_with_its_call() {
     each_bridge(|rig| {
         let mut client = rig.client("agent");
