@@ -91,11 +91,8 @@ pub(super) async fn own_up(settler: &Settler, call: &CallContext, mut unsent: Un
 /// The latest try that did anything, if it ended early.
 fn broken_off(journal: &Journal, fingerprint: String) -> Result<Option<Record>> {
     let filter = Filter {
-        fingerprint: Some(fingerprint),
-        since: Some(journal::now() - RETRY_TIME),
         outcomes: vec![Outcome::Applied, Outcome::Partial, Outcome::Temporary],
-        limit: Some(1),
-        ..Filter::default()
+        ..latest_of(Some(fingerprint))
     };
     let latest = order::list(journal, &filter)?.pop();
     let latest = latest.map(|row| journal.existing(row.id)).transpose()?;
@@ -104,13 +101,7 @@ fn broken_off(journal: &Journal, fingerprint: String) -> Result<Option<Record>> 
 
 /// The newest record of this call, if it ran or may have.
 fn last_run(journal: &Journal, fingerprint: Option<String>) -> Result<Option<Record>> {
-    let since = Some(journal::now() - RETRY_TIME);
-    let filter = Filter {
-        fingerprint,
-        since,
-        limit: Some(1),
-        ..Filter::default()
-    };
+    let filter = latest_of(fingerprint);
     let ran = [
         Outcome::Unknown,
         Outcome::Applied,
@@ -120,5 +111,14 @@ fn last_run(journal: &Journal, fingerprint: Option<String>) -> Result<Option<Rec
     match order::list(journal, &filter)?.first() {
         Some(row) if ran.contains(&row.outcome) => journal.record(row.id),
         _ => Ok(None),
+    }
+}
+
+fn latest_of(fingerprint: Option<String>) -> Filter {
+    Filter {
+        fingerprint,
+        since: Some(journal::now() - RETRY_TIME),
+        limit: Some(1),
+        ..Filter::default()
     }
 }

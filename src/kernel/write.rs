@@ -162,7 +162,7 @@ impl Kernel {
                 (Err(Stop::Ask(_) | Stop::Again), None) => return Err(Unsent::NeedsPerson),
                 (Err(Stop::OtherPlace), Some(_)) if !has_swapped => has_swapped = true,
                 (Err(Stop::OtherPlace), _) => {
-                    return Err(Unsent::NotRun(Problem::new(Fault::OtherPlace.to_string())));
+                    return Err(Unsent::NotRun(Fault::OtherPlace.into()));
                 }
             }
         }

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use super::read::read;
 use super::recorded::Recorded;
 use super::replies::gave_up;
-use crate::features::calls::{Handler, Read, answer_plainly, handle, late, read_of, sent_plainly};
+use crate::features::calls::{Handler, Read, answer_plainly, handle, late, sent_plainly};
 use crate::kernel::gate::{ReadPermit, WritePermit};
 use crate::kernel::{
     Attempt, CallContext, Effect, Ending, Kernel, Sending, Sent, Stop, Written, receipt,
@@ -72,21 +73,7 @@ impl Effect for Forwarded<'_> {
 
 impl Handler for Forwarded<'_> {
     async fn read(&mut self, permit: ReadPermit) -> Read {
-        let (call, link) = (self.0, self.0.link());
-        let read = async {
-            let to = Forward {
-                studio: call.named_studio(),
-            };
-            let answer = link.read(permit, to, &call.exchange).await?;
-            if link.switching_tool() == Some(&call.checked.call().tool)
-                && !ToolResult::reports_error(&answer)
-            {
-                let picked = call.named_studio();
-                *call.caller.chosen.lock() = picked;
-            }
-            Ok(answer)
-        };
-        Ok(read_of(call.with_timeout(read).await))
+        read(self.0, permit).await
     }
 
     fn answer(self, written: Written<Answer>) -> Answer {

@@ -3,6 +3,7 @@
 mod checks;
 mod forwarded;
 mod preview;
+mod read;
 mod recorded;
 mod replies;
 mod source;

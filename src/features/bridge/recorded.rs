@@ -3,11 +3,10 @@
 use std::sync::Arc;
 
 use super::preview::preview;
+use super::read::read;
 use super::replies::{added, error_of, finish, gave_up, job_of};
 use super::watch::watch;
-use crate::features::calls::{
-    Handler, Read, add_findings, answer_in_doubt, late, note, read_of, with_note,
-};
+use crate::features::calls::{Handler, Read, add_findings, answer_in_doubt, late, note, with_note};
 use crate::kernel::gate::{Lease, ReadPermit, WritePermit};
 use crate::kernel::{
     Attempt, CallContext, Effect, Ending, PendingWrite, Question, Sending, Sent, Stop, WriteTarget,
@@ -157,14 +156,7 @@ async fn read_back(
 
 impl Handler for Recorded<'_> {
     async fn read(&mut self, permit: ReadPermit) -> Read {
-        let (call, studio) = (self.call, self.call.named_studio());
-        let read = async {
-            Ok(call
-                .link()
-                .read(permit, Forward { studio }, &call.exchange)
-                .await?)
-        };
-        Ok(read_of(call.with_timeout(read).await))
+        read(self.call, permit).await
     }
 
     fn answer(self, written: Written<Answer>) -> Answer {

@@ -9,4 +9,4 @@ mod tool;
 pub use handler::{Handler, Read, answer_plainly, failure, handle, late, read_of, sent_plainly};
 pub use note::{add_findings, add_note, answer_in_doubt, note, with_note};
 pub use presses::{heed, note_presses};
-pub use tool::{Served, Tool, Write, serve_plainly, wait_time};
+pub use tool::{Served, Tool, Write, wait_time};

@@ -8,7 +8,6 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 
 use super::handler::{Handler, Read, answer_plainly, handle, read_of, sent_plainly};
-
 use crate::kernel::gate::{Lease, ReadPermit, WritePermit};
 use crate::kernel::{
     Attempt, CallContext, Caller, Effect, Kernel, Question, Routing, Sending, Sent, Stop, Turn,
@@ -83,7 +82,7 @@ pub fn wait_time(seconds: f64) -> Duration {
 }
 
 /// Has a tool serve a write of which nothing can be read back.
-pub async fn serve_plainly(
+async fn serve_plainly(
     tool: &(impl Tool + ?Sized),
     call: &CallContext,
     lease: Lease,

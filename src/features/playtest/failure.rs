@@ -27,8 +27,7 @@ impl From<Fault> for Failure {
     fn from(fault: Fault) -> Self {
         match fault {
             Fault::Lost(problem) => Self::Unknown(problem),
-            Fault::NotRun(problem) => Self::Certain(problem),
-            Fault::OtherPlace => Self::Certain(Problem::new(fault.to_string())),
+            unsent => Self::Certain(unsent.into()),
         }
     }
 }
