@@ -26,6 +26,7 @@ mod launch;
 mod look;
 mod model;
 mod outside;
+mod parts;
 #[cfg(target_os = "linux")]
 mod person;
 mod playtests;

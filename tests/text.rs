@@ -244,6 +244,9 @@ fn columns_line_up_with_wide_characters() {
 fn a_failed_undo_says_that_nothing_was_changed_only_if_its_rollback_left_nothing() {
     let headline = |changes| {
         let report = Report {
+            is_part: false,
+            later_records: Vec::new(),
+            warnings: Vec::new(),
             plan: None,
             status: Status::Conflict,
             undoes: vec![4],

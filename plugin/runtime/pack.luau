@@ -49,6 +49,8 @@ export type Subtree = {
 	file: string?,
 	slot: number?,
 	data: string?,
+	-- If it is a piece of a larger one: its part of that one's copy. See `restore/pieces`.
+	original: Instance?,
 }
 
 function Pack.shape(members: { Instance }): string

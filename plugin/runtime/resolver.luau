@@ -171,9 +171,19 @@ function Resolver.new(state: State.State, view: View.View, options: Options): Re
 		return if twin and not isAnother(twin, target) then twin else nil
 	end
 
+	local function byHandle(handle: string?): Instance?
+		local function meaning(own: string?): Instance?
+			return own and (options.bound[own] or State.instanceOf(state, own)) :: any
+		end
+		local live = meaning(handle)
+		-- A record from before a reopening may have given it a second handle. Only the first passes to its copy.
+		return live and (meaning(State.get(state.handles, live)) or live)
+	end
+
 	local function byPath(target: Target): (Instance?, string?)
-		if found[target] then
-			return found[target], nil
+		local known = found[target] or (target.isAnchor and byHandle(target.handle))
+		if known then
+			return known, nil
 		elseif target.index == 0 then
 			return nil, "gone"
 		end
@@ -194,17 +204,11 @@ function Resolver.new(state: State.State, view: View.View, options: Options): Re
 		return instance, nil
 	end
 
-	local function meaning(handle: string): Instance?
-		return options.bound[handle] or State.instanceOf(state, handle)
-	end
-
 	return function(target, passing)
 		local handle = target.handle
-		local live = handle and meaning(handle)
+		local live = byHandle(handle)
 		if live then
-			-- A record from before a reopening may have given it a second handle. Only the first passes to its copy.
-			local first = State.get(state.handles, live)
-			return first and meaning(first) or live, nil
+			return live, nil
 		end
 		local instance, why = byPath(target)
 		if instance and handle and not passing then

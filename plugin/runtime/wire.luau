@@ -19,6 +19,8 @@ export type Target = {
 	mark: string?,
 	handle: string?,
 	isTarget: boolean?,
+	-- Whether its handle also serves to find its descendants.
+	isAnchor: boolean?,
 }
 
 -- A field, and no metatable: a receipt that one bundle keeps is encoded by the other.

@@ -8,18 +8,21 @@ use super::person::{Presence, confirm};
 use super::{say, stdout};
 use crate::config::Config;
 use crate::features::tasks::{self, Point};
-use crate::features::undo::{Report, Request, Status};
+use crate::features::undo::{self, Choice, Report, Request, Status};
 use crate::front::client;
 use crate::front::socket::Purpose;
 use crate::home::Home;
 use crate::journal::{Direction, Journal, order};
+use crate::model::{PERSON, SHELL};
 use crate::outside::Keys;
 use crate::problem::{Problem, Result};
 use crate::text;
 
+const TASKS_LOOKED_AT: usize = 20;
+
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// The records to take back, such as 41 or 40-42 [default: the latest write]
+    /// The records to take back, such as 41 or 40-42 [default: the latest write; with a path, the latest task]
     #[arg(value_name = "ID", value_parser = ids, conflicts_with_all = ["since", "to", "client"])]
     ids: Vec<Ids>,
 
@@ -38,6 +41,18 @@ pub struct Args {
     /// Every write of this client
     #[arg(long, value_name = "NAME")]
     client: Option<String>,
+
+    /// Take back only what was done to this instance and inside it; may be given again
+    #[arg(long, value_name = "PATH")]
+    only: Vec<String>,
+
+    /// Keep what was done to this instance and inside it; may be given again
+    #[arg(long, value_name = "PATH")]
+    except: Vec<String>,
+
+    /// Take back these later records too, such as one that is in the way
+    #[arg(long, value_name = "ID", value_delimiter = ',')]
+    also: Vec<i64>,
 
     /// The Studio or place: its name, its place id or its id in `placeguard status`
     #[arg(long, value_name = "NAME")]
@@ -96,6 +111,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
         presence = presence.unless_absent("Forcing an undo")?;
     }
     let mut request = Request {
+        also: args.also.clone(),
+        only: args.only.iter().cloned().map(Choice::Path).collect(),
+        except: args.except.iter().cloned().map(Choice::Path).collect(),
         client: args.client.clone(),
         studio: args.studio.clone(),
         dry_run: args.dry_run,
@@ -108,9 +126,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
         ..args.choice(&home)?
     };
 
-    let several = args.ids.len() > 1 || request.is_range() || args.client.is_some();
+    let several =
+        args.ids.len() > 1 || request.is_range() || args.client.is_some() || !args.also.is_empty();
     let is_agreed = args.dry_run || args.yes || args.plan.is_some();
-    if is_agreed || !(several || args.force) {
+    if is_agreed || !(several || args.force || request.has_paths()) {
         return args.show(&carry_out(&home, &presence, &mut request, args.yes)?);
     }
     let dry_run = Request {
@@ -122,7 +141,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
         let is_wide = several && (report.undoes.len() > 1 || !report.gaps.is_empty());
         let is_news = report.status == Status::Changed;
         // With no terminal, the config has let `--force` stand for the answer.
-        if is_wide || is_news || (report.overwrites() && stdin().is_terminal()) {
+        let is_risky = report.overwrites() || !report.warnings.is_empty();
+        if is_wide || is_news || (is_risky && stdin().is_terminal()) {
             eprint!("{}", report.describe(false));
             go_on(confirm("Go on?", false)?)?;
         }
@@ -135,7 +155,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
 /// Keeps a request to the records of a report. A range is not: it is shown again with what has come since.
 fn pin(request: &mut Request, report: &Report) {
-    if !request.is_range() {
+    // The paths were read against all of the records, also those that have nothing there.
+    if !request.is_range() && !request.has_paths() {
         (request.ids, request.client) = (report.undoes.clone(), None);
     }
 }
@@ -193,6 +214,34 @@ fn writes(journal: &Journal, first: i64, last: i64) -> Result<Vec<i64>> {
     }
 }
 
+/// The records of the latest task that is more than a person's undos, so that one path can follow another.
+fn latest_work(journal: &Journal, studio: Option<&str>) -> Result<Vec<i64>> {
+    let tasks = tasks::list(journal, TASKS_LOOKED_AT, studio)?;
+    let task = tasks
+        .into_iter()
+        .find(|it| ![PERSON, SHELL].contains(&it.client.as_str()));
+    let task = task.ok_or_else(|| {
+        Problem::new("There is no recent task to undo a part of.")
+            .hint("Name one with --task. `placeguard log` lists them.")
+    })?;
+    Ok(task.records)
+}
+
+fn ways_on(conflict: &Report) -> String {
+    let ids = Vec::from_iter(conflict.later_records.iter().map(|it| it.id));
+    if ids.is_empty() {
+        return "Add --partial to take back what fits, or --force to overwrite the later work."
+            .to_owned();
+    }
+    let (later, list) = (
+        undo::records(&ids),
+        Vec::from_iter(ids.iter().map(i64::to_string)).join(","),
+    );
+    format!(
+        "To take back {later} too, add --also {list}.\nTo keep that work and take back what fits, add --partial. To overwrite it, add --force."
+    )
+}
+
 fn go_on(agreed: bool) -> Result<()> {
     (agreed.then_some(())).ok_or_else(|| Problem::new("Nothing was undone."))
 }
@@ -214,6 +263,11 @@ impl Args {
             request.ids = tasks::find(&journal()?, number)?.records;
             request.ids_are_range = true;
         }
+        let names_none = self.ids.is_empty() && self.client.is_none() && !request.is_range();
+        if names_none && !(self.only.is_empty() && self.except.is_empty()) {
+            request.ids = latest_work(&journal()?, self.studio.as_deref())?;
+            request.ids_are_range = true;
+        }
         for ids in &self.ids {
             match *ids {
                 Ids::One(id) => request.ids.push(id),
@@ -232,9 +286,7 @@ impl Args {
         } else {
             say(report.describe(stdout::has_colour()).trim_end())?;
             if report.status == Status::Conflict {
-                say(
-                    "Add --partial to take back what fits, or --force to overwrite the later work.",
-                )?;
+                say(&ways_on(report))?;
             }
         }
         let whole = matches!(report.status, Status::Undone | Status::DryRun);

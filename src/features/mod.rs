@@ -16,6 +16,7 @@ pub mod observe;
 pub mod panel;
 pub mod playtest;
 pub mod protect;
+mod recorded;
 pub mod redo;
 pub mod review;
 pub mod skills;

@@ -149,6 +149,7 @@ impl Folded {
                 intent,
                 settlement: body.settlement.into_owned(),
                 undone_by: None,
+                partly_undone_by: Vec::new(),
             },
             summary: body.summary,
             since: body.since,

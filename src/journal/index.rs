@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use super::body::{Folded, timestamp};
 use super::db::Db;
 use super::fault::Attempt;
-use super::undone::Undone;
+use super::undone::{self, Undone, Undos};
 use crate::model::{Change, Class, Decision, Outcome, Place, Record, Scope, Target, Undoable};
 
 /// Which records to list. The default is all of them.
@@ -53,6 +53,8 @@ pub struct Summary {
     pub summary: String,
     pub undoes: Vec<i64>,
     pub undone_by: Option<i64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub partly_undone_by: Vec<i64>,
     pub place: Option<Place>,
     pub bridge: Option<String>,
     /// As [`Intent::resumes`](crate::model::Intent::resumes). Such a record is no write itself.
@@ -70,7 +72,7 @@ pub(super) struct Rows {
     record: Vec<Sql>,
     /// As the table `changed` has them.
     paths: Option<String>,
-    undos: BTreeSet<(i64, bool)>,
+    undos: BTreeSet<(i64, u8)>,
 }
 
 impl Rows {
@@ -100,7 +102,7 @@ impl Rows {
                 only_read(record).into(),
             ],
             paths: (!paths.is_empty()).then(|| Vec::from_iter(paths).join("\n")),
-            undos: undos(record),
+            undos: undone::rows(record),
         })
     }
 
@@ -230,16 +232,6 @@ fn paths(change: &Change) -> Vec<String> {
     }
 }
 
-fn undos(record: &Record) -> BTreeSet<(i64, bool)> {
-    let applied = match record.settlement.outcome {
-        Outcome::Applied => true,
-        Outcome::Unchanged if record.settlement.error.is_none() => false,
-        _ => return BTreeSet::new(),
-    };
-    let earlier = record.intent.undoes.iter().filter(|&&id| id < record.id);
-    earlier.map(|&id| (id, applied)).collect()
-}
-
 pub(super) fn outcome(db: &Db, id: i64) -> Attempt<Option<Outcome>> {
     let mut select = db.prepare_cached("SELECT outcome, since FROM records WHERE id = ?")?;
     select
@@ -364,7 +356,8 @@ fn any_outcome(db: &Db, outcomes: &[Outcome]) -> String {
     )
 }
 
-fn summary(db: &Db, row: &Row, undone_by: Option<i64>) -> Attempt<Summary> {
+fn summary(db: &Db, row: &Row, undos: Undos) -> Attempt<Summary> {
+    let (undone_by, partly_undone_by) = undos.shown();
     let place: Option<String> = row.get("place")?;
     let (id, decision) = (row.get("id")?, word(row, "decision")?);
     Ok(Summary {
@@ -380,6 +373,7 @@ fn summary(db: &Db, row: &Row, undone_by: Option<i64>) -> Attempt<Summary> {
         summary: row.get("summary")?,
         undoes: serde_json::from_str(&row.get::<_, String>("undoes")?)?,
         undone_by,
+        partly_undone_by,
         place: place.as_deref().map(serde_json::from_str).transpose()?,
         bridge: row.get("bridge")?,
         resumes: match decision {

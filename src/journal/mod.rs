@@ -194,6 +194,11 @@ impl Journal {
         self.read(|db| present(db, existing(db, id)?))
     }
 
+    /// The undos that hold back a part of a record, also if a later one has taken the rest.
+    pub fn partial_undos(&self, id: i64) -> Result<Vec<i64>> {
+        self.read(|db| Ok(undone::Undone::default().by(db, id)?.parts))
+    }
+
     /// Each outcome that a record has had, oldest first.
     pub fn steps(&self, id: i64) -> Result<Vec<Step>> {
         self.read(|db| Ok(existing(db, id)?.steps))
@@ -338,6 +343,7 @@ fn present(db: &Db, folded: Folded) -> Attempt<Record> {
     let outcome = folded.outcome_now(db);
     let mut record = folded.record;
     record.settlement.outcome = outcome;
-    record.undone_by = undone::Undone::default().by(db, record.id)?;
+    (record.undone_by, record.partly_undone_by) =
+        undone::Undone::default().by(db, record.id)?.shown();
     Ok(record)
 }

@@ -115,7 +115,7 @@ fn plan(db: &Db, through: i64) -> Attempt<Plan> {
     let query = "SELECT id FROM records WHERE id <= ? AND only_read = 0 AND undoable != 'none'
         ORDER BY id DESC";
     for id in ids(db, query, through)? {
-        if !kept.contains(&id) && undone.by(db, id)?.is_none() {
+        if !kept.contains(&id) && undone.by(db, id)?.whole.is_none() {
             undoable.push(id);
         }
     }

@@ -142,7 +142,7 @@ async fn gone(
     steps.push(targets.iter().map(probe).collect());
     let query = Query::Plan {
         session,
-        steps,
+        steps: &Vec::from_iter(steps.iter().map(Vec::as_slice)),
         force: false,
         effect: false,
         forwards: &[],

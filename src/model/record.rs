@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{ApprovalScope, Change, Class, Evidence, Grant, Preflight, Preview, Scope};
+use super::{ApprovalScope, Change, Class, Evidence, Grant, Portion, Preflight, Preview, Scope};
 
 /// An id for an operation or a message, which nothing else has had and nobody can guess.
 pub fn fresh_id() -> String {
@@ -125,6 +125,9 @@ pub struct Intent {
     /// The records that this one takes back.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub undoes: Vec<i64>,
+    /// Those of them that it takes back only in part. An undo of release 0.1.0 does not say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub portions: Option<Vec<Portion>>,
     /// In a request of code that is paused: the record of that call, which an approval lets go on.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub resumes: Option<i64>,
@@ -164,6 +167,9 @@ pub struct Record {
     /// The undo that took this record back, unless that undo was itself undone.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub undone_by: Option<i64>,
+    /// While some of it stands: the undos that have taken back the rest.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub partly_undone_by: Vec<i64>,
 }
 
 impl Place {
@@ -196,6 +202,7 @@ impl Intent {
             preflight: None,
             pre_state: None,
             undoes: Vec::new(),
+            portions: None,
             resumes: None,
         }
     }

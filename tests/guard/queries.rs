@@ -259,7 +259,7 @@ fn ask_about_records(rig: &Rig) -> BTreeSet<String> {
     place.ask(Query::Receipt { session, operation });
     place.ask(Query::Plan {
         session,
-        steps: &steps(&[&records[0]]),
+        steps: &[&steps(&[&records[0]])[0]],
         force: true,
         effect: true,
         forwards: &[records[0].forward.as_deref()],

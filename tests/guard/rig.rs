@@ -289,7 +289,7 @@ impl Rig {
         let (session, steps) = (&self.session(), &steps(newest_first));
         let plan = self.query::<Planned>(Query::Plan {
             session,
-            steps,
+            steps: &Vec::from_iter(steps.iter().map(Vec::as_slice)),
             force: false,
             effect: false,
             forwards: &[],

@@ -39,7 +39,7 @@ return function(state: State.State, query: Protocol.Plan): Protocol.Planned
 		load(query.steps[number], forward, originals)
 	end
 	local function laterWork(view: View.View, subtree: Pack.Subtree, root: Instance)
-		return compare(view, subtree, originals[subtree], root)
+		return compare(view, subtree, subtree.original or originals[subtree], root)
 	end
 	local plan = Restore.plan(state, query.steps, query.force, laterWork)
 	local changes: { Receipt.Change }, digest = {}, ""

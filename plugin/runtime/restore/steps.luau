@@ -13,6 +13,7 @@ local Wire = require("../wire")
 local Arrange = require("./arrange")
 local Changes = require("./changes")
 local Later = require("./later")
+local Pieces = require("./pieces")
 local Plan = require("./plan")
 local Staging = require("./staging")
 
@@ -22,6 +23,8 @@ type Fit = Plan.Fit
 type Item = Plan.Item
 type Plan = Plan.Plan
 type Step = Plan.Step
+
+local UNCUT = " cannot be taken back alone, because Studio has no exact copy of what it is a part of"
 
 local WORDS: Plan.Words = {
 	redone = false,
@@ -67,7 +70,12 @@ function Restore.step(plan: Plan, changes: { Receipt.Change }): { Item }
 	for position, change in changes do
 		fits[position] = { kind = "fits" }
 		all[position] = { change = change, fit = fits[position] }
-		table.insert(items[change.kind], all[position])
+		local subtree: any = change.subtree
+		if subtree and subtree.piece and not subtree.digest then
+			Plan.conflict(plan, all[position], UNCUT)
+		else
+			table.insert(items[change.kind], all[position])
+		end
 	end
 	table.insert(plan.fits, fits)
 
@@ -146,13 +154,15 @@ function Restore.plan(
 	for _, changes in steps do
 		local subtrees = {}
 		for _, change in changes do
-			if change.kind == "create" then
-				table.insert(subtrees, change.subtree :: Pack.Subtree)
+			local subtree: any = change.subtree
+			if subtree and (subtree.whole or change.kind == "create") then
+				table.insert(subtrees, subtree.whole or subtree)
 			end
 		end
 		for subtree, copy in Pack.load(subtrees) do
 			copies[subtree] = copy
 		end
+		Pieces.fillIn(state, changes, copies)
 	end
 	local plan = Restore.begin(state, copies, force)
 	plan.laterWork = laterWork

@@ -127,6 +127,9 @@ impl Reversal {
             } else {
                 Status::Conflict
             },
+            later_records: Vec::new(),
+            warnings: Vec::new(),
+            is_part: false,
             undoes: records.iter().map(|record| record.id).collect(),
             record: None,
             place: place.map(|place| place.name.clone()).unwrap_or_default(),
@@ -176,6 +179,8 @@ impl Rewind {
             return None;
         }
         let conflict = (now != after || !self.is_ours).then(|| Conflict {
+            later_records: Vec::new(),
+            source: Default::default(),
             record,
             target: change.target().to_string(),
             why: match now.as_str() {

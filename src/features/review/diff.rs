@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde::Serialize;
 
-use super::fold::Fold;
 use super::net::{self, Entry};
 use super::writes::{self, Gap};
+use crate::features::recorded::fold::Fold;
 use crate::features::tasks::Task;
 use crate::journal::order::Position;
 use crate::journal::{Journal, Summary};

@@ -8,10 +8,10 @@ use std::cmp::Reverse;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::fold::{Fold, former_name};
 use super::net::{self, Entry};
-use super::tree::{Id, Side, Tree};
 use super::{wording, writes};
+use crate::features::recorded::fold::{Fold, former_name};
+use crate::features::recorded::tree::{Id, Side, Tree};
 use crate::features::undo::redone;
 use crate::journal::order::{self, Position};
 use crate::journal::{Direction, Journal, Summary};

@@ -1,17 +1,10 @@
 //! The net change between two points, and one instance's history, from the journal alone.
 //! `docs/review.md` says what they show.
-//!
-//! [`fold`] applies records to a [`tree`], with their [`copies`] of subtrees, and [`net`] compares its two sides.
 
-mod adopt;
-mod copies;
 mod diff;
-mod fold;
 mod history;
 mod net;
 mod render;
-mod tree;
-mod values;
 mod wording;
 mod writes;
 

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde::Serialize;
 
-use super::tree::{Held, Id, Side, Tree};
-use super::values;
+use crate::features::recorded::tree::{Held, Id, Side, Tree};
+use crate::features::recorded::values;
 use crate::model::{Field, ScriptPath, Target, Value};
 use crate::text;
 

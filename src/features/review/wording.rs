@@ -1,6 +1,6 @@
 //! One value's change, in words. All of it is escaped and masked.
 
-use super::values;
+use crate::features::recorded::values;
 use crate::model::{Field, Value};
 use crate::text;
 

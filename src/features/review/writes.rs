@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde::Serialize;
 
-use super::fold::Fold;
+use crate::features::recorded::fold::Fold;
 use crate::features::undo::are_of_one_place;
 use crate::features::undo::redone::{self, Redone};
 use crate::journal::order::{self, Position};

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::asker::Asker;
+use super::cut::Cut;
 use super::plan::{Plan, Planner};
 use super::report::{Report, Status};
 use super::request::Request;
@@ -17,6 +18,7 @@ use crate::studio::runtime::{Applied, Apply, Mutation};
 struct Reversal<'a> {
     request: &'a Request,
     selection: &'a Selection,
+    cut: &'a Cut,
     report: Report,
     /// What was sent, unless the runtime was told to do just that or nothing.
     sent: Option<Plan>,
@@ -26,7 +28,7 @@ struct Reversal<'a> {
 pub(super) async fn undo(
     asker: &Asker<'_>,
     request: &Request,
-    selection: &Selection,
+    (selection, cut): (&Selection, &Cut),
     open: &OpenPlace,
     is_certain: bool,
 ) -> Result<Report> {
@@ -38,7 +40,10 @@ pub(super) async fn undo(
         session: open.identity.place.session.clone(),
         changes: Vec::new(),
         conflicts: Vec::new(),
+        later_records: Vec::new(),
         gaps: Vec::new(),
+        warnings: cut.warnings.clone(),
+        is_part: request.has_paths(),
         plan: None,
     };
     if !is_certain && !request.dry_run {
@@ -48,6 +53,7 @@ pub(super) async fn undo(
     let mut reversal = Reversal {
         request,
         selection,
+        cut,
         report,
         sent: None,
     };
@@ -94,7 +100,7 @@ impl Reversal<'_> {
             force: request.force,
             effect,
         };
-        let plan = Plan::of(planner, &selection.records).await;
+        let plan = Plan::of(planner, &selection.records, self.cut.steps.clone()).await;
         let plan = plan.context("Cannot compare the records with the place")?;
         let (planned, conflicts) = (&plan.planned, plan.conflicts());
         if planned.changes.is_empty() && is_all_undone {
@@ -133,9 +139,23 @@ impl Effect for Reversal<'_> {
         let (&Request { force, partial, .. }, report) = (self.request, &self.report);
         intent.arguments = json!({ "ids": report.undoes, "force": force, "partial": partial });
         intent.undoes.clone_from(&report.undoes);
-        let is_bound = self.request.is_bound();
+        intent.portions = Some(
+            self.cut
+                .portions(&self.selection.records, &report.conflicts),
+        );
+        if self.request.has_paths()
+            && let Some(arguments) = intent.arguments.as_object_mut()
+        {
+            let paths = [
+                ("only", &self.request.only),
+                ("except", &self.request.except),
+            ];
+            arguments.extend(paths.map(|(name, paths)| (name.to_owned(), json!(paths))));
+        }
+        // The record says which pieces it leaves, so that must not change.
+        let is_bound = self.request.is_bound() || (partial && self.cut.is_part);
         let shown = is_bound.then(|| plan.planned.digest.clone());
-        let steps = plan.steps.clone();
+        let steps = plan.changes();
         self.sent = (!is_bound).then_some(plan);
         Ok(Mutation::Apply {
             session: target.session().to_owned(),

@@ -2,7 +2,13 @@
 
 mod apply;
 mod asker;
+mod blockers;
+mod choice;
+mod cut;
+mod dangling;
+mod earlier;
 pub mod merge;
+mod pieces;
 mod place;
 mod plan;
 mod range;
@@ -10,12 +16,15 @@ pub mod redone;
 mod report;
 mod request;
 mod round_trips;
+mod seats;
 mod select;
 mod service;
+mod step;
 
 pub use asker::Asker;
+pub use choice::{Choice, End};
 pub use range::are_of_one_place;
-pub use report::{Conflict, Report, Status, left_behind, plain};
+pub use report::{Conflict, LaterRecord, Report, Status, left_behind, plain, records};
 pub use request::Request;
 pub use select::Selection;
 pub use service::{OutsideUndo, Undo};

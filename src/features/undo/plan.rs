@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::report::Conflict;
+use super::step::{Source, Step};
 use super::{merge, round_trips};
 use crate::model::{Change, Record};
 use crate::studio::Vm;
@@ -12,9 +13,8 @@ use crate::studio::runtime::{Fault, Fit, Planned, Query};
 
 pub(super) struct Plan {
     /// Each record's changes, reversed, and merged with later edits where they must be.
-    pub steps: Vec<Vec<Change>>,
+    steps: Vec<Step>,
     pub planned: Planned,
-    ids: Vec<i64>,
     force: bool,
     /// The conflicts in scripts that force has settled, which the steps no longer show.
     forced: Vec<Conflict>,
@@ -29,11 +29,8 @@ pub(super) struct Planner<'a> {
 }
 
 impl Planner<'_> {
-    async fn ask(
-        &self,
-        steps: &[Vec<Change>],
-        forwards: &[Option<&Value>],
-    ) -> Result<Planned, Fault> {
+    async fn ask(&self, steps: &[Step], forwards: &[Option<&Value>]) -> Result<Planned, Fault> {
+        let steps = &Vec::from_iter(steps.iter().map(|step| step.changes.as_slice()));
         let query = Query::Plan {
             session: self.session,
             steps,
@@ -45,27 +42,24 @@ impl Planner<'_> {
     }
 }
 
-/// The runtime is told which removals have been made before, by an undo among the records.
-fn reversal(record: &Record) -> Vec<Change> {
-    let mut changes = record.settlement.reversal();
-    for change in changes.iter_mut().filter(|_| record.undone_by.is_some()) {
-        if let Change::Remove { subtree, .. } = change {
-            subtree
-                .state
-                .insert(round_trips::UNDONE.to_owned(), true.into());
-        }
-    }
-    changes
+fn conflict(record: i64, change: &Change, source: &Source, fit: &Fit) -> Option<Conflict> {
+    let conflict = Conflict::of(record, change, fit)?;
+    Some(Conflict {
+        source: source.clone(),
+        ..conflict
+    })
 }
 
 impl Plan {
-    /// The records come the last first.
-    pub async fn of(planner: Planner<'_>, records: &[Record]) -> Result<Self, Fault> {
-        let steps = Vec::from_iter(records.iter().map(reversal));
+    /// There is a step for each record, the last first.
+    pub async fn of(
+        planner: Planner<'_>,
+        records: &[Record],
+        steps: Vec<Step>,
+    ) -> Result<Self, Fault> {
         let mut plan = Self {
             planned: planner.ask(&steps, &[]).await?,
             steps,
-            ids: records.iter().map(|record| record.id).collect(),
             force: planner.force,
             forced: Vec::new(),
         };
@@ -87,15 +81,24 @@ impl Plan {
         Ok(plan)
     }
 
-    fn each(&self) -> impl Iterator<Item = (i64, &Change, &Fit)> {
-        let steps = self.ids.iter().zip(&self.steps).zip(&self.planned.fits);
-        steps.flat_map(|((id, step), fits)| step.iter().zip(fits).map(|(it, fit)| (*id, it, fit)))
+    fn each(&self) -> impl Iterator<Item = (i64, &Change, &Source, &Fit)> {
+        self.steps
+            .iter()
+            .zip(&self.planned.fits)
+            .flat_map(|(step, fits)| {
+                let each = step.changes.iter().zip(&step.sources).zip(fits);
+                each.map(|((change, source), fit)| (step.record, change, source, fit))
+            })
+    }
+
+    pub fn changes(&self) -> Vec<Vec<Change>> {
+        self.steps.iter().map(|step| step.changes.clone()).collect()
     }
 
     pub fn conflicts(&self) -> Vec<Conflict> {
         let found = self
             .each()
-            .filter_map(|(id, it, fit)| Conflict::of(id, it, fit));
+            .filter_map(|(id, it, source, fit)| conflict(id, it, source, fit));
         let all = self.forced.iter().cloned().chain(found).map(|it| Conflict {
             overwritten: self.force && it.forceable,
             ..it
@@ -105,7 +108,7 @@ impl Plan {
 
     /// The records that created something which later work is in.
     fn blocked_removals(&self) -> BTreeSet<i64> {
-        let blocked = self.each().filter(|(_, change, fit)| {
+        let blocked = self.each().filter(|(_, change, _, fit)| {
             matches!(
                 (change, fit),
                 (
@@ -131,18 +134,13 @@ impl Plan {
         if out.is_empty() {
             return Ok(());
         }
-        let steps = self.steps.iter().enumerate().map(|(step, changes)| {
-            let kept = changes
-                .iter()
-                .enumerate()
-                .filter(|(at, _)| !out.contains(&(step, *at)));
-            kept.map(|(_, change)| change.clone()).collect()
-        });
-        let steps: Vec<_> = steps.collect();
+        let mut steps = self.steps.clone();
+        for (number, step) in steps.iter_mut().enumerate() {
+            step.retain(|at| !out.contains(&(number, at)));
+        }
         let shorter = Self {
             planned: planner.ask(&steps, &[]).await?,
             steps,
-            ids: self.ids.clone(),
             force: self.force,
             forced: Vec::new(),
         };
@@ -154,19 +152,16 @@ impl Plan {
 
     /// Fits a step's edits of scripts onto the text that they meet, and says if it changed any.
     fn merge(&mut self, step: usize) -> bool {
-        let (Some(changes), Some(fits), Some(id)) = (
-            self.steps.get_mut(step),
-            self.planned.fits.get(step),
-            self.ids.get(step),
-        ) else {
+        let (Some(step), Some(fits)) = (self.steps.get_mut(step), self.planned.fits.get(step))
+        else {
             return false;
         };
         let mut merged = false;
-        for (change, fit) in changes.iter_mut().zip(fits) {
+        for ((change, source), fit) in step.changes.iter_mut().zip(&step.sources).zip(fits) {
             let Fit::Conflict { now: Some(now), .. } = fit else {
                 continue;
             };
-            let conflict = Conflict::of(*id, change, fit);
+            let conflict = conflict(step.record, change, source, fit);
             if merge::onto(change, now).is_some() {
                 merged = true;
             } else if self.force && merge::over(change, now).is_some() {

@@ -3,12 +3,16 @@
 use serde::{Deserialize, Serialize};
 
 use super::request::Request;
+use super::step::Source;
 use crate::model::{Change, Field};
 use crate::rpc::{Answer, ToolResult};
 use crate::studio::runtime::Fit;
 use crate::text;
 
 const LONGEST_ANSWER: usize = 7000;
+
+/// More records than this are counted, and not listed.
+const MOST_LISTED: usize = 6;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -38,11 +42,27 @@ pub struct Report {
     pub session: String,
     pub changes: Vec<Change>,
     pub conflicts: Vec<Conflict>,
+    /// The records that the conflicts name.
+    #[serde(default)]
+    pub later_records: Vec<LaterRecord>,
     /// What is not brought back.
     pub gaps: Vec<String>,
+    /// What stays and needs something that goes, a sentence each.
+    #[serde(default)]
+    pub warnings: Vec<String>,
+    /// Whether it was asked for only some paths of its records.
+    #[serde(default)]
+    pub is_part: bool,
     /// In a preview: names all that it would do. A request with it does that or nothing.
     #[serde(default)]
     pub plan: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct LaterRecord {
+    pub id: i64,
+    pub client: String,
+    pub summary: String,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -56,6 +76,11 @@ pub struct Conflict {
     /// The same for a value, or for what the record created.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub later_work: Vec<Change>,
+    /// The records whose work is in its way. A person's own edits are in none.
+    #[serde(default)]
+    pub later_records: Vec<i64>,
+    #[serde(skip)]
+    pub source: Source,
     /// Whether force goes past it, and whether this undo does.
     #[serde(default)]
     pub forceable: bool,
@@ -122,7 +147,11 @@ impl Conflict {
         };
         let work = text::changes(&self.later_work, colour);
         let work = String::from_iter(work.lines().map(|line| format!("  {line}\n")));
-        plain(format!("{kind} at {target} (record {record}): {why}"))
+        let by = match self.later_records.as_slice() {
+            [] => String::new(),
+            ids => format!(", by {}", records(ids)),
+        };
+        plain(format!("{kind} at {target} (record {record}): {why}{by}"))
             + &diff.unwrap_or_default()
             + &work
     }
@@ -155,7 +184,11 @@ impl Report {
     }
 
     pub fn answer(&self) -> Answer {
-        let mut result = ToolResult::text(self.brief());
+        let mut text = self.brief();
+        if !self.later_records.is_empty() {
+            text += "If that later work is yours, add it to `ids` to take it back too. To keep it, name its paths in `except`.";
+        }
+        let mut result = ToolResult::text(text);
         result.is_error = !matches!(self.status, Status::Undone | Status::DryRun);
         result.close()
     }
@@ -174,12 +207,12 @@ impl Report {
     }
 
     pub fn headline(&self) -> String {
-        let ids: Vec<_> = self.undoes.iter().map(i64::to_string).collect();
-        let which = format!(
-            "{} {}",
-            if ids.len() == 1 { "record" } else { "records" },
-            ids.join(", ")
-        );
+        let all = records(&self.undoes);
+        let which = if self.is_part {
+            format!("part of {all}")
+        } else {
+            all.clone()
+        };
         let summary = match self.changes.is_empty() {
             true => "nothing, as the place is like that already".to_owned(),
             false => text::summary(&self.changes),
@@ -190,7 +223,7 @@ impl Report {
             .unwrap_or_default();
         plain(match self.status {
             Status::Undone => format!("Undid {which}: {summary}.{own}"),
-            Status::Partial => format!("Undid part of {which}: {summary}.{own}"),
+            Status::Partial => format!("Undid part of {all}: {summary}.{own}"),
             Status::DryRun => format!("Undoing {which} would change {summary}."),
             Status::Changed => format!(
                 "Nothing was undone, because the place has changed since the preview. Undoing {which} would now change {summary}."
@@ -209,12 +242,39 @@ impl Report {
     /// What conflicts, and what is not brought back.
     pub fn caveats(&self, colour: bool) -> String {
         let mut text = String::from_iter(self.conflicts.iter().map(|it| it.describe(colour)));
+        for LaterRecord {
+            id,
+            client,
+            summary,
+        } in self.later_records.iter().take(MOST_LISTED)
+        {
+            text += &plain(format!("Record {id} is later work, by {client}: {summary}"));
+        }
+        let warnings = self
+            .warnings
+            .iter()
+            .filter(|_| self.status != Status::Conflict);
+        text.extend(warnings.map(|warning| plain(format!("Warning: {warning}"))));
         text.extend(
             self.gaps
                 .iter()
                 .map(|gap| plain(format!("Not restored: {gap}"))),
         );
         text
+    }
+}
+
+/// Such as "record 41", "records 44, 41" or "351 records, from 12 to 362".
+pub fn records(ids: &[i64]) -> String {
+    match (ids, ids.iter().min().zip(ids.iter().max())) {
+        ([id], _) => format!("record {id}"),
+        (_, Some((first, last))) if ids.len() > MOST_LISTED => {
+            format!("{} records, from {first} to {last}", ids.len())
+        }
+        _ => format!(
+            "records {}",
+            Vec::from_iter(ids.iter().map(i64::to_string)).join(", ")
+        ),
     }
 }
 

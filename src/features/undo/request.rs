@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::choice::Choice;
 use crate::journal::Journal;
 use crate::journal::order::{self, Position};
 use crate::outside::Keys;
@@ -17,6 +18,11 @@ pub struct Request {
     pub since: Option<Timestamp>,
     /// As `since`, for that record and all that ran after it.
     pub from: Option<i64>,
+    /// Later records to take back with those, such as one that is in their way.
+    pub also: Vec<i64>,
+    /// Takes back only what the records did to these instances.
+    pub only: Vec<Choice>,
+    pub except: Vec<Choice>,
     pub client: Option<String>,
     pub studio: Option<String>,
     pub dry_run: bool,
@@ -35,6 +41,10 @@ pub struct Request {
 impl Request {
     pub fn is_range(&self) -> bool {
         self.since.is_some() || self.from.is_some() || self.ids_are_range
+    }
+
+    pub fn has_paths(&self) -> bool {
+        !(self.only.is_empty() && self.except.is_empty())
     }
 
     /// Whether each of its records was asked for, so that none may be passed over.

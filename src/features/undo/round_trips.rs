@@ -5,11 +5,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use super::step::{Step, UNDONE};
 use crate::model::{Change, Target, Value};
 use crate::studio::runtime::Fit;
-
-/// Marks a removal that an undo among the records has made before.
-pub(super) const UNDONE: &str = "undone";
 
 /// The number of a step, and of a change in it.
 pub(super) type Index = (usize, usize);
@@ -43,9 +41,9 @@ fn state(value: &Value) -> State<'_> {
 }
 
 /// The changes of each round trip that holds a conflict.
-pub(super) fn in_conflict(steps: &[Vec<Change>], fits: &[Vec<Fit>]) -> BTreeSet<Index> {
+pub(super) fn in_conflict(steps: &[Step], fits: &[Vec<Fit>]) -> BTreeSet<Index> {
     let mut journeys = HashMap::<_, Vec<Leg>>::new();
-    for (step, (changes, fits)) in steps.iter().zip(fits).enumerate() {
+    for (step, (Step { changes, .. }, fits)) in steps.iter().zip(fits).enumerate() {
         for (number, (change, fit)) in changes.iter().zip(fits).enumerate() {
             let (what, from, to) = match change {
                 Change::Set {
@@ -74,7 +72,15 @@ pub(super) fn in_conflict(steps: &[Vec<Change>], fits: &[Vec<Fit>]) -> BTreeSet<
             });
         }
     }
-    let legs = journeys.values().flat_map(|legs| round_trip(legs));
+    // The pieces of a subtree count on one another.
+    let is_whole = |&Leg {
+                        index: (step, at), ..
+                    }: &Leg| {
+        let source = steps.get(step).and_then(|it| it.sources.get(at));
+        source.is_some_and(|it| it.members.is_none())
+    };
+    let trips = journeys.values().map(|legs| round_trip(legs));
+    let legs = trips.filter(|legs| legs.iter().all(is_whole)).flatten();
     legs.map(|leg| leg.index).collect()
 }
 

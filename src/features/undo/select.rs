@@ -28,6 +28,8 @@ pub struct Selection {
     pub records: Vec<Record>,
     /// The writes in the range that cannot be undone, a sentence each.
     pub passed_over: Vec<String>,
+    /// The other writes to that place in the range, which a diff of it shows too.
+    pub(super) beside: Vec<i64>,
 }
 
 impl Owner {
@@ -66,27 +68,44 @@ pub(super) fn select(
     request: &Request,
     owner: Option<&Owner>,
 ) -> Result<Selection> {
-    let (ids, lost) = match request.names_records() {
+    let (ids, rows) = match request.names_records() {
         true => (in_order(journal, request.ids.iter().copied())?, Vec::new()),
         false if request.wants_latest() => (latest(journal, request, owner)?, Vec::new()),
         false => all_matching(journal, request, owner)?,
     };
+    let ids = match request.also.is_empty() || ids.is_empty() {
+        true => ids,
+        false => in_order(journal, ids.into_iter().chain(request.also.iter().copied()))?,
+    };
     let load = |id| {
         let record = journal.existing(id)?;
-        match request.is_range() && !request.names_records() {
+        match request.is_range() && !request.names_records() && !request.also.contains(&id) {
             true => Ok(record),
             false => check(record, request, owner),
         }
     };
-    let mut records: Vec<_> = ids.into_iter().map(load).collect::<Result<_>>()?;
+    let mut records: Vec<_> = ids.iter().copied().map(load).collect::<Result<_>>()?;
     if records.is_empty() {
         return Err(nothing_to_undo());
     }
     redone::undo_once(journal, &mut records)?;
     let sentence = |row| format!("A write in that range, {}", cannot_be_undone(row));
+    let lost = rows
+        .iter()
+        .filter(|it| it.undoable == Undoable::None && is_meant(it, request, owner));
+    let ids = BTreeSet::from_iter(ids);
+    let own = rows
+        .iter()
+        .find(|row| ids.contains(&row.id))
+        .filter(|_| request.is_range());
+    let beside = rows.iter().filter(|row| {
+        let is_there = own.is_some_and(|own| range::are_of_one_place(own, row));
+        is_there && row.undoable != Undoable::None && !ids.contains(&row.id)
+    });
     Ok(Selection {
         records,
-        passed_over: lost.iter().map(sentence).collect(),
+        passed_over: lost.map(sentence).collect(),
+        beside: beside.map(|row| row.id).collect(),
     })
 }
 
@@ -165,7 +184,7 @@ fn latest(journal: &Journal, request: &Request, owner: Option<&Owner>) -> Result
     Ok(vec![latest])
 }
 
-/// The records to take back for a range or a client, and the writes among them that have no undo.
+/// The records to take back for a range or a client, and all that they were chosen from.
 fn all_matching(
     journal: &Journal,
     request: &Request,
@@ -173,7 +192,7 @@ fn all_matching(
 ) -> Result<(Vec<i64>, Vec<Summary>)> {
     let filter = filter(request, owner);
     let is_meant = |row: &Summary| is_meant(row, request, owner);
-    let (ids, mut lost) = match request.start(journal)? {
+    Ok(match request.start(journal)? {
         Some(start) => {
             let mut rows = order::after(journal, start, &filter)?;
             let among = BTreeSet::from_iter(&request.ids);
@@ -187,9 +206,7 @@ fn all_matching(
                 .filter(|it| is_meant(it) && is_standing_write(it));
             (in_order(journal, standing.map(|row| row.id))?, rows)
         }
-    };
-    lost.retain(|row| is_meant(row) && row.undoable == Undoable::None);
-    Ok((ids, lost))
+    })
 }
 
 /// Playtests, input, a `look` and changes of mode leave nothing that anyone would expect back. Nor

@@ -1,17 +1,21 @@
 //! `placeguard undo` and the `undo` tool: choose the records, and find where they belong.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
+use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
-use super::apply;
 use super::asker::Asker;
+use super::choice::Choice;
+use super::cut::Cut;
 use super::place::open_place;
 use super::report::{Report, Status};
 use super::request::Request;
 use super::select::{self, Owner, Selection};
+use super::{apply, blockers};
 use crate::features::calls::{Tool, failure};
 use crate::home::Home;
 use crate::journal::{Filter, Journal, JournalWriter, Summary, order};
@@ -47,6 +51,15 @@ pub trait OutsideUndo: Send + Sync {
         call: &'a CallContext,
         records: &'a [Record],
     ) -> BoxFuture<'a, Result<Answer>>;
+}
+
+/// The arguments of the agent's tool.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Wanted {
+    ids: Vec<i64>,
+    only: Vec<Choice>,
+    except: Vec<Choice>,
 }
 
 pub struct Undo {
@@ -91,23 +104,19 @@ impl Undo {
         if let Some(refusal) = self.kernel.refusal_anywhere(&call.checked) {
             return Err(self.kernel.refuse(Some(call), refusal).into());
         }
-        let ids = call
-            .arguments()
-            .get("ids")
-            .cloned()
-            .map(serde_json::from_value);
+        let Wanted { ids, only, except } = serde_json::from_value(call.arguments().clone().into())
+            .context("Unreadable arguments")?;
         let request = Request {
-            ids: ids
-                .transpose()
-                .context("Unreadable ids")?
-                .unwrap_or_default(),
+            ids,
+            only,
+            except,
             dry_run: asks_dry_run(call.arguments()),
             keys: call.caller.keys.clone(),
             ..Request::default()
         };
         let asker = Asker::of_call(&self.kernel, call);
         let (selection, _bridges) = self.choose(&asker, &request).await?;
-        match self.is_outside(&selection) && !request.dry_run {
+        match self.is_outside(&selection) && !request.dry_run && !request.has_paths() {
             true => self.outside.ask(&asker, call, &selection.records).await,
             false => Ok(self.undo(&asker, &request, selection).await?.answer()),
         }
@@ -130,6 +139,11 @@ impl Undo {
             if selection.standing().is_empty() {
                 return Err(select::nothing_to_undo());
             }
+            if request.has_paths() {
+                return Err(Problem::new(
+                    "These records are of a DataStore, which has no paths to choose from.",
+                ));
+            }
             return self.outside.undo(asker, request, selection).await;
         }
         // A place and a DataStore cannot be written all or nothing, so of a range this keeps the place's.
@@ -140,14 +154,38 @@ impl Undo {
             .filter(|record| standing.contains(&record.id))
         {
             let cause = format!("Record {id} is of a DataStore, which takes an undo of its own");
-            if request.names_records() {
+            if !request.only.is_empty() {
+                continue;
+            } else if request.names_records() {
                 return Err(Problem::new(format!("{cause}.")));
             }
             selection.passed_over.push(format!("{cause}: undo {id}."));
         }
         let (_bridge, open, is_certain) =
             open_place(&self.bridges, &selection.records, request).await?;
-        apply::undo(asker, request, &selection, &open, is_certain).await
+        let own = request.clone();
+        let cut = move |journal: &Journal| Ok((Cut::of(journal, &own, &selection)?, selection));
+        let (cut, mut selection) = self.journal.run(cut).await?;
+        let taken = BTreeSet::from_iter(cut.steps.iter().map(|step| step.record));
+        selection
+            .records
+            .retain(|record| taken.contains(&record.id));
+        if taken.is_empty() {
+            return Err(Problem::new(
+                "There is nothing left to undo at those paths.",
+            ));
+        }
+        let mut report = apply::undo(asker, request, (&selection, &cut), &open, is_certain).await?;
+        if report.conflicts.is_empty() {
+            return Ok(report);
+        }
+        self.journal
+            .run(move |journal| {
+                // The undo may have been made, and its report must not be lost over a hint.
+                let _ = blockers::name(journal, &mut report);
+                Ok(report)
+            })
+            .await
     }
 
     /// Chooses the records once the writes that came before this undo have ended: "the latest"

@@ -129,6 +129,7 @@ const MODULES: &[(&str, &str)] = modules![
     "restore/compare",
     "restore/effect",
     "restore/later",
+    "restore/pieces",
     "restore/plan",
     "restore/preview",
     "restore/staging",

@@ -41,7 +41,7 @@ pub enum Query<'a> {
     /// `Receipt::forward`, whose copies show the later work in what that step removes.
     Plan {
         session: &'a str,
-        steps: &'a [Vec<Change>],
+        steps: &'a [&'a [Change]],
         force: bool,
         /// Whether `Planned::changes` and its digest are wanted, which can be as large as the steps.
         effect: bool,

@@ -9,14 +9,17 @@ use serde::Deserialize;
 
 use super::adopt::{Copied, Event, adopt, fill};
 use super::copies::{Forward, Link, ModelFile, Order, Packed};
+use super::touch::Touch;
 use super::tree::{GAME, Held, Id, Instance, Side, Tree};
 use crate::model::{Change, Field, Record, Segment, Subtree, Target, Value};
 
-pub(super) struct Fold {
+pub(crate) struct Fold {
     pub tree: Tree,
     /// What has been removed, by its parent.
     removed: HashMap<(Id, Likeness), Vec<Instance>>,
     generations: usize,
+    /// Of the record that is being applied, by the position of the change.
+    touches: HashMap<usize, Touch>,
 }
 
 /// How something that was removed is known again without its handle.
@@ -29,6 +32,8 @@ enum Likeness {
 }
 
 struct Removal {
+    /// The position of its change in the record.
+    at: usize,
     id: Id,
     count: u64,
     /// Whether no sibling had its name.
@@ -38,7 +43,7 @@ struct Removal {
 
 enum Arrival<'a> {
     Moved(Id),
-    Created(&'a Subtree, Packed),
+    Created(usize, &'a Subtree, Packed),
 }
 
 fn parsed<'a, T: Deserialize<'a> + Default>(json: Option<&'a serde_json::Value>) -> T {
@@ -51,7 +56,7 @@ fn packed(subtree: &Subtree) -> Packed {
 }
 
 /// The name that it had, if the change is one of its name.
-pub(super) fn former_name(change: &Change) -> Option<&str> {
+pub(crate) fn former_name(change: &Change) -> Option<&str> {
     match change {
         Change::Set {
             field: Field::Property(name),
@@ -75,11 +80,13 @@ impl Fold {
             tree: Tree::new(),
             removed: HashMap::new(),
             generations: 0,
+            touches: HashMap::new(),
         }
     }
 
     /// `between` sees the tree once all that the record names in it has been found, before it changes.
-    pub fn apply(&mut self, record: &Record, between: impl FnOnce(&Tree)) {
+    /// It gives what each change of the place concerns.
+    pub fn apply(&mut self, record: &Record, between: impl FnOnce(&Tree)) -> Vec<Touch> {
         let changes = record.settlement.changes.iter();
         let changes = Vec::from_iter(changes.filter(|it| it.entry_texts().is_none()));
         let forward: Forward = parsed(record.settlement.forward.as_deref());
@@ -90,13 +97,17 @@ impl Fold {
         between(&self.tree);
 
         let (mut removals, mut arrivals, mut shifted) = (Vec::new(), Vec::new(), Vec::new());
-        for (&change, &leaver) in changes.iter().zip(&leavers) {
+        let homes = leavers
+            .iter()
+            .map(|it| Some(self.tree.node((*it)?).now.parent));
+        let homes = Vec::from_iter(homes);
+        for (at, (&change, &leaver)) in changes.iter().zip(&leavers).enumerate() {
             let target = change.target();
             match (change, leaver) {
                 (Change::Create { subtree, .. }, _) if !target.path.is_empty() => {
                     let mut own = packed(subtree);
                     shifted.append(&mut own.order.shifted);
-                    arrivals.push((target, Arrival::Created(subtree, own)));
+                    arrivals.push((target, Arrival::Created(at, subtree, own)));
                 }
                 (Change::Remove { subtree, .. }, Some(id)) => {
                     let mut own = packed(subtree);
@@ -105,6 +116,7 @@ impl Fold {
                     let namesakes = self.tree.node(now.parent).children.get(&now.name);
                     let was_alone = namesakes.is_some_and(|all| all.len() == 1);
                     removals.push(Removal {
+                        at,
                         id,
                         count: subtree.count,
                         was_alone,
@@ -146,23 +158,59 @@ impl Fold {
         for (holder, field, to) in self.fill(new, links, Event::Creation) {
             self.tree.set(holder, &field, to);
         }
-        for &change in changes.iter().filter(|it| former_name(it).is_none()) {
-            if let Change::Set {
-                target,
-                field,
-                before,
-                after,
-            } = change
-            {
-                let id = self.tree.locate(target).id;
-                let (before, after) = (self.held(before), self.held(after));
-                self.tree.observe(id, field, before);
-                self.tree.set(id, field, after);
-            }
+        let mut touches = Vec::new();
+        for (at, (&change, leaver)) in changes
+            .iter()
+            .zip(leavers.into_iter().zip(homes))
+            .enumerate()
+        {
+            touches.push(match (self.touches.remove(&at), change, leaver) {
+                (Some(touch), ..) => touch,
+                (None, _, (Some(id), home)) => Touch::of_one(&self.tree, id, home),
+                (
+                    None,
+                    Change::Set {
+                        target,
+                        field,
+                        before,
+                        after,
+                    },
+                    _,
+                ) => self.set(target, field, before, after),
+                (None, ..) => Touch::default(),
+            });
         }
         for (holder, field, to) in pointing_in {
             self.tree.set(holder, &field, to);
         }
+        touches
+    }
+
+    fn set(&mut self, target: &Target, field: &Field, before: &Value, after: &Value) -> Touch {
+        let id = self.tree.locate(target).id;
+        let (before, after) = (self.held(before), self.held(after));
+        let pointee = match after {
+            Held::Pointer(to) => Some(to.id),
+            Held::Plain(_) => None,
+        };
+        self.tree.observe(id, field, before);
+        self.tree.set(id, field, after);
+        Touch::of_one(&self.tree, id, pointee)
+    }
+
+    /// Gives `root`, which the change at that position has created or removed, the members of its copy.
+    fn adopt(
+        &mut self,
+        (at, root, count): (usize, Id, u64),
+        file: Option<&ModelFile>,
+        packed: &Packed,
+        event: Event,
+    ) -> Vec<Copied> {
+        let copied = adopt(&mut self.tree, root, count, file, packed, event);
+        let ids = copied.iter().map(|it| it.id).collect();
+        let touch = Touch::of_subtree(&self.tree, root, count, ids);
+        self.touches.insert(at, touch);
+        copied
     }
 
     fn held(&mut self, value: &Value) -> Held {
@@ -217,6 +265,7 @@ impl Fold {
         });
         let (files, mut copied) = (HashMap::<_, _>::from_iter(files), Vec::new());
         for Removal {
+            at,
             id,
             count,
             was_alone,
@@ -224,8 +273,8 @@ impl Fold {
         } in removals
         {
             let file = own.file.as_ref().and_then(|name| files.get(name));
-            let tree = &mut self.tree;
-            copied.extend(adopt(tree, *id, *count, file, own, Event::Removal));
+            copied.extend(self.adopt((*at, *id, *count), file, own, Event::Removal));
+            let tree = &self.tree;
             let node = tree.node(*id);
             let by_name = Likeness::NameAndClass(node.now.name.clone(), node.class.clone());
             let by_name = (*was_alone && node.uncopied.is_none()).then_some(by_name);
@@ -264,8 +313,8 @@ impl Fold {
             (self.tree).make_room(parent, &first.name, first.count.saturating_sub(arriving));
             for (target, arrival) in list {
                 let own = target.path.last().unwrap_or(first);
-                let (subtree, state) = match arrival {
-                    Arrival::Created(subtree, state) => (subtree, state),
+                let (at, subtree, state) = match arrival {
+                    Arrival::Created(at, subtree, state) => (*at, subtree, state),
                     Arrival::Moved(id) => {
                         self.tree.attach(*id, parent, &own.name, own.index);
                         continue;
@@ -277,8 +326,8 @@ impl Fold {
                 let id = self.created(parent, target, own, by_content, is_comparable);
                 self.tree.attach(id, parent, &own.name, own.index);
                 self.tree.bind(id, target.handle.as_deref());
-                let (tree, count) = (&mut self.tree, subtree.count);
-                copied.extend(adopt(tree, id, count, file.as_ref(), copy, Event::Creation));
+                let root = (at, id, subtree.count);
+                copied.extend(self.adopt(root, file.as_ref(), copy, Event::Creation));
             }
         }
         copied

@@ -13,14 +13,14 @@ const RENAMED: [(&str, &str); 2] = [("WorldPivotData", "WorldPivot"), ("Scale", 
 /// A file stores a rotation that is nearly square to the axes as exactly so.
 const ROTATION_ERROR: f64 = 2e-5;
 
-pub(super) fn plain(kind: &str, text: impl ToString) -> Value {
+pub(crate) fn plain(kind: &str, text: impl ToString) -> Value {
     Value {
         kind: kind.to_owned(),
         ..Value::string(text.to_string())
     }
 }
 
-pub(super) fn nil() -> Value {
+pub(crate) fn nil() -> Value {
     plain("nil", "")
 }
 
@@ -31,7 +31,7 @@ fn descriptor(class: &str, name: &str) -> Option<&'static PropertyDescriptor<'st
 }
 
 /// The field that a file's property is, unless no script can read it.
-pub(super) fn field(class: &str, name: &str) -> Option<Field> {
+pub(crate) fn field(class: &str, name: &str) -> Option<Field> {
     if let Some((_, own)) = RENAMED.iter().find(|(saved, _)| *saved == name)
         && descriptor(class, "WorldPivotData").is_some()
     {
@@ -45,7 +45,7 @@ pub(super) fn field(class: &str, name: &str) -> Option<Field> {
 }
 
 /// What a field holds where a copy lists nothing for it. `None` if copies do not hold that field.
-pub(super) fn default(class: &str, own: &Field) -> Option<Value> {
+pub(crate) fn default(class: &str, own: &Field) -> Option<Value> {
     let name = match own {
         Field::Attribute(_) => return Some(nil()),
         Field::Tag(_) => return Some(plain("boolean", false)),
@@ -74,7 +74,7 @@ pub(super) fn default(class: &str, own: &Field) -> Option<Value> {
     of_property(class, name, value)
 }
 
-pub(super) fn of_property(class: &str, name: &str, value: &Variant) -> Option<Value> {
+pub(crate) fn of_property(class: &str, name: &str, value: &Variant) -> Option<Value> {
     match (value, &descriptor(class, name)?.data_type) {
         (Variant::Enum(item), DataType::Enum(kind)) => Some(item_of(kind, item.to_u32())),
         _ => of(value),
@@ -108,7 +108,7 @@ fn flags(kind: &str, bits: u8, names: &[&str]) -> Value {
 }
 
 /// `None` for a reference, and for what only the engine reads.
-pub(super) fn of(value: &Variant) -> Option<Value> {
+pub(crate) fn of(value: &Variant) -> Option<Value> {
     Some(match value {
         Variant::Bool(it) => plain("boolean", it),
         Variant::Float32(it) => plain("number", f64::from(*it)),
@@ -175,19 +175,19 @@ pub(super) fn of(value: &Variant) -> Option<Value> {
 }
 
 /// A value's components, if it is made of numbers.
-pub(super) fn numbers(value: &Value) -> Option<Vec<f64>> {
+pub(crate) fn numbers(value: &Value) -> Option<Vec<f64>> {
     let is_text = matches!(value.kind.as_str(), "string" | "bytes" | "Content");
     let each = value.text.split(", ").map(|it| it.parse().ok());
     (!is_text).then(|| each.collect())?
 }
 
-pub(super) fn is_same_rotation(one: &[f64], other: &[f64]) -> bool {
+pub(crate) fn is_same_rotation(one: &[f64], other: &[f64]) -> bool {
     let mut pairs = one.iter().zip(other).skip(3);
     pairs.all(|(one, other)| (one - other).abs() <= ROTATION_ERROR)
 }
 
 /// Equal, but for how a number is written and what a file rounds.
-pub(super) fn alike(one: &Value, other: &Value) -> bool {
+pub(crate) fn alike(one: &Value, other: &Value) -> bool {
     if one.kind != other.kind || one.text == other.text {
         return one.kind == other.kind;
     }

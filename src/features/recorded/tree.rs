@@ -9,28 +9,28 @@ use super::values;
 use crate::model::{Field, ScriptPath, Segment, Target, Value};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Id(usize);
+pub(crate) struct Id(usize);
 
-pub(super) const GAME: Id = Id(0);
+pub(crate) const GAME: Id = Id(0);
 
 /// Each that a path counts takes a node, and the count comes from a bridge.
 const MOST_NAMESAKES: u32 = 1 << 20;
 
 /// What is made anew in the place of its like keeps the node, and gets another generation.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) struct Instance {
+pub(crate) struct Instance {
     pub id: Id,
     pub generation: usize,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Side {
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Side {
     Start,
     Now,
 }
 
 #[derive(Clone)]
-pub(super) struct Location {
+pub(crate) struct Location {
     pub parent: Id,
     pub name: String,
     /// As in a [`Segment`]. Those of now are right after [`Tree::renumber`].
@@ -40,19 +40,19 @@ pub(super) struct Location {
 }
 
 #[derive(Clone)]
-pub(super) enum Held {
+pub(crate) enum Held {
     Plain(Value),
     Pointer(Instance),
 }
 
-pub(super) struct Slot {
+pub(crate) struct Slot {
     pub start: Held,
     pub now: Held,
     /// A record found another value than the last one had left.
     pub outside: bool,
 }
 
-pub(super) struct Node {
+pub(crate) struct Node {
     /// Empty for a namesake that records have only counted.
     pub class: String,
     /// `None` if it was not in the place then.
@@ -76,7 +76,7 @@ pub(super) struct Node {
     pub outside: bool,
 }
 
-pub(super) struct Tree {
+pub(crate) struct Tree {
     nodes: Vec<Node>,
     handles: HashMap<String, Instance>,
     /// The nodes of which something has been found to be the work of someone else, in that order.
@@ -231,6 +231,12 @@ impl Tree {
 
     pub fn known(&self, handle: Option<&str>) -> Option<Instance> {
         self.handles.get(stem(handle?)).copied()
+    }
+
+    /// The latest that a record has given it.
+    pub fn handle(&self, instance: Instance) -> Option<&str> {
+        let handle = self.node(instance.id).handle.as_deref();
+        handle.filter(|_| self.known(handle) == Some(instance))
     }
 
     pub fn bind(&mut self, id: Id, handle: Option<&str>) {

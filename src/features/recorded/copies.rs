@@ -15,7 +15,7 @@ use crate::model::{Field, Target, Value};
 /// A record's `forward`.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Forward {
+pub(crate) struct Forward {
     /// Where the targets were before the call, if that may differ from where they were after it.
     pub earlier: Vec<Target>,
     pub copies: Vec<Packed>,
@@ -25,7 +25,7 @@ pub(super) struct Forward {
 /// A subtree's `state`, or one of the `copies` of what was created.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Packed {
+pub(crate) struct Packed {
     pub handle: Option<String>,
     pub digest: String,
 
@@ -40,7 +40,7 @@ pub(super) struct Packed {
 /// A position among all siblings, before and after.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Order {
+pub(crate) struct Order {
     pub was: u32,
     pub is: u32,
     pub shifted: Vec<Shifted>,
@@ -48,20 +48,20 @@ pub(super) struct Order {
 
 /// A sibling that the engine has moved into a gap.
 #[derive(Deserialize)]
-pub(super) struct Shifted {
+pub(crate) struct Shifted {
     pub target: Target,
 }
 
 /// A reference that crosses the edge of a subtree.
 #[derive(Deserialize)]
-pub(super) struct Link {
+pub(crate) struct Link {
     pub holder: Target,
     name: String,
     pub to: Target,
 }
 
 #[derive(Deserialize)]
-pub(super) struct Named {
+pub(crate) struct Named {
     /// From 1, among the members.
     pub position: usize,
     pub handle: String,
@@ -77,7 +77,7 @@ impl Link {
 }
 
 /// One instance of a copy.
-pub(super) struct Member {
+pub(crate) struct Member {
     pub name: String,
     pub class: String,
     /// Positions among the members, as in `pointers`.
@@ -89,7 +89,7 @@ pub(super) struct Member {
     pub lacks_attributes: bool,
 }
 
-pub(super) struct ModelFile(WeakDom);
+pub(crate) struct ModelFile(WeakDom);
 
 impl ModelFile {
     pub fn read(data: &str) -> Option<Self> {
