@@ -113,7 +113,7 @@ fn judge(
     Ok(())
 }
 
-fn without_paths(census: &Census) -> Vec<String> {
+fn without_paths(census: &Census) -> BTreeSet<String> {
     let line = |(stamp, it): (_, &Instance)| {
         format!("{stamp} {} {} {:?}", it.parent, it.values, it.references)
     };
@@ -227,11 +227,9 @@ fn check(stage: &mut Stage, seed: u64) -> [bool; 2] {
         println!("{story}");
         return [true, false];
     }
-    assert_eq!(
-        without_paths(&census(stage)),
-        without_paths(&start),
-        "{story}"
-    );
+    let [now, start] = [&census(stage), &start].map(without_paths);
+    let wrong = Vec::from_iter(now.symmetric_difference(&start));
+    assert!(wrong.is_empty(), "{wrong:?} {story}");
     for id in rest.ids {
         assert!(
             stage.journal.existing(id).unwrap().undone_by.is_some(),

@@ -73,7 +73,9 @@ local function describeCreated(copy: Copy, changes: { any })
 		local subtree, whole = change.subtree, copy.whole
 		local isRoot = subtree.original == copy.members[1]
 		change.target, subtree.exits = copy.locate(subtree.original), table.clone(whole.exits or {})
-		subtree.parent = if isRoot then whole.parent else change.target.parent
+		if not subtree.astray then
+			subtree.parent = if isRoot then whole.parent else change.target.parent
+		end
 		subtree.order = if isRoot then whole.order else nil
 	end
 	Classes.eachReference(copy.members, function(holder, name, other)
@@ -134,8 +136,8 @@ local function describeRemoved(state: State.State, copy: Copy, changes: { any })
 	end
 
 	for _, link in whole.links or {} do
-		local piece =
-			copy.pieces[byHandle[link.holder.handle or ""] or byHandle[link.to.handle or ""] or game]
+		local holder, to = byHandle[link.holder.handle or ""], byHandle[link.to.handle or ""]
+		local piece = copy.pieces[holder or game] or copy.pieces[to or game]
 		if piece then
 			table.insert(piece.subtree.links, link)
 		end

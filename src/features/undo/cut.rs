@@ -10,6 +10,7 @@ use super::choice::Marks;
 use super::dangling;
 use super::earlier::EarlierParts;
 use super::pieces::Pieces;
+use super::references::References;
 use super::report::Conflict;
 use super::request::Request;
 use super::seats::Seats;
@@ -19,7 +20,7 @@ use crate::features::recorded::fold::Fold;
 use crate::features::recorded::touch::Touch;
 use crate::features::recorded::tree::{Id, Side, Tree};
 use crate::journal::{Journal, order};
-use crate::model::{Change, Portion, Record, Units};
+use crate::model::{Change, Portion, Record, Target, Units};
 use crate::problem::{Problem, Result};
 
 /// What an undo is to do.
@@ -239,17 +240,21 @@ struct Cutter<'a> {
     chosen: HashSet<Id>,
     /// Those that were chosen, and stay as they are for the sake of what they hold.
     held: Vec<Id>,
-    /// How many references of what stays lead to each node.
-    pointers: HashMap<Id, u64>,
+    references: References<'a>,
+    /// Those that cannot move back, since an earlier undo has removed the parent that they passed through.
+    /// Each with the parent that it has instead.
+    astray: HashMap<Id, Target>,
 }
 
 impl<'a> Cutter<'a> {
     fn new(tree: &'a Tree, records: &[Folded], mut chosen: HashSet<Id>) -> Self {
         let (mut seats, mut parents) = (Seats::at_end(tree), HashMap::<_, Vec<_>>::new());
+        let mut returned = HashSet::new();
         for record in records {
             record.reverse(&mut seats, |own, at, _| record.is_undone(own, at));
             for own in record.changes() {
-                for member in &own.touch.members {
+                for (at, member) in own.touch.members.iter().enumerate() {
+                    returned.extend(record.is_undone(&own, at).then_some(member.instance.id));
                     let former = own
                         .touch
                         .other
@@ -285,13 +290,14 @@ impl<'a> Cutter<'a> {
             let needed = parents.remove(&id).into_iter().flatten();
             open.extend(needed.filter(|&parent| !seats.has(parent) && chosen.insert(parent)));
         }
-        let pointers = dangling::pointers(tree, &chosen, &seats);
+        let references = References::of(tree, &seats, &chosen, &returned);
         Self {
             tree,
             seats,
             chosen,
             held,
-            pointers,
+            references,
+            astray: HashMap::new(),
         }
     }
 
@@ -316,7 +322,7 @@ impl<'a> Cutter<'a> {
                 touch: own.touch,
                 seated: &seated,
                 seats: &self.seats,
-                pointers: &self.pointers,
+                references: &self.references,
             };
             let source = |members| Source {
                 change: own.at,
@@ -331,7 +337,37 @@ impl<'a> Cutter<'a> {
                 return Err(self.uncut(record.record, &own));
             }
         }
+        for (change, source) in &mut changes {
+            let root = source.members.as_ref().and_then(|it| it.first()).copied();
+            if let Some(touch) = record.touches.get(source.change)
+                && let Some(member) = touch.members.get(root.unwrap_or(0))
+            {
+                self.reroute(change, member.instance.id, touch.other);
+            }
+        }
         Ok(Step::of(record.record, changes))
+    }
+
+    /// `home` is the parent that a move goes back to.
+    fn reroute(&mut self, change: &mut Change, id: Id, home: Option<Id>) {
+        match change {
+            Change::Move {
+                from, to, order, ..
+            } => {
+                if let Some(actual) = self.astray.remove(&id) {
+                    *from = actual;
+                }
+                if home.is_some_and(|it| !self.seats.has(it)) {
+                    (*to, *order) = (from.clone(), None);
+                    self.astray.insert(id, from.clone());
+                }
+            }
+            Change::Remove { subtree, .. } if self.astray.remove(&id).is_some() => {
+                subtree.state.remove("parent");
+                subtree.state.insert("astray".to_owned(), true.into());
+            }
+            _ => {}
+        }
     }
 
     fn uncut(&self, record: &Record, own: &Own) -> Problem {

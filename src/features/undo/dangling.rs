@@ -33,19 +33,6 @@ fn references(tree: &Tree, id: Id, side: Side) -> impl Iterator<Item = (&Field, 
         })
 }
 
-/// How many references of what stays lead to each node.
-pub(super) fn pointers(tree: &Tree, chosen: &HashSet<Id>, seats: &Seats) -> HashMap<Id, u64> {
-    let mut counts = HashMap::new();
-    for holder in seats.ids().filter(|id| !chosen.contains(id)) {
-        for slot in tree.node(holder).values.values() {
-            if let Held::Pointer(to) = slot.now {
-                *counts.entry(to.id).or_default() += 1;
-            }
-        }
-    }
-    counts
-}
-
 pub(super) fn held(tree: &Tree, ids: &[Id]) -> Vec<String> {
     let sentence = |&id: &Id| {
         format!(

@@ -13,6 +13,7 @@ mod place;
 mod plan;
 mod range;
 pub mod redone;
+mod references;
 mod report;
 mod request;
 mod round_trips;

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 
 use serde_json::{Map, Value, json};
 
+use super::references::References;
 use super::seats::Seats;
 use super::step::CREATED;
 use crate::features::recorded::touch::Touch;
@@ -20,20 +21,20 @@ pub(super) struct Pieces<'a> {
     pub seated: &'a [Option<Instance>],
     /// The place as that step ends.
     pub seats: &'a Seats,
-    /// How many references of what stays lead to each node. They are no later work.
-    pub pointers: &'a HashMap<Id, u64>,
+    pub references: &'a References<'a>,
 }
 
 impl Pieces<'_> {
     pub fn whole(&self) -> Change {
         let mut change = self.change.reversed();
         if let Change::Create { subtree, .. } = &mut change {
-            self.drop_loose_links(&mut subtree.state);
+            self.references
+                .link(&mut subtree.state, self.touch, self.seats);
         }
         if let Change::Remove { subtree, .. } = &mut change
             && let Some(older) = subtree.state.get("pointers").and_then(Value::as_u64)
         {
-            let all = older + self.pointers_into(self.touch.ids());
+            let all = older + self.references.count_into(self.touch.ids());
             subtree.state.insert("pointers".to_owned(), all.into());
         }
         change
@@ -81,7 +82,7 @@ impl Pieces<'_> {
             "piece".to_owned(),
             json!({ "position": at + 1, "name": root.name }),
         );
-        let pointers = self.pointers_into(ids.map(|it| it.instance.id));
+        let pointers = self.references.count_into(ids.map(|it| it.instance.id));
         state.insert("pointers".to_owned(), pointers.into());
         let subtree = Subtree {
             count: group.len() as u64,
@@ -95,7 +96,7 @@ impl Pieces<'_> {
 
     fn describe(&self, subtree: &Subtree, taken: &[usize]) -> Value {
         let mut whole = subtree.state.clone();
-        self.drop_loose_links(&mut whole);
+        self.references.link(&mut whole, self.touch, self.seats);
         let mut root = self.change.target().clone();
         let is_creation = matches!(self.change, Change::Create { .. });
         let mut roles = Vec::from_iter(
@@ -146,23 +147,6 @@ impl Pieces<'_> {
             ("roles".to_owned(), json!(String::from_iter(roles))),
         ]);
         Value::Object(whole)
-    }
-
-    /// A reference to or from what stays away is made when that comes back, since its record has it too.
-    fn drop_loose_links(&self, state: &mut Map<String, Value>) {
-        let is_away = |end: Option<&Value>| {
-            let known = self
-                .tree
-                .known(end.and_then(|it| it.get("handle")?.as_str()));
-            known.is_some_and(|it| !self.seats.has(it.id))
-        };
-        if let Some(Value::Array(links)) = state.get_mut("links") {
-            links.retain(|link| !is_away(link.get("holder")) && !is_away(link.get("to")));
-        }
-    }
-
-    fn pointers_into(&self, ids: impl Iterator<Item = Id>) -> u64 {
-        ids.filter_map(|id| self.pointers.get(&id)).sum()
     }
 }
 
