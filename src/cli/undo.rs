@@ -13,7 +13,7 @@ use crate::front::client;
 use crate::front::socket::Purpose;
 use crate::home::Home;
 use crate::journal::{Direction, Journal, order};
-use crate::model::{PERSON, SHELL};
+
 use crate::outside::Keys;
 use crate::problem::{Problem, Result};
 use crate::text;
@@ -214,31 +214,32 @@ fn writes(journal: &Journal, first: i64, last: i64) -> Result<Vec<i64>> {
     }
 }
 
-/// The records of the latest task that is more than a person's undos, so that one path can follow another.
+/// The records of the latest task that is more than undos: like a bare `undo`, this never redoes.
 fn latest_work(journal: &Journal, studio: Option<&str>) -> Result<Vec<i64>> {
-    let tasks = tasks::list(journal, TASKS_LOOKED_AT, studio)?;
-    let task = tasks
-        .into_iter()
-        .find(|it| ![PERSON, SHELL].contains(&it.client.as_str()));
-    let task = task.ok_or_else(|| {
-        Problem::new("There is no recent task to undo a part of.")
-            .hint("Name one with --task. `placeguard log` lists them.")
-    })?;
-    Ok(task.records)
+    for task in tasks::list(journal, TASKS_LOOKED_AT, studio)? {
+        for &id in &task.records {
+            if journal.existing(id)?.intent.undoes.is_empty() {
+                return Ok(task.records);
+            }
+        }
+    }
+    Err(Problem::new("There is no recent task to undo a part of.")
+        .hint("Name one with --task. `placeguard log` lists them."))
 }
 
 fn ways_on(conflict: &Report) -> String {
     let ids = Vec::from_iter(conflict.later_records.iter().map(|it| it.id));
+    let force = match conflict.conflicts.iter().any(|it| it.forceable) {
+        true => " To overwrite the later work, add --force.",
+        false => "",
+    };
     if ids.is_empty() {
-        return "Add --partial to take back what fits, or --force to overwrite the later work."
-            .to_owned();
+        return format!("To take back what fits, add --partial.{force}");
     }
-    let (later, list) = (
-        undo::records(&ids),
-        Vec::from_iter(ids.iter().map(i64::to_string)).join(","),
-    );
+    let list = Vec::from_iter(ids.iter().map(i64::to_string)).join(",");
+    let later = undo::records(&ids);
     format!(
-        "To take back {later} too, add --also {list}.\nTo keep that work and take back what fits, add --partial. To overwrite it, add --force."
+        "To take back {later} too, add --also {list}.\nTo keep that work and take back what fits, add --partial.{force}"
     )
 }
 

@@ -10,9 +10,11 @@ use crate::model::{Outcome, Record};
 // What the column `applied` of the table `undos` holds.
 /// It found nothing left to do.
 const IDLE: u8 = 0;
-/// It took back the record, or the last of it.
+
 const WHOLE: u8 = 1;
 const PART: u8 = 2;
+/// It took back what earlier ones had left.
+const REST: u8 = 3;
 
 #[derive(Clone, Default)]
 pub(super) struct Undos {
@@ -40,10 +42,14 @@ pub(super) fn rows(record: &Record) -> BTreeSet<(i64, u8)> {
         Outcome::Partial if portions.is_some() => PART,
         _ => return BTreeSet::new(),
     };
-    let parts = portions.unwrap_or_default().iter().filter(|it| !it.is_last);
-    let parts = BTreeSet::from_iter(parts.map(|it| it.record));
+    let portions = portions.unwrap_or_default().iter();
+    let portions = HashMap::<_, _>::from_iter(portions.map(|it| (it.record, it.is_last)));
+    let row = |id: &i64| match portions.get(id) {
+        Some(true) if applied != PART => (*id, REST),
+        Some(_) => (*id, PART),
+        None => (*id, applied),
+    };
     let earlier = record.intent.undoes.iter().filter(|&&id| id < record.id);
-    let row = |id: &i64| (*id, if parts.contains(id) { PART } else { applied });
     earlier.map(row).collect()
 }
 
@@ -77,7 +83,7 @@ impl Undone {
         let (mut found, mut lifted_at, mut part_lifted_at) = (Undos::default(), 0, 0);
         for &(undo, applied) in undos {
             match (self.0.get(&undo).and_then(|own| own.whole), applied) {
-                (Some(redo), PART) => part_lifted_at = part_lifted_at.max(redo),
+                (Some(redo), PART | REST) => part_lifted_at = part_lifted_at.max(redo),
                 (Some(redo), _) => lifted_at = lifted_at.max(redo),
                 // One that found nothing to do, because an earlier undo still held, falls with it.
                 (None, IDLE) if undo <= lifted_at => {}

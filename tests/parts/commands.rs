@@ -10,6 +10,9 @@ on_both_bridges!(
     a_conflict_names_the_record_in_its_way,
     a_part_of_what_was_made_anew_comes_back,
     an_agent_takes_back_a_part_of_its_own,
+    a_name_means_all_that_bear_it_and_a_number_one_line,
+    the_rest_finds_its_way_among_twins_and_after_an_ungrouping,
+    only_the_references_that_were_warned_of_are_broken,
 );
 
 fn write(rig: &Rig, agent: &mut Client, code: &str) -> String {
@@ -21,7 +24,7 @@ local park = Instance.new('Folder', workspace) park.Name = 'Park'
 for _, name in { 'Bench', 'Fountain', 'Statue' } do
     local model = Instance.new('Model', park) model.Name = name
     Instance.new('Part', model).Name = 'Base'
-    model.PrimaryPart = model.Base
+    model.WorldPivot, model.PrimaryPart = CFrame.identity, model.Base
 end
 local view = Instance.new('ObjectValue', park.Bench) view.Name, view.Value = 'View', park.Statue
 ";
@@ -43,7 +46,7 @@ fn one_model_comes_back_and_later_the_others(bridge: Bridge) {
     let gone = studio.dump();
     rig.refused(
         &["undo", "--except", "Workspace.Prak"],
-        "change nothing at Workspace.Prak",
+        "change nothing at `Workspace.Prak`",
     );
     rig.refused(
         &["undo", "--only", "bench"],
@@ -124,6 +127,8 @@ fn a_part_of_what_was_made_goes(bridge: Bridge) {
     );
     rig.ok(&["undo", &made]);
     studio.is(&before);
+    rig.ok(&["undo", &last.to_string()]);
+    assert_eq!(partly_undone_by(&rig, &made).0, None);
 }
 
 fn a_conflict_names_the_record_in_its_way(bridge: Bridge) {
@@ -149,7 +154,7 @@ fn a_conflict_names_the_record_in_its_way(bridge: Bridge) {
     let offer = format!("add --also {fix},{rename}.");
     for words in [
         &offer,
-        &format!("changed since, by record {fix}\n"),
+        &format!("changed since (see record {fix})\n"),
         &format!("Record {rename} is later work, by other"),
     ] {
         rig.refused(&["undo", &shop], words);
@@ -172,6 +177,7 @@ fn a_conflict_names_the_record_in_its_way(bridge: Bridge) {
 fn a_part_of_what_was_made_anew_comes_back(bridge: Bridge) {
     let (rig, mut studio, mut agent) = Rig::new(bridge).editing();
     studio.eval(PARK);
+    let before = studio.dump();
     let anew = "workspace.Park:Destroy() local park = Instance.new('Folder', workspace) park.Name = 'Park' Instance.new('Part', park)";
     write(&rig, &mut agent, anew);
     rig.ok(&["undo", "--only", "Workspace.Park.Fountain"]);
@@ -183,6 +189,14 @@ fn a_part_of_what_was_made_anew_comes_back(bridge: Bridge) {
     );
     rig.ok(&["undo", "--only", "Workspace.Park.Part"]);
     assert_eq!(studio.eval(IN_PARK), "Fountain");
+    rig.ok(&["undo"]);
+    studio.is(&before);
+
+    // In one call, one child takes the place of another of its name.
+    let lamp = "local it = workspace.Park:Clone() it.Bench.Base.Transparency = 0.5 workspace.Park:Destroy() it.Parent = workspace";
+    write(&rig, &mut agent, lamp);
+    rig.ok(&["undo", "--only", "Workspace.Park.Bench.Base"]);
+    studio.is(&before);
 }
 
 fn an_agent_takes_back_a_part_of_its_own(bridge: Bridge) {
@@ -199,8 +213,70 @@ fn an_agent_takes_back_a_part_of_its_own(bridge: Bridge) {
         json!({ "only": ["Workspace.Park.Bench"], "dry_run": true }),
     ));
     assert_eq!(studio.eval(IN_PARK), "Bench Fountain Statue");
+    let none = agent.call("undo", json!({ "only": [] }));
+    assert!(text(&none).contains("names no path"), "{none}");
     succeeded(agent.call("undo", json!({ "except": ["Workspace.Park.Statue"] })));
     assert_eq!(studio.eval(IN_PARK), "Statue");
     succeeded(agent.call("undo", json!({})));
+    studio.is(&before);
+}
+
+fn a_name_means_all_that_bear_it_and_a_number_one_line(bridge: Bridge) {
+    let (rig, mut studio, mut agent) = Rig::new(bridge).editing();
+    let trees = "local park = Instance.new('Folder', workspace) park.Name = 'Park'
+        for _, name in { 'Tree', 'Rock', 'Tree', 'Tree' } do Instance.new('IntValue', park).Name = name end";
+    let made = write(&rig, &mut agent, trees);
+    rig.ok(&["undo", &made, "--except", "Workspace.Park.Tree"]);
+    assert_eq!(studio.eval(IN_PARK), "Tree Tree Tree");
+
+    let numbered = "local all = workspace.Park:GetChildren() all[1]:Destroy() all[2].Value, all[3].Value = 2, 3";
+    let changed = write(&rig, &mut agent, numbered);
+    rig.ok(&["undo", &changed, "--only", "Workspace.Park.Tree#2"]);
+    let values =
+        "local all = workspace.Park:GetChildren() return `{#all}: {all[1].Value} {all[2].Value}`";
+    assert_eq!(studio.eval(values), "2: 2 0");
+}
+
+fn the_rest_finds_its_way_among_twins_and_after_an_ungrouping(bridge: Bridge) {
+    let (rig, mut studio, mut agent) = Rig::new(bridge).editing();
+    studio.eval(&format!("{PARK} Instance.new('Part', park.Statue).Name = 'Head' for _ = 1, 3 do Instance.new('Folder', park.Fountain) end"));
+    let before = studio.dump();
+    let ungroup = "local it = workspace.Park.Statue it.Base.Parent, it.Head.Parent = workspace, workspace it:Destroy()";
+    write(&rig, &mut agent, ungroup);
+    rig.ok(&["undo", "--only", "Workspace.Head"]);
+    rig.ok(&["undo"]);
+    assert_eq!(
+        studio.eval("return workspace.Park.Statue.PrimaryPart.Name"),
+        "Base"
+    );
+    studio.is(&before);
+
+    let clear = "for _, it in workspace.Park.Fountain:GetChildren() do if it:IsA('Folder') then it:Destroy() end end";
+    let cleared = write(&rig, &mut agent, clear);
+    rig.ok(&[
+        "undo",
+        &cleared,
+        "--only",
+        "Workspace.Park.Fountain.Folder#2",
+    ]);
+    let mut studio = rig.reopen(studio, &mut agent, &[]);
+    rig.ok(&["undo", &cleared, "--yes"]);
+    assert_eq!(
+        studio.eval("return #workspace.Park.Fountain:GetChildren()"),
+        "4"
+    );
+}
+
+fn only_the_references_that_were_warned_of_are_broken(bridge: Bridge) {
+    let (rig, mut studio, mut agent) = Rig::new(bridge).editing();
+    let made = write(&rig, &mut agent, PARK);
+    let mine = "workspace.Park.Bench.View.Value = nil Instance.new('ObjectValue', workspace).Value = workspace.Park.Statue";
+    let later = write(&rig, &mut agent, mine);
+    let before = studio.dump();
+    let undo = ["undo", &made, "--only", "Workspace.Park.Statue"];
+    rig.refused(
+        &undo,
+        &format!("has since been pointed at it (see record {later})"),
+    );
     studio.is(&before);
 }

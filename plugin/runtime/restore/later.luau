@@ -70,9 +70,16 @@ local function findUsers(step: Step, moved: { [any]: boolean })
 	end
 	local found = Pointers.into(step.plan.pointers, step.view, roots, moved)
 	for _, item in step.items.remove do
-		local others = {}
+		local others, excused = {}, {} :: { [string]: number }
+		-- An undo of some paths has warned of these.
+		for _, name in item.change.subtree.excused or {} do
+			excused[name] = (excused[name] or 0) + 1
+		end
 		for _, pointer in found[item.instance] or {} do
-			if not (own[pointer.holder] and own[pointer.holder][pointer.name]) then
+			local name = `{pointer.name} {View.read(step.view, pointer.holder, "Name")}`
+			if (excused[name] or 0) > 0 then
+				excused[name] -= 1
+			elseif not (own[pointer.holder] and own[pointer.holder][pointer.name]) then
 				table.insert(others, pointer)
 			end
 		end

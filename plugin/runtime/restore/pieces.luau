@@ -111,27 +111,27 @@ local function describeRemoved(state: State.State, copy: Copy, changes: { any })
 	end
 
 	local positions: { [Instance]: number } = {}
-	local staying: { [Instance]: { [string]: number } } = {}
+
 	local function count(parent: Instance)
 		local position = 0
-		staying[parent] = {}
+
 		for _, child in parent:GetChildren() do
 			position += if copy.roles[child] == "a" then 0 else 1
 			positions[child] = position
-			if copy.roles[child] == "s" then
-				staying[parent][child.Name] = (staying[parent][child.Name] or 0) + 1
-			end
 		end
 	end
 	for _, change in changes do
 		local subtree, root = change.subtree, change.subtree.original
 		change.target, subtree.links = name(root), {}
-		subtree.parent, subtree.namesakes, subtree.order = change.target.parent, whole.namesakes, whole.order
+		if subtree.astray then
+			continue
+		end
+		subtree.parent, subtree.order = change.target.parent, whole.order
 		if root ~= copy.members[1] then
 			if not positions[root] then
 				count(root.Parent)
 			end
-			subtree.namesakes, subtree.order = staying[root.Parent][root.Name] or 0, { was = positions[root] }
+			subtree.order = { was = positions[root] }
 		end
 	end
 

@@ -102,8 +102,10 @@ function Restore.step(plan: Plan, changes: { Receipt.Change }): { Item }
 	end
 	Changes.removeAll(step)
 	for _, item in items.create do
-		if item.instance and item.change.subtree.inherited then
-			Plan.bind(plan, item, item.instance, item.change.subtree.inherited)
+		-- What takes the place of its like gets the references that led to that.
+		local subtree = item.change.subtree
+		if item.instance and (subtree.inherited or subtree.piece) then
+			Plan.bind(plan, item, item.instance, subtree.inherited)
 			Changes.relink(step, item)
 		end
 	end

@@ -7,7 +7,7 @@ use super::range::are_of_one_place;
 use super::report::{Conflict, LaterRecord, Report};
 use crate::features::recorded::fold::Fold;
 use crate::features::recorded::touch::Touch;
-use crate::features::recorded::tree::Id;
+use crate::features::recorded::tree::{Id, Side};
 use crate::journal::{Filter, Journal, Summary, order};
 use crate::model::{Change, Field, Outcome};
 use crate::problem::Result;
@@ -111,15 +111,19 @@ fn writes_since(journal: &Journal, conflicts: &[Conflict]) -> Result<Vec<Summary
 /// Fills in the report's `later_records`, and those of its conflicts.
 pub(super) fn name(journal: &Journal, report: &mut Report) -> Result<()> {
     let rows = writes_since(journal, &report.conflicts)?;
-    let taken = HashSet::<i64>::from_iter(report.undoes.iter().copied());
+    let taken = HashSet::<i64>::from_iter(report.undoes.iter().copied().chain(report.record));
     let others = HashSet::<i64>::from_iter(
         rows.iter()
             .map(|row| row.id)
             .filter(|id| !taken.contains(id)),
     );
-    // An undo of later records has only put back what they found.
+    // An undo of later records has only put back what they found, and one of these is no work of its own.
     let stands = |row: &Summary| {
-        let is_return = !row.undoes.is_empty() && row.undoes.iter().all(|id| others.contains(id));
+        let is_return = !row.undoes.is_empty()
+            && row
+                .undoes
+                .iter()
+                .all(|id| others.contains(id) || taken.contains(id));
         others.contains(&row.id) && row.undone_by.is_none() && !is_return
     };
     let (mut fold, mut blocked, mut named) = (Fold::new(), Vec::new(), BTreeMap::new());
@@ -136,7 +140,13 @@ pub(super) fn name(journal: &Journal, report: &mut Report) -> Result<()> {
                 .first()
                 .filter(|_| !matches!(change, Change::Set { .. }))
                 .map(|it| it.parent);
-            let near = touch.ids().chain(parent).chain(touch.other);
+            let made = touch
+                .ids()
+                .filter(|_| matches!(change, Change::Create { .. }));
+            let pointees = made
+                .flat_map(|id| fold.tree.node(id).values.values())
+                .filter_map(|slot| fold.tree.pointee(&slot.now, Side::Now));
+            let near = touch.ids().chain(parent).chain(touch.other).chain(pointees);
             let near = near.filter_map(|id| watchers.get(&id)).flatten();
             for own in HashSet::<&usize>::from_iter(near)
                 .into_iter()

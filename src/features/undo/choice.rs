@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::features::recorded::tree::{Id, Side, Tree};
-use crate::model::{BridgeKind, ScriptPath};
+use crate::features::recorded::tree::{GAME, Id, Side, Tree};
+use crate::model::{BridgeKind, PathPattern};
 use crate::problem::{Problem, Result};
 
 /// So many paths are offered for one that is not found.
@@ -15,7 +15,7 @@ const MOST_OFFERED: usize = 5;
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum Choice {
-    /// Whatever had that path, or was inside it, at either end of the records.
+    /// What a diff lists under that path, or else what once had it. What was inside it at either end counts.
     Path(String),
     /// One line of a diff, with the lines beneath it.
     Entry { path: String, side: End },
@@ -40,71 +40,79 @@ pub(super) struct Marks {
     default: bool,
 }
 
-/// The nodes, by each way to write their paths.
 struct Paths<'a> {
     tree: &'a Tree,
-    bearers: HashMap<String, Vec<(Id, Side)>>,
+    /// Each node, by the path that a diff prints for it.
+    printed: HashMap<String, Vec<Id>>,
+}
+
+/// The side whose path a diff prints.
+fn listed(tree: &Tree, id: Id) -> Side {
+    match !tree.exists(id, Side::Now) && tree.exists(id, Side::Start) {
+        true => Side::Start,
+        false => Side::Now,
+    }
+}
+
+fn named(tree: &Tree) -> impl Iterator<Item = Id> {
+    tree.ids()
+        .filter(|&id| id != GAME && !tree.node(id).class.is_empty())
 }
 
 impl<'a> Paths<'a> {
     fn of(tree: &'a Tree) -> Self {
-        let mut bearers = HashMap::<_, Vec<_>>::new();
-        for id in tree.ids().filter(|&id| !tree.node(id).class.is_empty()) {
-            for side in [Side::Start, Side::Now] {
-                let path = tree.path(id, side);
-                if !path.path.is_empty() {
-                    for spelling in [path.to_string(), ScriptPath::of(&path).to_string()] {
-                        bearers.entry(spelling).or_default().push((id, side));
-                    }
-                }
-            }
+        let mut printed = HashMap::<_, Vec<_>>::new();
+        for id in named(tree).filter(|&id| tree.exists(id, listed(tree, id))) {
+            printed
+                .entry(tree.path(id, listed(tree, id)).to_string())
+                .or_default()
+                .push(id);
         }
-        Self { tree, bearers }
+        Self { tree, printed }
     }
 
     fn find(&self, choice: &Choice) -> Result<Vec<Id>> {
-        let (path, wanted) = match choice {
-            Choice::Path(path) => (path, None),
-            Choice::Entry {
-                path,
-                side: End::Start,
-            } => (path, Some(Side::Start)),
-            Choice::Entry {
-                path,
-                side: End::End,
-            } => (path, Some(Side::Now)),
-        };
-        let parsed = ScriptPath::parse(path, BridgeKind::Native);
-        let all =
-            (self.bearers.get(path)).or_else(|| self.bearers.get(&parsed.as_ref()?.to_string()));
-        let all = all.into_iter().flatten();
-        let all = all.filter(|(_, side)| wanted.is_none_or(|wanted| wanted == *side));
-        let (there, gone): (Vec<_>, _) = all.partition(|(id, side)| self.tree.exists(*id, *side));
-        // What has been removed goes by its last path, unless another has that now.
-        let found = if there.is_empty() && wanted.is_none() {
-            gone
-        } else {
-            there
-        };
+        let tree = self.tree;
+        let (Choice::Path(path) | Choice::Entry { path, .. }) = choice;
+        let mut found = self.printed.get(path).cloned().unwrap_or_default();
+        let pattern = PathPattern::parse(path, BridgeKind::Native);
+        match (choice, &pattern) {
+            (Choice::Entry { side, .. }, _) => {
+                found.retain(|&id| (listed(tree, id) == Side::Start) == (*side == End::Start));
+            }
+            (Choice::Path(_), Some(pattern)) => {
+                let is_at = |id, side| {
+                    tree.location(id, side)
+                        .is_some_and(|own| own.name == pattern.name())
+                        && pattern.matches(&tree.path(id, side))
+                };
+                let is_listed =
+                    |&id: &Id| tree.exists(id, listed(tree, id)) && is_at(id, listed(tree, id));
+                found.extend(named(tree).filter(is_listed));
+                if found.is_empty() {
+                    found.extend(
+                        named(tree).filter(|&id| is_at(id, Side::Start) || is_at(id, Side::Now)),
+                    );
+                }
+            }
+            (Choice::Path(_), None) => {}
+        }
         match found.is_empty() {
-            true => Err(self.not_found(path, parsed.as_ref().map_or(path, ScriptPath::name))),
-            false => Ok(found.into_iter().map(|&(id, _)| id).collect()),
+            true => Err(self.not_found(path, pattern.as_ref().map_or(path, PathPattern::name))),
+            false => Ok(found),
         }
     }
 
     fn not_found(&self, path: &str, name: &str) -> Problem {
         let tree = self.tree;
-        let alike = tree.ids().filter(|&id| {
-            let node = tree.node(id);
-            !node.class.is_empty() && node.now.name.eq_ignore_ascii_case(name)
-        });
-        let alike = alike.map(|id| tree.path(id, Side::Now).to_string());
+        let alike = named(tree).filter(|&id| tree.node(id).now.name.eq_ignore_ascii_case(name));
+        let alike = alike.map(|id| tree.path(id, listed(tree, id)).to_string());
         let hint = match Vec::from_iter(alike.take(MOST_OFFERED)).as_slice() {
-            [] => "A diff of them lists the paths that they change.".to_owned(),
+            [] => "`placeguard diff` lists the paths of a task.".to_owned(),
             paths => format!("Did you mean {}?", paths.join(" or ")),
         };
         Problem::new(format!(
-            "These records change nothing at {path}, so nothing was undone."
+            "These records change nothing at `{path}`, so nothing was undone."
         ))
         .hint(hint)
     }
@@ -133,8 +141,7 @@ impl Marks {
     /// The nearest path decides. Of two as near, the one that keeps it does.
     pub fn chosen(&self, tree: &Tree) -> HashSet<Id> {
         let is_chosen = |&id: &Id| {
-            let is_removed = !tree.exists(id, Side::Now) && tree.exists(id, Side::Start);
-            let listed = if is_removed { Side::Start } else { Side::Now };
+            let listed = listed(tree, id);
             let nearest = |side| {
                 tree.lineage(id, side)
                     .enumerate()

@@ -3,8 +3,11 @@
 //! An instance that is chosen has all of its changes taken back, in every record, and any other has none.
 //! Two things widen or narrow the choice: what comes back needs its parent, and so does what stays.
 
-use std::collections::{HashMap, HashSet};
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
+
+use serde_json::json;
 
 use super::choice::Marks;
 use super::dangling;
@@ -28,9 +31,11 @@ pub(super) struct Cut {
     /// The last record first. Of those that it leaves whole, there is none.
     pub steps: Vec<Step>,
     pub warnings: Vec<String>,
-    pub earlier: EarlierParts,
+    earlier: EarlierParts,
     /// Whether it leaves anything of its records out.
     pub is_part: bool,
+    /// Whether something that it was asked for stays, for the sake of what it holds.
+    is_held: bool,
 }
 
 /// A record, with what its changes concern.
@@ -51,7 +56,36 @@ struct Own<'a> {
 }
 
 impl Cut {
-    pub fn of(journal: &Journal, request: &Request, selection: &Selection) -> Result<Self> {
+    /// It may add the earlier undos of a record to the selection, if its rest cannot go without them.
+    pub fn of(journal: &Journal, request: &Request, selection: &mut Selection) -> Result<Self> {
+        let cut = Self::of_just(journal, request, selection)?;
+        if request.has_paths() || !cut.is_held {
+            return Ok(cut);
+        }
+        // A part has come back into an instance that is to be replaced. All of it goes then, and comes back with the rest.
+        let ids = HashSet::<i64>::from_iter(selection.records.iter().map(|it| it.id));
+        for id in cut
+            .earlier
+            .undos()
+            .into_iter()
+            .filter(|id| !ids.contains(id))
+        {
+            let undo = journal.existing(id)?;
+            if undo.intent.undoes.iter().any(|id| !ids.contains(id)) {
+                let cause = format!(
+                    "Record {id} has undone a part of this and of other records, and the rest cannot go alone."
+                );
+                return Err(Problem::new(cause).hint(format!("Undo {id} first.")));
+            }
+            selection.records.push(undo);
+        }
+        selection
+            .records
+            .sort_by_cached_key(|it| Reverse(order::position(journal, it.id).ok()));
+        Self::of_just(journal, request, selection)
+    }
+
+    fn of_just(journal: &Journal, request: &Request, selection: &Selection) -> Result<Self> {
         let earlier = EarlierParts::of(journal, &selection.records)?;
         let selected = HashSet::<i64>::from_iter(selection.records.iter().map(|it| it.id));
         let undone = |record: &Record| earlier.units(record.id, |undo| !selected.contains(&undo));
@@ -67,6 +101,7 @@ impl Cut {
                 warnings: Vec::new(),
                 earlier,
                 is_part: false,
+                is_held: false,
             });
         }
 
@@ -123,6 +158,7 @@ impl Cut {
             warnings,
             earlier,
             is_part: true,
+            is_held: !cutter.held.is_empty(),
         })
     }
 
@@ -193,12 +229,13 @@ impl Folded<'_> {
         })
     }
 
-    /// Takes back, on the seats, each member's part that `wanted` says. Gives those, by the position of the change.
+    /// Takes back, on the seats, each member's part that `wanted` says. Gives those by the position of the
+    /// change, and then the instances that cannot go, since something in them stays.
     fn reverse(
         &self,
         seats: &mut Seats,
         wanted: impl Fn(&Own, usize, Id) -> bool,
-    ) -> HashMap<usize, Vec<usize>> {
+    ) -> (HashMap<usize, Vec<usize>>, Vec<Id>) {
         let mut changes = Vec::from_iter(self.changes());
         // What was moved into a new instance leaves it first. What has replaced another makes room for it.
         changes.sort_by_key(|own| match own.change {
@@ -206,7 +243,7 @@ impl Folded<'_> {
             Change::Create { .. } => 1,
             Change::Remove { .. } => 2,
         });
-        let mut taken = HashMap::<_, Vec<_>>::new();
+        let (mut taken, mut blocked) = (HashMap::<_, Vec<_>>::new(), Vec::new());
         for own in &changes {
             let mut members = Vec::from_iter(own.touch.members.iter().enumerate());
             members.retain(|(at, member)| wanted(own, *at, member.instance.id));
@@ -222,7 +259,11 @@ impl Folded<'_> {
                     }
                     Change::Create { .. } if seats.is_empty(id) => seats.remove(id),
                     Change::Remove { .. } if !seats.has(id) => seats.restore(member),
-                    Change::Create { .. } | Change::Remove { .. } => continue,
+                    Change::Create { .. } => {
+                        blocked.push(id);
+                        continue;
+                    }
+                    Change::Remove { .. } => continue,
                 }
                 taken.entry(own.at).or_default().push(at);
             }
@@ -230,7 +271,7 @@ impl Folded<'_> {
         taken
             .values_mut()
             .for_each(|members| members.sort_unstable());
-        taken
+        (taken, blocked)
     }
 }
 
@@ -239,28 +280,21 @@ struct Cutter<'a> {
     seats: Seats,
     chosen: HashSet<Id>,
     /// Those that were chosen, and stay as they are for the sake of what they hold.
-    held: Vec<Id>,
+    held: BTreeSet<Id>,
     references: References<'a>,
-    /// Those that cannot move back, since an earlier undo has removed the parent that they passed through.
-    /// Each with the parent that it has instead.
+    /// Those whose way back leads through a parent that stays away, each with the parent that it has meanwhile.
     astray: HashMap<Id, Target>,
 }
 
 impl<'a> Cutter<'a> {
     fn new(tree: &'a Tree, records: &[Folded], mut chosen: HashSet<Id>) -> Self {
-        let (mut seats, mut parents) = (Seats::at_end(tree), HashMap::<_, Vec<_>>::new());
+        let mut seats = Seats::at_end(tree);
         let mut returned = HashSet::new();
         for record in records {
             record.reverse(&mut seats, |own, at, _| record.is_undone(own, at));
             for own in record.changes() {
                 for (at, member) in own.touch.members.iter().enumerate() {
                     returned.extend(record.is_undone(&own, at).then_some(member.instance.id));
-                    let former = own
-                        .touch
-                        .other
-                        .filter(|_| matches!(own.change, Change::Move { .. }));
-                    let all = parents.entry(member.instance.id).or_default();
-                    all.extend([member.parent].into_iter().chain(former));
                 }
             }
         }
@@ -278,16 +312,15 @@ impl<'a> Cutter<'a> {
                 .instance(id)
                 .is_some_and(|it| Some(it.generation) != start)
         };
-        let mut held = Vec::from_iter(
+        let held = BTreeSet::from_iter(
             holders
                 .into_iter()
                 .filter(|&id| is_new(id) && chosen.remove(&id)),
         );
-        held.sort_unstable();
 
         let mut open = Vec::from_iter(chosen.iter().copied());
         while let Some(id) = open.pop() {
-            let needed = parents.remove(&id).into_iter().flatten();
+            let needed = tree.node(id).start.as_ref().map(|it| it.parent);
             open.extend(needed.filter(|&parent| !seats.has(parent) && chosen.insert(parent)));
         }
         let references = References::of(tree, &seats, &chosen, &returned);
@@ -307,8 +340,21 @@ impl<'a> Cutter<'a> {
             let seated = own.touch.ids().map(|id| self.seats.instance(id));
             before.insert(own.at, Vec::from_iter(seated));
         }
+        let mut namesakes = HashMap::new();
+        for own in record
+            .changes()
+            .filter(|it| matches!(it.change, Change::Remove { .. }))
+        {
+            for member in &own.touch.members {
+                let parent = member.parent;
+                namesakes
+                    .entry(parent)
+                    .or_insert_with(|| self.seats.namesakes(self.tree, parent));
+            }
+        }
         let wanted = |own: &Own, at, id| chosen.contains(&id) && !record.is_undone(own, at);
-        let mut taken = record.reverse(&mut self.seats, wanted);
+        let (mut taken, blocked) = record.reverse(&mut self.seats, wanted);
+        self.held.extend(blocked);
         let mut changes = Vec::new();
         for own in record.changes() {
             let (Some(members), Some(seated)) = (taken.remove(&own.at), before.remove(&own.at))
@@ -337,19 +383,49 @@ impl<'a> Cutter<'a> {
                 return Err(self.uncut(record.record, &own));
             }
         }
+        let mut sets = Vec::new();
         for (change, source) in &mut changes {
             let root = source.members.as_ref().and_then(|it| it.first()).copied();
-            if let Some(touch) = record.touches.get(source.change)
-                && let Some(member) = touch.members.get(root.unwrap_or(0))
-            {
-                self.reroute(change, member.instance.id, touch.other);
+            let Some(touch) = record.touches.get(source.change) else {
+                continue;
+            };
+            let Some(member) = touch.members.get(root.unwrap_or(0)) else {
+                continue;
+            };
+            self.reroute(
+                change,
+                member.instance.id,
+                touch.other.unwrap_or(member.parent),
+            );
+            match change {
+                // The runtime takes any more of that name for this one, come back by other means.
+                Change::Create { subtree, .. } => {
+                    let now = namesakes
+                        .get(&member.parent)
+                        .and_then(|it| it.get(member.name.as_str()));
+                    let left = subtree.state.get("namesakes").and_then(|it| it.as_u64());
+                    subtree.state.insert(
+                        "namesakes".to_owned(),
+                        left.max(now.copied()).unwrap_or(0).into(),
+                    );
+                }
+                Change::Move { .. } if self.is_at_start(member.instance.id) => {
+                    let each = self.references.after_move(member.instance.id).into_iter();
+                    sets.extend(each.map(|set| (set, source.clone())));
+                }
+                _ => {}
             }
         }
+        changes.append(&mut sets);
         Ok(Step::of(record.record, changes))
     }
 
-    /// `home` is the parent that a move goes back to.
-    fn reroute(&mut self, change: &mut Change, id: Id, home: Option<Id>) {
+    fn is_at_start(&self, id: Id) -> bool {
+        self.seats.parent(id) == self.tree.node(id).start.as_ref().map(|it| it.parent)
+    }
+
+    /// `home` is the parent that it goes back to.
+    fn reroute(&mut self, change: &mut Change, id: Id, home: Id) {
         match change {
             Change::Move {
                 from, to, order, ..
@@ -357,10 +433,20 @@ impl<'a> Cutter<'a> {
                 if let Some(actual) = self.astray.remove(&id) {
                     *from = actual;
                 }
-                if home.is_some_and(|it| !self.seats.has(it)) {
+                if !self.seats.has(home) {
                     (*to, *order) = (from.clone(), None);
                     self.astray.insert(id, from.clone());
                 }
+            }
+            Change::Create { target, subtree } if !self.seats.has(home) => {
+                let service = Target {
+                    path: target.path.iter().take(1).cloned().collect(),
+                    handle: None,
+                };
+                subtree.state.remove("order");
+                subtree.state.insert("parent".to_owned(), json!(service));
+                subtree.state.insert("astray".to_owned(), true.into());
+                self.astray.insert(id, service);
             }
             Change::Remove { subtree, .. } if self.astray.remove(&id).is_some() => {
                 subtree.state.remove("parent");

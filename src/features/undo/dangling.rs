@@ -33,7 +33,7 @@ fn references(tree: &Tree, id: Id, side: Side) -> impl Iterator<Item = (&Field, 
         })
 }
 
-pub(super) fn held(tree: &Tree, ids: &[Id]) -> Vec<String> {
+pub(super) fn held(tree: &Tree, ids: &BTreeSet<Id>) -> Vec<String> {
     let sentence = |&id: &Id| {
         format!(
             "{} stays, because it holds something that stays.",
@@ -71,6 +71,14 @@ pub(super) fn warnings(
                 continue;
             };
             let fate = match (after.holds(to), before.holds(to)) {
+                // Its earlier self comes back, and the holder's earlier self has pointed at that.
+                (false, true)
+                    if after.instance(to.id).is_some_and(|it| {
+                        references(tree, holder, Side::Start).any(|own| own == (field, it))
+                    }) =>
+                {
+                    continue;
+                }
                 (false, true) => "goes",
                 (false, false) if is_chosen => "does not come back",
                 _ => continue,

@@ -1,7 +1,7 @@
 //! What other undos have taken back of a record already.
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::collections::{BTreeSet, HashMap};
 
 use crate::journal::Journal;
 use crate::model::{Outcome, Record, Units};
@@ -37,6 +37,10 @@ impl EarlierParts {
             }
         }
         Ok(Self(parts))
+    }
+
+    pub fn undos(&self) -> BTreeSet<i64> {
+        self.0.values().flatten().map(|(undo, _)| *undo).collect()
     }
 
     /// Those of the undos that `stays`.

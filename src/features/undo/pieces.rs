@@ -31,11 +31,8 @@ impl Pieces<'_> {
             self.references
                 .link(&mut subtree.state, self.touch, self.seats);
         }
-        if let Change::Remove { subtree, .. } = &mut change
-            && let Some(older) = subtree.state.get("pointers").and_then(Value::as_u64)
-        {
-            let all = older + self.references.count_into(self.touch.ids());
-            subtree.state.insert("pointers".to_owned(), all.into());
+        if let Change::Remove { subtree, .. } = &mut change {
+            self.references.excuse(&mut subtree.state, self.touch.ids());
         }
         change
     }
@@ -82,8 +79,9 @@ impl Pieces<'_> {
             "piece".to_owned(),
             json!({ "position": at + 1, "name": root.name }),
         );
-        let pointers = self.references.count_into(ids.map(|it| it.instance.id));
-        state.insert("pointers".to_owned(), pointers.into());
+        state.insert("pointers".to_owned(), 0.into());
+        self.references
+            .excuse(&mut state, ids.map(|it| it.instance.id));
         let subtree = Subtree {
             count: group.len() as u64,
             state,

@@ -149,7 +149,7 @@ impl Conflict {
         let work = String::from_iter(work.lines().map(|line| format!("  {line}\n")));
         let by = match self.later_records.as_slice() {
             [] => String::new(),
-            ids => format!(", by {}", records(ids)),
+            ids => format!(" (see {})", records(ids)),
         };
         plain(format!("{kind} at {target} (record {record}): {why}{by}"))
             + &diff.unwrap_or_default()
@@ -186,7 +186,7 @@ impl Report {
     pub fn answer(&self) -> Answer {
         let mut text = self.brief();
         if !self.later_records.is_empty() {
-            text += "If that later work is yours, add it to `ids` to take it back too. To keep it, name its paths in `except`.";
+            text += "If that later work is yours, add it to `ids` to take it back too. To keep it, put the path of the conflict in `except`.";
         }
         let mut result = ToolResult::text(text);
         result.is_error = !matches!(self.status, Status::Undone | Status::DryRun);

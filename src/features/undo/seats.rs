@@ -1,6 +1,6 @@
 //! Where each instance of a [`Tree`] is, while an undo of some of them goes back through the records.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::features::recorded::touch::Member;
 use crate::features::recorded::tree::{GAME, Id, Instance, Side, Tree};
@@ -9,7 +9,7 @@ use crate::features::recorded::tree::{GAME, Id, Instance, Side, Tree};
 pub(super) struct Seats {
     /// The parent and the generation of each that is in the place.
     seats: HashMap<Id, (Id, usize)>,
-    children: HashMap<Id, usize>,
+    children: HashMap<Id, HashSet<Id>>,
 }
 
 impl Seats {
@@ -51,12 +51,30 @@ impl Seats {
     }
 
     pub fn is_empty(&self, id: Id) -> bool {
-        self.children.get(&id).is_none_or(|&count| count == 0)
+        self.children.get(&id).is_none_or(HashSet::is_empty)
+    }
+
+    /// How many children of each name it has. One that has been renamed counts under its first name and its last.
+    pub fn namesakes<'a>(&self, tree: &'a Tree, parent: Id) -> HashMap<&'a str, u64> {
+        let mut counts = HashMap::new();
+        for node in self
+            .children
+            .get(&parent)
+            .into_iter()
+            .flatten()
+            .map(|&id| tree.node(id))
+        {
+            let first = node.start.as_ref().filter(|it| it.name != node.now.name);
+            for own in first.into_iter().chain([&node.now]) {
+                *counts.entry(own.name.as_str()).or_default() += 1;
+            }
+        }
+        counts
     }
 
     pub fn remove(&mut self, id: Id) {
         if let Some((parent, _)) = self.seats.remove(&id) {
-            self.children.entry(parent).and_modify(|count| *count -= 1);
+            self.children.entry(parent).or_default().remove(&id);
         }
     }
 
@@ -73,6 +91,6 @@ impl Seats {
     fn put(&mut self, Instance { id, generation }: Instance, parent: Id) {
         self.remove(id);
         self.seats.insert(id, (parent, generation));
-        *self.children.entry(parent).or_default() += 1;
+        self.children.entry(parent).or_default().insert(id);
     }
 }

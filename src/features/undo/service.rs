@@ -58,7 +58,7 @@ pub trait OutsideUndo: Send + Sync {
 #[serde(default)]
 struct Wanted {
     ids: Vec<i64>,
-    only: Vec<Choice>,
+    only: Option<Vec<Choice>>,
     except: Vec<Choice>,
 }
 
@@ -106,9 +106,12 @@ impl Undo {
         }
         let Wanted { ids, only, except } = serde_json::from_value(call.arguments().clone().into())
             .context("Unreadable arguments")?;
+        if only.as_ref().is_some_and(Vec::is_empty) {
+            return Err(Problem::new("`only` names no path, so nothing was undone."));
+        }
         let request = Request {
             ids,
-            only,
+            only: only.unwrap_or_default(),
             except,
             dry_run: asks_dry_run(call.arguments()),
             keys: call.caller.keys.clone(),
@@ -164,7 +167,7 @@ impl Undo {
         let (_bridge, open, is_certain) =
             open_place(&self.bridges, &selection.records, request).await?;
         let own = request.clone();
-        let cut = move |journal: &Journal| Ok((Cut::of(journal, &own, &selection)?, selection));
+        let cut = move |journal: &Journal| Ok((Cut::of(journal, &own, &mut selection)?, selection));
         let (cut, mut selection) = self.journal.run(cut).await?;
         let taken = BTreeSet::from_iter(cut.steps.iter().map(|step| step.record));
         selection

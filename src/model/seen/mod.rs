@@ -5,7 +5,7 @@ mod text;
 
 use std::collections::VecDeque;
 
-pub use self::path::ScriptPath;
+pub use self::path::{PathPattern, ScriptPath};
 pub use self::text::{Excerpt, Outline, SeenText};
 use super::{Change, Field};
 

@@ -18,6 +18,33 @@ impl ScriptPath {
 
     /// Roblox's bridge knows only dots, chrrxs also `["a.b"]`, and our own tools also `Door#2`.
     pub fn parse(path: &str, bridge: BridgeKind) -> Option<Self> {
+        let steps = PathPattern::parse(path, bridge)?.0.into_iter();
+        Some(Self(
+            steps
+                .map(|(name, position)| (name, position.unwrap_or(1)))
+                .collect(),
+        ))
+    }
+
+    pub fn name(&self) -> &str {
+        self.0.last().map_or("", |(name, _)| name)
+    }
+
+    pub fn is_within(&self, root: &Self) -> bool {
+        self.0.starts_with(&root.0)
+    }
+
+    pub fn steps(&self) -> impl Iterator<Item = (&str, u32)> {
+        self.0.iter().map(|(name, index)| (name.as_str(), *index))
+    }
+}
+
+/// A path in which a name with no number means all of the siblings that bear it.
+#[derive(Debug, Clone)]
+pub struct PathPattern(Vec<(String, Option<u32>)>);
+
+impl PathPattern {
+    pub fn parse(path: &str, bridge: BridgeKind) -> Option<Self> {
         let (mut steps, mut rest) = (Vec::new(), path);
         let has_brackets = bridge != BridgeKind::Official;
         while !rest.is_empty() {
@@ -31,8 +58,9 @@ impl ScriptPath {
             let numbered = bare
                 .rsplit_once('#')
                 .filter(|_| bridge == BridgeKind::Native);
-            let numbered = numbered.and_then(|(bare, number)| Some((bare, number.parse().ok()?)));
-            let (bare, position) = numbered.unwrap_or((bare, 1));
+            let numbered =
+                numbered.and_then(|(bare, number)| Some((bare, Some(number.parse().ok()?))));
+            let (bare, position) = numbered.unwrap_or((bare, None));
             name += bare;
             steps.push((name, position));
             rest = after.strip_prefix('.').unwrap_or(after);
@@ -51,12 +79,11 @@ impl ScriptPath {
         self.0.last().map_or("", |(name, _)| name)
     }
 
-    pub fn is_within(&self, root: &Self) -> bool {
-        self.0.starts_with(&root.0)
-    }
-
-    pub fn steps(&self) -> impl Iterator<Item = (&str, u32)> {
-        self.0.iter().map(|(name, index)| (name.as_str(), *index))
+    pub fn matches(&self, target: &Target) -> bool {
+        let is_alike = |((name, position), own): (&(String, Option<u32>), &Segment)| {
+            *name == own.name && position.is_none_or(|it| it == own.index)
+        };
+        self.0.len() == target.path.len() && self.0.iter().zip(&target.path).all(is_alike)
     }
 }
 
