@@ -1,34 +1,25 @@
-//! Cuts records down to the changes of some instances.
-//!
-//! An instance that is chosen has all of its changes taken back, in every record, and any other has none.
-//! Two things widen or narrow the choice: what comes back needs its parent, and so does what stays.
+//! How much of its records an undo takes: all, the rest of what is partly undone, or some paths.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, HashMap, HashSet};
-use std::ops::Range;
-
-use serde_json::json;
+use std::collections::HashSet;
 
 use super::choice::Marks;
+use super::cutter::Cutter;
 use super::dangling;
 use super::earlier::EarlierParts;
-use super::pieces::Pieces;
-use super::references::References;
+use super::folded::Folded;
 use super::report::Conflict;
 use super::request::Request;
-use super::seats::Seats;
 use super::select::Selection;
 use super::step::{Source, Step};
 use crate::features::recorded::fold::Fold;
-use crate::features::recorded::touch::Touch;
-use crate::features::recorded::tree::{Id, Side, Tree};
 use crate::journal::{Journal, order};
-use crate::model::{Change, Portion, Record, Target, Units};
+use crate::model::{Portion, Record, Units};
 use crate::problem::{Problem, Result};
 
 /// What an undo is to do.
 pub(super) struct Cut {
-    /// The last record first. Of those that it leaves whole, there is none.
+    /// The last record first. A record of which it takes nothing has none.
     pub steps: Vec<Step>,
     pub warnings: Vec<String>,
     earlier: EarlierParts,
@@ -36,23 +27,6 @@ pub(super) struct Cut {
     pub is_part: bool,
     /// Whether something that it was asked for stays, for the sake of what it holds.
     is_held: bool,
-}
-
-/// A record, with what its changes concern.
-struct Folded<'a> {
-    record: &'a Record,
-    touches: Vec<Touch>,
-    /// What an undo that is not among the records has taken back.
-    undone: Units,
-    is_selected: bool,
-}
-
-/// One change of such a record.
-struct Own<'a> {
-    at: usize,
-    change: &'a Change,
-    touch: &'a Touch,
-    units: Range<u64>,
 }
 
 impl Cut {
@@ -199,272 +173,5 @@ impl Cut {
             .zip(&self.steps)
             .filter_map(portion)
             .collect()
-    }
-}
-
-impl Folded<'_> {
-    /// In the order in which to take them back.
-    fn changes(&self) -> impl Iterator<Item = Own<'_>> {
-        let changes = &self.record.settlement.changes;
-        let each = changes
-            .iter()
-            .zip(&self.touches)
-            .zip(Units::of_each(changes))
-            .enumerate();
-        each.rev().map(|(at, ((change, touch), units))| Own {
-            at,
-            change,
-            touch,
-            units,
-        })
-    }
-
-    /// Whether that member's part in the change has been taken back before.
-    fn is_undone(&self, own: &Own, member: usize) -> bool {
-        let unit = own.units.start + member as u64;
-        self.undone.covers(&if own.touch.is_copied {
-            unit..unit + 1
-        } else {
-            own.units.clone()
-        })
-    }
-
-    /// Takes back, on the seats, each member's part that `wanted` says. Gives those by the position of the
-    /// change, and then the instances that cannot go, since something in them stays.
-    fn reverse(
-        &self,
-        seats: &mut Seats,
-        wanted: impl Fn(&Own, usize, Id) -> bool,
-    ) -> (HashMap<usize, Vec<usize>>, Vec<Id>) {
-        let mut changes = Vec::from_iter(self.changes());
-        // What was moved into a new instance leaves it first. What has replaced another makes room for it.
-        changes.sort_by_key(|own| match own.change {
-            Change::Set { .. } | Change::Move { .. } => 0,
-            Change::Create { .. } => 1,
-            Change::Remove { .. } => 2,
-        });
-        let (mut taken, mut blocked) = (HashMap::<_, Vec<_>>::new(), Vec::new());
-        for own in &changes {
-            let mut members = Vec::from_iter(own.touch.members.iter().enumerate());
-            members.retain(|(at, member)| wanted(own, *at, member.instance.id));
-            if matches!(own.change, Change::Create { .. }) {
-                members.reverse();
-            }
-            for (at, member) in members {
-                let id = member.instance.id;
-                match own.change {
-                    Change::Set { .. } => {}
-                    Change::Move { .. } => {
-                        seats.shift(id, own.touch.other.unwrap_or(member.parent))
-                    }
-                    Change::Create { .. } if seats.is_empty(id) => seats.remove(id),
-                    Change::Remove { .. } if !seats.has(id) => seats.restore(member),
-                    Change::Create { .. } => {
-                        blocked.push(id);
-                        continue;
-                    }
-                    Change::Remove { .. } => continue,
-                }
-                taken.entry(own.at).or_default().push(at);
-            }
-        }
-        taken
-            .values_mut()
-            .for_each(|members| members.sort_unstable());
-        (taken, blocked)
-    }
-}
-
-struct Cutter<'a> {
-    tree: &'a Tree,
-    seats: Seats,
-    chosen: HashSet<Id>,
-    /// Those that were chosen, and stay as they are for the sake of what they hold.
-    held: BTreeSet<Id>,
-    references: References<'a>,
-    /// Those whose way back leads through a parent that stays away, each with the parent that it has meanwhile.
-    astray: HashMap<Id, Target>,
-}
-
-impl<'a> Cutter<'a> {
-    fn new(tree: &'a Tree, records: &[Folded], mut chosen: HashSet<Id>) -> Self {
-        let mut seats = Seats::at_end(tree);
-        let mut returned = HashSet::new();
-        for record in records {
-            record.reverse(&mut seats, |own, at, _| record.is_undone(own, at));
-            for own in record.changes() {
-                for (at, member) in own.touch.members.iter().enumerate() {
-                    returned.extend(record.is_undone(&own, at).then_some(member.instance.id));
-                }
-            }
-        }
-
-        let mut holders = HashSet::new();
-        for id in seats.ids().filter(|id| !chosen.contains(id)) {
-            let mut above = seats.parent(id);
-            while let Some(parent) = above.filter(|&parent| holders.insert(parent)) {
-                above = seats.parent(parent);
-            }
-        }
-        let is_new = |id: Id| {
-            let start = tree.node(id).start.as_ref().map(|it| it.generation);
-            seats
-                .instance(id)
-                .is_some_and(|it| Some(it.generation) != start)
-        };
-        let held = BTreeSet::from_iter(
-            holders
-                .into_iter()
-                .filter(|&id| is_new(id) && chosen.remove(&id)),
-        );
-
-        let mut open = Vec::from_iter(chosen.iter().copied());
-        while let Some(id) = open.pop() {
-            let needed = tree.node(id).start.as_ref().map(|it| it.parent);
-            open.extend(needed.filter(|&parent| !seats.has(parent) && chosen.insert(parent)));
-        }
-        let references = References::of(tree, &seats, &chosen, &returned);
-        Self {
-            tree,
-            seats,
-            chosen,
-            held,
-            references,
-            astray: HashMap::new(),
-        }
-    }
-
-    fn step(&mut self, record: &Folded) -> Result<Step> {
-        let (before, chosen) = (&mut HashMap::new(), &self.chosen);
-        for own in record.changes() {
-            let seated = own.touch.ids().map(|id| self.seats.instance(id));
-            before.insert(own.at, Vec::from_iter(seated));
-        }
-        let mut namesakes = HashMap::new();
-        for own in record
-            .changes()
-            .filter(|it| matches!(it.change, Change::Remove { .. }))
-        {
-            for member in &own.touch.members {
-                let parent = member.parent;
-                namesakes
-                    .entry(parent)
-                    .or_insert_with(|| self.seats.namesakes(self.tree, parent));
-            }
-        }
-        let wanted = |own: &Own, at, id| chosen.contains(&id) && !record.is_undone(own, at);
-        let (mut taken, blocked) = record.reverse(&mut self.seats, wanted);
-        self.held.extend(blocked);
-        let mut changes = Vec::new();
-        for own in record.changes() {
-            let (Some(members), Some(seated)) = (taken.remove(&own.at), before.remove(&own.at))
-            else {
-                continue;
-            };
-            let pieces = Pieces {
-                tree: self.tree,
-                record: record.record,
-                change: own.change,
-                touch: own.touch,
-                seated: &seated,
-                seats: &self.seats,
-                references: &self.references,
-            };
-            let source = |members| Source {
-                change: own.at,
-                members,
-            };
-            if members.len() == own.touch.members.len() {
-                changes.push((pieces.whole(), source(None)));
-            } else if own.touch.is_copied {
-                let each = pieces.of(&members).into_iter();
-                changes.extend(each.map(|(change, members)| (change, source(Some(members)))));
-            } else {
-                return Err(self.uncut(record.record, &own));
-            }
-        }
-        let mut sets = Vec::new();
-        for (change, source) in &mut changes {
-            let root = source.members.as_ref().and_then(|it| it.first()).copied();
-            let Some(touch) = record.touches.get(source.change) else {
-                continue;
-            };
-            let Some(member) = touch.members.get(root.unwrap_or(0)) else {
-                continue;
-            };
-            self.reroute(
-                change,
-                member.instance.id,
-                touch.other.unwrap_or(member.parent),
-            );
-            match change {
-                // The runtime takes any more of that name for this one, come back by other means.
-                Change::Create { subtree, .. } => {
-                    let now = namesakes
-                        .get(&member.parent)
-                        .and_then(|it| it.get(member.name.as_str()));
-                    let left = subtree.state.get("namesakes").and_then(|it| it.as_u64());
-                    subtree.state.insert(
-                        "namesakes".to_owned(),
-                        left.max(now.copied()).unwrap_or(0).into(),
-                    );
-                }
-                Change::Move { .. } if self.is_at_start(member.instance.id) => {
-                    let each = self.references.after_move(member.instance.id).into_iter();
-                    sets.extend(each.map(|set| (set, source.clone())));
-                }
-                _ => {}
-            }
-        }
-        changes.append(&mut sets);
-        Ok(Step::of(record.record, changes))
-    }
-
-    fn is_at_start(&self, id: Id) -> bool {
-        self.seats.parent(id) == self.tree.node(id).start.as_ref().map(|it| it.parent)
-    }
-
-    /// `home` is the parent that it goes back to.
-    fn reroute(&mut self, change: &mut Change, id: Id, home: Id) {
-        match change {
-            Change::Move {
-                from, to, order, ..
-            } => {
-                if let Some(actual) = self.astray.remove(&id) {
-                    *from = actual;
-                }
-                if !self.seats.has(home) {
-                    (*to, *order) = (from.clone(), None);
-                    self.astray.insert(id, from.clone());
-                }
-            }
-            Change::Create { target, subtree } if !self.seats.has(home) => {
-                let service = Target {
-                    path: target.path.iter().take(1).cloned().collect(),
-                    handle: None,
-                };
-                subtree.state.remove("order");
-                subtree.state.insert("parent".to_owned(), json!(service));
-                subtree.state.insert("astray".to_owned(), true.into());
-                self.astray.insert(id, service);
-            }
-            Change::Remove { subtree, .. } if self.astray.remove(&id).is_some() => {
-                subtree.state.remove("parent");
-                subtree.state.insert("astray".to_owned(), true.into());
-            }
-            _ => {}
-        }
-    }
-
-    fn uncut(&self, record: &Record, own: &Own) -> Problem {
-        let root = own.touch.ids().next();
-        let path = root
-            .map(|id| self.tree.path(id, Side::Now).to_string())
-            .unwrap_or_default();
-        let cause = format!(
-            "Record {} has no whole copy of {path}, so a part of it cannot be taken back alone.",
-            record.id
-        );
-        Problem::new(cause).hint(format!("Choose all of {path}, or none of it."))
     }
 }
