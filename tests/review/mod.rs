@@ -1,6 +1,7 @@
 //! `diff`, `log` and `show`.
 
 mod commands;
+pub mod day;
 mod dump;
 mod random;
 mod stored;
