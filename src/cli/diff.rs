@@ -2,17 +2,15 @@
 
 use std::process::ExitCode;
 
-use super::review::{open, path, place_name};
+use super::review::{open, path};
 use super::stdout::{has_colour, json_line, print};
-use crate::features::review::{Detail, Diff, Gap, Look, Status, render};
+use crate::features::review::{Detail, Diff, Entry, Status};
 use crate::features::tasks::{self, Point};
 use crate::journal::Journal;
 use crate::journal::order::Position;
 use crate::model::ScriptPath;
 use crate::problem::{Problem, Result};
-use crate::text::{self, count};
-
-const MOST_IDS: usize = 8;
+use crate::text;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -86,13 +84,10 @@ fn of_task(
         return Ok(("so far".to_owned(), all));
     };
     let end = args.task.map_or(Position::END, |_| task.end);
-    let what = format!(
-        "task {} \"{}\" ({})",
-        task.number,
-        task.title,
-        text::when(task.time)
-    );
-    Ok((what, vec![Diff::of_task(journal, &task, end, only)?]))
+    Ok((
+        task.heading(),
+        vec![Diff::of_task(journal, &task, end, only)?],
+    ))
 }
 
 fn of_points(
@@ -122,63 +117,11 @@ fn of_points(
 }
 
 fn page(diff: &Diff, what: &str, detail: Detail, only: Option<&ScriptPath>) -> String {
-    let look = Look {
-        detail,
-        colour: has_colour(),
-        outside_of: if diff.left_out.is_empty() {
-            "placeguard"
-        } else {
-            "this task"
-        },
-    };
-    let body = match (diff.entries.is_empty(), only) {
-        (false, _) => render(&diff.entries, look),
-        (true, None) => "The records add up to no change.\n".to_owned(),
-        (true, Some(path)) => format!("No change to {}.\n", text::shown(&path.to_string())),
-    };
-    let mut notes = String::new();
-    for (gap, ids) in &diff.gaps {
-        let why = match gap {
-            Gap::Unrecorded => "Ran with no record of the changes",
-            Gap::Unknown => "Sent, and the outcome is not known",
-            Gap::Partial => "May have changed more than was recorded",
-            Gap::External => "Reached something outside the place",
-        };
-        notes += &format!("! {why}: {}.\n", records(ids));
+    let page = diff.page(what, detail, has_colour(), only);
+    let opens = |it: &Entry| it.complete && it.status != Status::Changed;
+    if detail != Detail::Normal || !diff.entries.iter().any(opens) {
+        return page;
     }
-    if !diff.undone.is_empty() {
-        notes += &format!(
-            "! Shown here, and undone since: {}.\n",
-            records(&diff.undone)
-        );
-    }
-    if !diff.left_out.is_empty() {
-        notes += &format!(
-            "! Left out, as the work of others: {}.\n",
-            records(&diff.left_out)
-        );
-    }
-    if detail == Detail::Normal
-        && diff
-            .entries
-            .iter()
-            .any(|it| it.complete && it.status != Status::Changed)
-    {
-        notes += "To see inside what was added or removed, add --only PATH.\n";
-    }
-    let (place, writes) = (place_name(diff.place.as_ref()), diff.records.len() as u64);
-    let gap = if notes.is_empty() { "" } else { "\n" };
-    format!(
-        "{place}, {what}: {}\n\n{body}{gap}{notes}",
-        count(writes, "write")
-    )
-}
-
-fn records(ids: &[i64]) -> String {
-    let listed = Vec::from_iter(ids.iter().take(MOST_IDS).map(i64::to_string)).join(", ");
-    match ids.len() {
-        1 => format!("record {listed}"),
-        ..=MOST_IDS => format!("records {listed}"),
-        all => format!("records {listed} and {} more", all - MOST_IDS),
-    }
+    let gap = if diff.remarks().is_empty() { "\n" } else { "" };
+    format!("{page}{gap}To see inside what was added or removed, add --only PATH.\n")
 }

@@ -2,9 +2,9 @@
 
 use std::process::ExitCode;
 
-use super::review::{Reach, open, path, place_name, truncation};
+use super::review::{open, path, place_name};
 use super::stdout::{json_line, print};
-use crate::features::review::{Event, History};
+use crate::features::review::{Event, History, Search};
 use crate::features::tasks::{self, Task};
 use crate::journal::Journal;
 use crate::journal::checkpoints::{self, Checkpoint};
@@ -13,16 +13,18 @@ use crate::text::{self, shown};
 
 const MOST_TASKS: usize = 20;
 
-/// Of what one record found changed.
-const MOST_NAMED: usize = 3;
-
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// An instance, like Workspace.Map.Door, or its name; with none, it lists the newest tasks
     path: Option<String>,
 
-    #[command(flatten)]
-    reach: Reach,
+    /// The Studio or place: its name, its place id or its id in `placeguard status`
+    #[arg(long, value_name = "NAME")]
+    studio: Option<String>,
+
+    /// List every task, and not only the newest
+    #[arg(long)]
+    all: bool,
 
     /// Print JSON: an object for each task, or one for the instance
     #[arg(long)]
@@ -31,7 +33,8 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<ExitCode> {
     let (path, journal) = (args.path.as_deref().map(path).transpose()?, open()?);
-    let history = path.map(|path| args.reach.search(&path).history(&journal));
+    let studio = args.studio.as_deref();
+    let history = (path.as_ref()).map(|path| Search { path, studio }.history(&journal));
     print(&match history.transpose()? {
         Some(history) if args.json => json_line(&history)?,
         Some(history) => events(&history),
@@ -41,16 +44,8 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 }
 
 fn tasks(journal: &Journal, args: &Args) -> Result<String> {
-    let limit = if args.reach.all {
-        usize::MAX
-    } else {
-        MOST_TASKS
-    };
-    let mut tasks = tasks::list(
-        journal,
-        limit.saturating_add(1),
-        args.reach.studio.as_deref(),
-    )?;
+    let limit = if args.all { usize::MAX } else { MOST_TASKS };
+    let mut tasks = tasks::list(journal, limit.saturating_add(1), args.studio.as_deref())?;
     let has_more = tasks.len() > limit;
     tasks.truncate(limit);
     if args.json {
@@ -113,32 +108,13 @@ fn events(history: &History) -> String {
             history.events.iter().flat_map(rows),
         ),
     };
-    let closing = history.truncated.then(|| truncation() + "\n");
-    format!("{heading}\n\n{table}{}", closing.unwrap_or_default())
+    format!("{heading}\n\n{table}")
 }
 
 /// Newest first, so what the record found comes below what it did.
 fn rows(event: &Event) -> impl Iterator<Item = [String; 4]> {
-    let undo = if event.undoes.is_empty() {
-        ""
-    } else {
-        "undo: "
-    };
-    let undone = event.undone_by.map(|by| format!(" (undone by {by})"));
-    let own = [
-        event.id.to_string(),
-        text::when(event.time),
-        shown(&event.client),
-        format!(
-            "{undo}{}{}",
-            event.changes.join("; "),
-            undone.unwrap_or_default()
-        ),
-    ];
-    let mut what = Vec::from_iter(event.outside.iter().take(MOST_NAMED).map(String::as_str));
-    what.extend(event.outside.get(MOST_NAMED).map(|_| "…"));
-    let found = format!("someone changed {} outside placeguard", what.join(", "));
-    let found = ["", "", "", &found].map(str::to_owned);
-    let own = (!event.changes.is_empty()).then_some(own);
-    own.into_iter().chain((!what.is_empty()).then_some(found))
+    let (when, client) = (text::when(event.time), shown(&event.client));
+    let own = (event.deed()).map(|deed| [event.id.to_string(), when, client, deed]);
+    let found = (event.finding()).map(|found| ["", "", "", &found].map(str::to_owned));
+    own.into_iter().chain(found)
 }

@@ -2,9 +2,9 @@
 
 use std::process::ExitCode;
 
-use super::review::{Reach, open, path, place_name, truncation};
+use super::review::{open, path, place_name};
 use super::stdout::{json_line, print};
-use crate::features::review::{Detail, Difference, Look, render};
+use crate::features::review::{Detail, Difference, Look, Search, render};
 use crate::features::tasks::Point;
 use crate::journal::order::Position;
 use crate::problem::Result;
@@ -19,8 +19,9 @@ pub struct Args {
     #[arg(long, value_name = "POINT")]
     at: Option<String>,
 
-    #[command(flatten)]
-    reach: Reach,
+    /// The Studio or place: its name, its place id or its id in `placeguard status`
+    #[arg(long, value_name = "NAME")]
+    studio: Option<String>,
 
     /// Print one JSON object
     #[arg(long)]
@@ -34,7 +35,11 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         Some(point) => point.parse::<Point>()?.resolve_end(&journal)?,
         None => Position::END,
     };
-    let snapshot = args.reach.search(&path).snapshot(&journal, point)?;
+    let search = Search {
+        path: &path,
+        studio: args.studio.as_deref(),
+    };
+    let snapshot = search.snapshot(&journal, point, !args.json)?;
     if args.json {
         print(&json_line(&snapshot)?)?;
         return Ok(ExitCode::SUCCESS);
@@ -68,9 +73,6 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     if snapshot.has_others {
         let place = place_name(snapshot.place.as_ref());
         eprintln!("note: This is in {place}. For another place, add --studio NAME.");
-    }
-    if snapshot.truncated {
-        eprintln!("note: {}", truncation());
     }
     Ok(ExitCode::SUCCESS)
 }

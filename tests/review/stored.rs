@@ -166,16 +166,12 @@ fn a_task_and_a_history_read_only_the_records_that_they_need() {
         2
     );
     let path = ScriptPath::parse("Workspace.Tree3", BridgeKind::Native).unwrap();
-    let history = |limit| {
-        Search {
-            path: &path,
-            studio: None,
-            limit,
-        }
-        .history(&journal)
+    let search = Search {
+        path: &path,
+        studio: None,
     };
-    assert!(history(2).unwrap().truncated);
-    assert!(history(usize::MAX).is_err());
+    assert_eq!(search.recent_history(&journal, 2).unwrap().events.len(), 1);
+    assert!(search.history(&journal).is_err());
 }
 
 #[test]

@@ -1,5 +1,8 @@
 //! The `history` tool: the journal as an agent reads it.
 
+mod records;
+mod work;
+
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
@@ -7,19 +10,27 @@ use serde::Deserialize;
 
 use crate::features::calls::{Served, Tool, describe_modes};
 use crate::home::Home;
-use crate::journal::{Filter, Journal, JournalWriter, Summary};
+use crate::journal::{Journal, JournalWriter};
 use crate::kernel::Routing;
-use crate::model::{Arguments, Record};
-use crate::problem::Result;
+use crate::model::Arguments;
+use crate::problem::{Context, Result};
 use crate::rpc::{Answer, ToolResult};
-use crate::text;
 
 const DEFAULT_LIMIT: usize = 20;
 /// Leaves room for the modes under the 8 KB past which some clients move a result to a file.
 const BUDGET: usize = 7000;
 
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum View {
+    Tasks,
+    Diff,
+}
+
 #[derive(Deserialize)]
 struct Query {
+    view: Option<View>,
+    path: Option<String>,
     id: Option<i64>,
     limit: Option<usize>,
     before: Option<i64>,
@@ -34,6 +45,16 @@ pub struct HistoryTool {
     pub journal: Arc<JournalWriter>,
 }
 
+impl HistoryTool {
+    /// On a connection of its own, since it may read many records, and no write should wait for that.
+    async fn review(&self, client: &str, query: Query) -> Result<String> {
+        let (home, client) = (self.home.clone(), client.to_owned());
+        let work = move || work::answer(&Journal::open(&home)?, &client, &query);
+        let answer = tokio::task::spawn_blocking(work).await;
+        answer.context("The journal cannot be read")?
+    }
+}
+
 impl Tool for HistoryTool {
     fn routing(&self, _: &Arguments) -> Routing {
         Routing {
@@ -44,95 +65,16 @@ impl Tool for HistoryTool {
 
     fn serve<'a>(&'a self, served: Served<'a>) -> BoxFuture<'a, Result<Answer>> {
         Box::pin(async move {
-            let query = served.call.parse()?;
-            let records = self
-                .journal
-                .run(move |journal| answer(journal, query))
-                .await?;
+            let query: Query = served.call.parse()?;
+            let records = match query.view.is_none() && query.path.is_none() {
+                true => (self.journal.run(move |it| records::answer(it, query))).await?,
+                false => {
+                    self.review(&served.call.checked.call().client, query)
+                        .await?
+                }
+            };
             let modes = describe_modes(&self.home, served.call.link()).await;
             Ok(ToolResult::text(format!("{}\n{modes}", records.trim_end())).close())
         })
     }
-}
-
-fn answer(journal: &Journal, query: Query) -> Result<String> {
-    if let Some(id) = query.id {
-        return Ok(detail(&journal.existing(id)?));
-    }
-    let limit = query.limit.unwrap_or(DEFAULT_LIMIT);
-    let rows = journal.list(&Filter {
-        since: query.since.as_deref().map(text::parse_since).transpose()?,
-        before_id: query.before,
-        hide_reads: query.tool.is_none(),
-        client: query.client,
-        tool: query.tool,
-        target: query.target,
-        limit: Some(limit + 1),
-        ..Filter::default()
-    })?;
-    let mut page = String::new();
-    for (index, row) in rows.iter().enumerate() {
-        let line = line(row);
-        if index == limit || page.len() + line.len() > BUDGET {
-            return Ok(format!(
-                "{page}There are more: pass before = {}.",
-                row.id + 1
-            ));
-        }
-        page.push_str(&line);
-    }
-    Ok(if page.is_empty() {
-        "No records.".to_owned()
-    } else {
-        page
-    })
-}
-
-fn line(row: &Summary) -> String {
-    let undo = row
-        .undone_by
-        .map_or(format!("undo {}", row.undoable), |by| {
-            format!("undone by {by}")
-        });
-    let Summary {
-        id,
-        client,
-        tool,
-        outcome,
-        summary,
-        ..
-    } = row;
-    let line = format!(
-        "{id} | {} | {client} | {tool} | {outcome} | {undo} | {summary}",
-        text::when(row.time)
-    );
-    format!("{}\n", text::shown(&line))
-}
-
-fn detail(record: &Record) -> String {
-    let (intent, settlement) = (&record.intent, &record.settlement);
-    let mut lines = vec![format!(
-        "Record {}: {} by {}, {}, undo {}.",
-        record.id, intent.tool, intent.client, settlement.outcome, settlement.undoable
-    )];
-    let request = |call| format!("It is a request of record {call}, which holds any changes.");
-    lines.extend(intent.resumes.map(request));
-    lines.extend(record.undone_by.map(|by| format!("Undone by record {by}.")));
-    lines.extend(
-        [&intent.reason, &settlement.error]
-            .into_iter()
-            .flatten()
-            .cloned(),
-    );
-    lines.extend(settlement.gaps.iter().cloned());
-    lines.push(text::changes(&settlement.changes, false));
-    let whole = text::mask(&lines.join("\n")).into_owned();
-    if whole.len() <= BUDGET {
-        return whole;
-    }
-    let (shown, _) = whole.split_at(whole.floor_char_boundary(BUDGET));
-    format!(
-        "{shown}\nThere is more: the user can run `placeguard audit show {}`.",
-        record.id
-    )
 }

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::fold::Fold;
 use super::net::{self, Entry};
 use super::writes::{self, Gap};
-use crate::features::tasks::Task;
+use crate::features::tasks::{self, Task};
 use crate::journal::order::Position;
 use crate::journal::{Journal, Summary};
 use crate::model::{Place, Record, ScriptPath};
@@ -19,9 +19,11 @@ pub struct Diff {
     pub place: Option<Place>,
     /// The writes that it is made of, in the order in which they ran.
     pub records: Vec<i64>,
-    /// Those of them that may have done more than `entries` show.
+    /// The numbers of the tasks that they are part of.
+    pub tasks: Vec<i64>,
+    /// Those of `records` that may have done more than `entries` show.
     pub gaps: BTreeMap<Gap, Vec<i64>>,
-    /// The writes to that place by others during a task, which its diff leaves out.
+    /// The writes to that place by others, which the diff of a task or of a client leaves out.
     pub left_out: Vec<i64>,
     /// Those of `records` that an undo which is not among them has taken back.
     pub undone: Vec<i64>,
@@ -39,6 +41,23 @@ impl Diff {
         let places = writes::by_place(writes::between(journal, stretch, studio)?);
         let each = places.iter().map(|rows| Self::of(journal, rows, only));
         each.collect()
+    }
+
+    /// As [`Self::between`] up to now, for one client's writes.
+    pub fn of_client(
+        journal: &Journal,
+        client: &str,
+        start: Position,
+        only: Option<&ScriptPath>,
+    ) -> Result<Vec<Self>> {
+        let mut diffs = Vec::new();
+        for rows in writes::by_place(writes::between(journal, (start, Position::END), None)?) {
+            let (own, others): (Vec<_>, _) = rows.into_iter().partition(|it| it.client == client);
+            if !own.is_empty() {
+                diffs.push(Self::of(journal, &own, only)?.leaving_out(&others));
+            }
+        }
+        Ok(diffs)
     }
 
     /// A write with no recorded changes is in no task. It counts here if the task's client made it
@@ -60,15 +79,19 @@ impl Diff {
             });
         others.retain(|row| session(&row.place) == session(&task.place));
         Ok(Self {
-            left_out: others.iter().map(|row| row.id).collect(),
             place: task.place.clone(),
-            ..Self::of(journal, &own, only)?
+            ..Self::of(journal, &own, only)?.leaving_out(&others)
         })
+    }
+
+    fn leaving_out(self, others: &[Summary]) -> Self {
+        let left_out = others.iter().map(|row| row.id).collect();
+        Self { left_out, ..self }
     }
 
     fn of(journal: &Journal, rows: &[Summary], only: Option<&ScriptPath>) -> Result<Self> {
         let (mut fold, mut gaps) = (Fold::new(), BTreeMap::<_, Vec<_>>::new());
-        writes::apply(&mut fold, journal, rows)?;
+        let foreign = writes::apply(&mut fold, journal, rows)?;
         for row in rows {
             if let Some(gap) = writes::gap(row) {
                 gaps.entry(gap).or_default().push(row.id);
@@ -76,13 +99,15 @@ impl Diff {
         }
         let ids = HashSet::<i64>::from_iter(rows.iter().map(|row| row.id));
         let undone = (rows.iter()).filter(|row| row.undone_by.is_some_and(|by| !ids.contains(&by)));
+        let records = Vec::from_iter(rows.iter().map(|row| row.id));
         Ok(Self {
             undone: undone.map(|row| row.id).collect(),
             place: rows.last().and_then(|row| row.place.clone()),
-            records: rows.iter().map(|row| row.id).collect(),
+            tasks: tasks::numbers(journal, &records)?,
+            records,
             gaps,
             left_out: Vec::new(),
-            entries: net::difference(&fold.tree, only),
+            entries: net::difference(&fold.tree, only, &foreign),
         })
     }
 }
@@ -92,5 +117,5 @@ pub fn of_record(record: &Record) -> Vec<Entry> {
     let mut fold = Fold::new();
     fold.apply(record, |_| ());
     fold.tree.renumber();
-    net::difference(&fold.tree, None)
+    net::difference(&fold.tree, None, &HashSet::new())
 }

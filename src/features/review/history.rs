@@ -1,7 +1,7 @@
 //! One instance over time: what happened to it, and how it was at a point.
 //!
 //! No index says what a subtree held or what it was called before, so both read the writes around
-//! their point, up to a limit.
+//! their point, and then all the rest unless those have settled it.
 
 use std::cmp::Reverse;
 
@@ -15,18 +15,24 @@ use super::{wording, writes};
 use crate::features::undo::redone;
 use crate::journal::order::{self, Position};
 use crate::journal::{Direction, Journal, Summary};
-use crate::model::{Change, Place, Record, ScriptPath, Target};
+use crate::model::{BridgeKind, Change, Field, Place, Record, ScriptPath, Target};
 use crate::problem::{Problem, Result};
 use crate::text;
 
 const MOST_SIMILAR: usize = 5;
 
-/// What to look for, and how far.
+/// Of what one record found changed.
+const MOST_NAMED: usize = 3;
+
+const CREATED: &str = "created";
+
+/// How many writes are read first, on each side of a point.
+const NEAREST: usize = 1_000;
+
+/// What to look for.
 pub struct Search<'a> {
     pub path: &'a ScriptPath,
     pub studio: Option<&'a str>,
-    /// How many writes it reads on each side of its point.
-    pub limit: usize,
 }
 
 #[derive(Debug, Serialize)]
@@ -36,8 +42,9 @@ pub struct History {
     pub path: String,
     /// Newest first.
     pub events: Vec<Event>,
-    /// Whether the journal has writes that were not read.
-    pub truncated: bool,
+    /// Whether older writes may tell of it too. Only [`Search::recent_history`] leaves any out.
+    #[serde(skip)]
+    pub is_cut: bool,
 }
 
 /// What one record did to an instance or inside it.
@@ -54,6 +61,31 @@ pub struct Event {
     pub outside: Vec<String>,
 }
 
+impl Event {
+    /// What it did, in one line.
+    pub fn deed(&self) -> Option<String> {
+        let undo = if self.undoes.is_empty() { "" } else { "undo: " };
+        let undone = self.undone_by.map(|by| format!(" (undone by {by})"));
+        let (changes, undone) = (self.changes.join("; "), undone.unwrap_or_default());
+        (!changes.is_empty()).then(|| format!("{undo}{changes}{undone}"))
+    }
+
+    /// What it found, in one line.
+    pub fn finding(&self) -> Option<String> {
+        let mut what = Vec::from_iter(self.outside.iter().take(MOST_NAMED).map(String::as_str));
+        what.extend(self.outside.get(MOST_NAMED).map(|_| "…"));
+        (!what.is_empty())
+            .then(|| format!("someone changed {} outside placeguard", what.join(", ")))
+    }
+
+    /// Whether the instance began with it.
+    fn is_origin(&self) -> bool {
+        self.changes
+            .first()
+            .is_some_and(|it| it.starts_with(CREATED))
+    }
+}
+
 #[derive(Debug, Serialize)]
 pub struct Snapshot {
     pub place: Option<Place>,
@@ -61,7 +93,17 @@ pub struct Snapshot {
     /// Whether other places have been written too.
     #[serde(skip)]
     pub has_others: bool,
-    pub truncated: bool,
+}
+
+/// A path as a person or an agent has typed it.
+pub fn path(typed: &str) -> Result<ScriptPath> {
+    ScriptPath::parse(typed.trim(), BridgeKind::Native).ok_or_else(|| {
+        Problem::new(format!(
+            "`{}` is not the path of an instance.",
+            text::shown(typed)
+        ))
+        .hint("Write it like Workspace.Map.Door, Workspace.Door#2 or 'Workspace[\"v1.2\"]'.")
+    })
 }
 
 /// The position that lies `limit` writes from record `id`, unless the journal ends before that.
@@ -76,18 +118,13 @@ fn edge(
 }
 
 impl Search<'_> {
-    fn not_found(&self, when: &str, truncated: bool, similar: Vec<String>) -> Problem {
+    fn not_found(&self, when: &str, similar: &[String]) -> Problem {
         let path = text::shown(&self.path.to_string());
-        let among = match truncated {
-            true => format!("None of the nearest {} writes", self.limit),
-            false => "No record".to_owned(),
+        let hint = match similar {
+            [] => "The journal knows only what has been changed through placeguard. Write the path from its service, like Workspace.Map.Door.".to_owned(),
+            _ => format!("Records know {}.", text::shown(&similar.join(", "))),
         };
-        let hint = match (similar.is_empty(), truncated) {
-            (false, _) => format!("Records know {}.", text::shown(&similar.join(", "))),
-            (true, true) => "Add --all to read every write.".to_owned(),
-            (true, false) => "The journal knows only what has been changed through placeguard. Write the path from its service, like Workspace.Map.Door.".to_owned(),
-        };
-        Problem::new(format!("{among} tells of {path}{when}.")).hint(hint)
+        Problem::new(format!("No record tells of {path}{when}.")).hint(hint)
     }
 
     /// What has or had its name, in any letter case.
@@ -123,10 +160,26 @@ impl Search<'_> {
 
     /// Of what has that path now, or else had it last.
     pub fn history(&self, journal: &Journal) -> Result<History> {
-        let start = edge(journal, i64::MAX, Direction::Older, self.limit)?;
+        if let Some(start) = edge(journal, i64::MAX, Direction::Older, NEAREST)?
+            && let Ok(history) = self.history_after(journal, Some(start))
+            && !history.is_cut
+        {
+            return Ok(history);
+        }
+        self.history_after(journal, None)
+    }
+
+    /// As [`Self::history`], by the newest `limit` writes alone.
+    pub fn recent_history(&self, journal: &Journal, limit: usize) -> Result<History> {
+        let start = edge(journal, i64::MAX, Direction::Older, limit)?;
+        self.history_after(journal, start)
+    }
+
+    fn history_after(&self, journal: &Journal, start: Option<Position>) -> Result<History> {
         let stretch = (start.unwrap_or_default(), Position::END);
         let mut similar = Vec::new();
-        for mut rows in writes::by_place(writes::between(journal, stretch, self.studio)?) {
+        let places = writes::by_place(writes::between(journal, stretch, self.studio)?);
+        for (rank, mut rows) in places.into_iter().enumerate() {
             rows.retain(writes::has_changes);
             let (mut fold, mut found) = (Fold::new(), None);
             for row in &rows {
@@ -142,23 +195,51 @@ impl Search<'_> {
                 similar.extend(self.similar(tree));
                 continue;
             };
+            let events = Subject { id, whole: tree }.events(journal, &rows)?;
+            // Older writes may know it, another of its name, or that path in a place that comes first.
+            let is_whole =
+                events.last().is_some_and(Event::is_origin) && found.is_some() && rank == 0;
             return Ok(History {
                 place: rows.last().and_then(|row| row.place.clone()),
                 path: tree.path(id, Side::Now).to_string(),
-                events: Subject { id, whole: tree }.events(journal, &rows)?,
-                truncated: start.is_some(),
+                events,
+                is_cut: start.is_some() && !is_whole,
             });
         }
-        Err(self.not_found("", start.is_some(), similar))
+        let when = start.map_or("", |_| " lately");
+        Err(self.not_found(when, &similar))
     }
 
     /// The writes up to `point` say how they left it, and those after it how they found it.
-    pub fn snapshot(&self, journal: &Journal, point: Position) -> Result<Snapshot> {
+    /// If `wants_text`, a script may come with nothing but its text.
+    pub fn snapshot(
+        &self,
+        journal: &Journal,
+        point: Position,
+        wants_text: bool,
+    ) -> Result<Snapshot> {
         let next = order::first_id_after(journal, point)?.unwrap_or(i64::MAX);
-        let start = edge(journal, next, Direction::Older, self.limit)?;
-        let end = edge(journal, next, Direction::Newer, self.limit)?;
-        let stretch = (start.unwrap_or_default(), end.unwrap_or(Position::END));
-        let (truncated, mut similar, mut is_known) = (start.or(end).is_some(), Vec::new(), false);
+        let start = edge(journal, next, Direction::Older, NEAREST)?;
+        let end = edge(journal, next, Direction::Newer, NEAREST)?;
+        let near = (start.unwrap_or_default(), end.unwrap_or(Position::END));
+        if start.or(end).is_some()
+            && let Ok((snapshot, true)) = self.snapshot_within(journal, near, point, wants_text)
+        {
+            return Ok(snapshot);
+        }
+        let all = (Position::default(), Position::END);
+        Ok(self.snapshot_within(journal, all, point, wants_text)?.0)
+    }
+
+    /// Also says whether the writes before the point have left nothing for older ones to tell.
+    fn snapshot_within(
+        &self,
+        journal: &Journal,
+        stretch: (Position, Position),
+        point: Position,
+        wants_text: bool,
+    ) -> Result<(Snapshot, bool)> {
+        let (mut similar, mut is_known) = (Vec::new(), false);
         let is_earlier =
             |row: &Summary| order::position(journal, row.id).is_ok_and(|it| it <= point);
         let mut places = writes::by_place(writes::between(journal, stretch, self.studio)?);
@@ -168,19 +249,20 @@ impl Search<'_> {
             Reverse(last.and_then(|row| order::position(journal, row.id).ok()))
         });
         let has_others = places.len() > 1;
-        for rows in places {
+        for (rank, rows) in places.into_iter().enumerate() {
             let (earlier, later) = rows.split_at(rows.partition_point(is_earlier));
             let mut fold = Fold::new();
             writes::apply(&mut fold, journal, earlier)?;
             fold.tree.restart();
+            let is_settled = rank == 0 && is_settled(&fold.tree, self.path, wants_text);
             writes::apply(&mut fold, journal, later)?;
             if let Some(id) = net::bearers(&fold.tree, self.path, Side::Start).next() {
-                return Ok(Snapshot {
+                let snapshot = Snapshot {
                     place: rows.last().and_then(|row| row.place.clone()),
                     entries: net::snapshot(&fold.tree, id),
                     has_others,
-                    truncated,
-                });
+                };
+                return Ok((snapshot, is_settled));
             }
             is_known |= net::bearers(&fold.tree, self.path, Side::Now)
                 .next()
@@ -194,8 +276,18 @@ impl Search<'_> {
             );
             return Err(Problem::new(cause).hint("`placeguard log PATH` says when there was."));
         }
-        Err(self.not_found(" at that point", truncated, similar))
+        Err(self.not_found(" at that point", &similar))
     }
+}
+
+/// Whether the tree has all that there is to know of what has that path.
+fn is_settled(tree: &Tree, path: &ScriptPath, wants_text: bool) -> bool {
+    tree.find(path).is_some_and(|root| {
+        let is_within = |id: &Id| tree.lineage(*id, Side::Now).any(|it| it == root);
+        let mut nodes = tree.ids().filter(is_within).map(|id| tree.node(id));
+        (wants_text && tree.node(root).values.contains_key(&Field::Source))
+            || nodes.all(|node| node.has_all_values && node.has_all_children)
+    })
 }
 
 /// An instance in the tree that all the records give. A second fold gives its nodes the same ids.
@@ -275,7 +367,7 @@ fn deeds(record: &Record, before: Option<&Target>, after: Option<&Target>) -> Ve
     let is_creation = |it: &Change| matches!(it, Change::Create { .. });
     let is_removal = |it: &Change| matches!(it, Change::Remove { .. });
     let made = if record.intent.undoes.is_empty() {
-        "created"
+        CREATED
     } else {
         "brought back"
     };

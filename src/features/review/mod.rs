@@ -9,6 +9,7 @@ mod diff;
 mod fold;
 mod history;
 mod net;
+mod page;
 mod render;
 mod tree;
 mod values;
@@ -16,7 +17,8 @@ mod wording;
 mod writes;
 
 pub use diff::{Diff, of_record};
-pub use history::{Event, History, Search, Snapshot};
+pub use history::{Event, History, Search, Snapshot, path};
 pub use net::{Difference, Entry, Status};
+pub use page::{Remark, records};
 pub use render::{Detail, Look, render};
 pub use writes::Gap;

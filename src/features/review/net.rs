@@ -43,6 +43,9 @@ pub struct Entry {
     pub replaced: bool,
     /// It came, went or moved in no record.
     pub outside: bool,
+    /// It was removed, but was not there at the start: someone else had put it there since. Its
+    /// `path` is the last that it had.
+    pub foreign: bool,
     /// Whether a copy told all of its values. Those that have their default are then left out.
     pub complete: bool,
     /// How many instances it held, if the journal has no whole copy of them.
@@ -84,8 +87,13 @@ pub(super) fn bearers(tree: &Tree, path: &ScriptPath, side: Side) -> impl Iterat
     })
 }
 
-/// All that differs, or what is or was within `only`.
-pub(super) fn difference(tree: &Tree, only: Option<&ScriptPath>) -> Vec<Entry> {
+/// All that differs, or what is or was within `only`. What someone else has put there is `foreign`:
+/// its removal is a loss, although neither side has it.
+pub(super) fn difference(
+    tree: &Tree,
+    only: Option<&ScriptPath>,
+    foreign: &HashSet<Id>,
+) -> Vec<Entry> {
     let sides = [Side::Start, Side::Now];
     let roots = only.map(|path| {
         let found = sides.iter().flat_map(|&side| bearers(tree, path, side));
@@ -96,7 +104,9 @@ pub(super) fn difference(tree: &Tree, only: Option<&ScriptPath>) -> Vec<Entry> {
         let is_meant = (roots.as_ref()).is_none_or(|roots| lineage.any(|it| roots.contains(&it)));
         match sides.map(|side| tree.exists(id, side)) {
             _ if !is_meant => None,
-            [false, false] => None,
+            [false, false] => (tree.lineage(id, Side::Now))
+                .any(|it| foreign.contains(&it))
+                .then_some(Status::Removed),
             [false, true] => Some(Status::Added),
             [true, false] => Some(Status::Removed),
             [true, true] => Some(Status::Changed),
@@ -111,8 +121,10 @@ pub(super) fn snapshot(tree: &Tree, root: Id) -> Vec<Entry> {
     listed(tree, |id| is_within(id).then_some(Status::Present))
 }
 
-fn side_of(status: Status) -> Side {
+/// The side that says where it is.
+fn side_of(tree: &Tree, id: Id, status: Status) -> Side {
     match status {
+        _ if !tree.exists(id, Side::Start) => Side::Now,
         Status::Added | Status::Changed => Side::Now,
         Status::Removed | Status::Present => Side::Start,
     }
@@ -123,7 +135,9 @@ fn listed(tree: &Tree, status: impl Fn(Id) -> Option<Status>) -> Vec<Entry> {
     let statuses = BTreeMap::from_iter(named.filter_map(|id| Some((id, status(id)?))));
     let (mut roots, mut children) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
     for (&id, &status) in &statuses {
-        let parent = tree.location(id, side_of(status)).map(|own| own.parent);
+        let parent = tree
+            .location(id, side_of(tree, id, status))
+            .map(|own| own.parent);
         match parent.filter(|it| status != Status::Changed && statuses.get(it) == Some(&status)) {
             Some(parent) => children.entry(parent).or_default().push(id),
             None => roots.extend(entry(tree, id, status, 0).map(|entry| (entry, id))),
@@ -187,7 +201,7 @@ fn differences(tree: &Tree, id: Id, status: Status) -> Vec<Difference> {
         (!is_unremarkable).then(|| Difference {
             field: field.clone(),
             before: (status != Status::Added).then(|| of(start)),
-            after: (side_of(status) == Side::Now).then(|| of(now)),
+            after: matches!(status, Status::Added | Status::Changed).then(|| of(now)),
             outside: slot.outside,
         })
     });
@@ -196,7 +210,7 @@ fn differences(tree: &Tree, id: Id, status: Status) -> Vec<Difference> {
 
 /// `None` if nothing about it has changed.
 fn entry(tree: &Tree, id: Id, status: Status, depth: usize) -> Option<Entry> {
-    let (node, side) = (tree.node(id), side_of(status));
+    let (node, side) = (tree.node(id), side_of(tree, id, status));
     let own = tree.location(id, side)?;
     let start = node.start.as_ref().filter(|_| status == Status::Changed);
     let former_parent = start.map(|it| it.parent).filter(|it| *it != own.parent);
@@ -231,6 +245,7 @@ fn entry(tree: &Tree, id: Id, status: Status, depth: usize) -> Option<Entry> {
         reordered,
         replaced,
         outside: node.outside,
+        foreign: status == Status::Removed && side == Side::Now,
         complete: node.has_all_values,
         uncopied: node.uncopied.filter(|_| status != Status::Changed),
         values,

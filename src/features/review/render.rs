@@ -249,6 +249,10 @@ impl Page {
         let mut fields = Vec::from_iter(fields.map(|it| wording::label(&it.field)));
         fields.dedup();
         match entry.outside {
+            true if entry.foreign => Some(format!(
+                "someone put this there outside {}",
+                self.look.outside_of
+            )),
             true => Some(self.outside("this")),
             false => (!fields.is_empty()).then(|| self.outside(&fields.join(", "))),
         }

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use serde::Serialize;
 
 use super::fold::Fold;
+use super::tree::{Id, Side};
 use crate::features::undo::are_of_one_place;
 use crate::features::undo::redone::{self, Redone};
 use crate::journal::order::{self, Position};
@@ -94,9 +95,10 @@ pub(super) fn by_place(rows: Vec<Summary>) -> Vec<Vec<Summary>> {
     places
 }
 
-/// Applies them, but for those that a crash lost and a redo among them stands for.
-pub(super) fn apply(fold: &mut Fold, journal: &Journal, rows: &[Summary]) -> Result<()> {
-    let mut lost = HashSet::new();
+/// Applies them, but for those that a crash lost and a redo among them stands for. It gives the
+/// instances that they found where they had left none: someone else has put those there.
+pub(super) fn apply(fold: &mut Fold, journal: &Journal, rows: &[Summary]) -> Result<HashSet<Id>> {
+    let (mut lost, mut foreign) = (HashSet::new(), HashSet::new());
     for redo in rows
         .iter()
         .filter(|it| it.tool == redone::TOOL && has_changes(it))
@@ -111,8 +113,18 @@ pub(super) fn apply(fold: &mut Fold, journal: &Journal, rows: &[Summary]) -> Res
         .iter()
         .filter(|it| has_changes(it) && !lost.contains(&it.id))
     {
+        let known = fold.tree.ids().next_back();
         fold.apply(&journal.existing(row.id)?, |_| ());
+        let surprises = std::mem::take(&mut fold.tree.surprises);
+        for (id, _) in surprises.into_iter().filter(|(_, field)| field.is_none()) {
+            if Some(id) > known {
+                foreign.insert(id);
+            } else if !fold.tree.exists(id, Side::Now) {
+                // They have taken it away again.
+                foreign.remove(&id);
+            }
+        }
     }
     fold.tree.renumber();
-    Ok(())
+    Ok(foreign)
 }

@@ -4,6 +4,6 @@ mod grouping;
 mod point;
 mod task;
 
-pub use grouping::{find, latest, list};
+pub use grouping::{find, holding, latest, list, numbers, of_client};
 pub use point::{Point, checkpoint};
 pub use task::Task;

@@ -34,12 +34,14 @@ pub struct Task {
 }
 
 impl Task {
+    /// Like `task 40 "Add a shop" (14:02:10)`.
+    pub fn heading(&self) -> String {
+        let when = text::when(self.time);
+        format!("task {} \"{}\" ({when})", self.number, self.title)
+    }
+
     pub(super) fn of(journal: &Journal, writes: &[WriteRow]) -> Result<Self> {
-        let placed = writes
-            .iter()
-            .map(|write| Ok((order::position(journal, write.id)?, write)));
-        let mut placed: Vec<_> = placed.collect::<Result<_>>()?;
-        placed.sort_unstable_by_key(|(position, _)| *position);
+        let placed = in_order(journal, writes)?;
         let (Some(&(start, first)), Some(&(end, _))) = (placed.first(), placed.last()) else {
             return Err(Problem::new("A task has no writes."));
         };
@@ -62,6 +64,19 @@ impl Task {
             end,
         })
     }
+}
+
+/// The first to have run first.
+pub(super) fn in_order<'a>(
+    journal: &Journal,
+    writes: &'a [WriteRow],
+) -> Result<Vec<(Position, &'a WriteRow)>> {
+    let placed = writes
+        .iter()
+        .map(|write| Ok((order::position(journal, write.id)?, write)));
+    let mut placed: Vec<_> = placed.collect::<Result<_>>()?;
+    placed.sort_unstable_by_key(|(position, _)| *position);
+    Ok(placed)
 }
 
 fn title(journal: &Journal, ids: &[i64]) -> Result<String> {

@@ -1,0 +1,87 @@
+//! A diff as a page of text: its heading, its entries, and what must be said beside them.
+
+use serde::Serialize;
+
+use super::diff::Diff;
+use super::render::{Detail, Look, render};
+use super::writes::Gap;
+use crate::model::ScriptPath;
+use crate::text::{count, shown};
+
+const MOST_IDS: usize = 8;
+
+/// Why the entries are not the whole story of those records.
+#[derive(Debug, Serialize)]
+pub struct Remark {
+    pub words: &'static str,
+    pub records: Vec<i64>,
+}
+
+impl Diff {
+    /// Like "3 tasks, 11 writes".
+    pub fn extent(&self) -> String {
+        let writes = count(self.records.len() as u64, "write");
+        match self.tasks.len() {
+            ..2 => writes,
+            several => format!("{several} tasks, {writes}"),
+        }
+    }
+
+    pub fn remarks(&self) -> Vec<Remark> {
+        let gaps = self.gaps.iter().map(|(gap, ids)| match gap {
+            Gap::Unrecorded => ("Ran with no record of the changes", ids),
+            Gap::Unknown => ("Sent, and the outcome is not known", ids),
+            Gap::Partial => ("May have changed more than was recorded", ids),
+            Gap::External => ("Reached something outside the place", ids),
+        });
+        let all = gaps.chain([
+            ("Shown here, and undone since", &self.undone),
+            ("Left out, as the work of others", &self.left_out),
+        ]);
+        let remark = |(words, ids): (_, &Vec<_>)| Remark {
+            words,
+            records: ids.clone(),
+        };
+        all.filter(|(_, ids)| !ids.is_empty()).map(remark).collect()
+    }
+
+    /// `what` reads like `since "before-shop"`, and `only` is the path that the diff was made for.
+    pub fn page(
+        &self,
+        what: &str,
+        detail: Detail,
+        colour: bool,
+        only: Option<&ScriptPath>,
+    ) -> String {
+        let outside_of = match (self.left_out.is_empty(), self.tasks.len()) {
+            (true, _) => "placeguard",
+            (false, ..2) => "this task",
+            (false, _) => "these tasks",
+        };
+        let look = Look {
+            detail,
+            colour,
+            outside_of,
+        };
+        let body = match (self.entries.is_empty(), only) {
+            (false, _) => render(&self.entries, look),
+            (true, None) => "The records add up to no change.\n".to_owned(),
+            (true, Some(path)) => format!("No change to {}.\n", shown(&path.to_string())),
+        };
+        let line = |it: Remark| format!("! {}: {}.\n", it.words, records(&it.records));
+        let remarks = String::from_iter(self.remarks().into_iter().map(line));
+        let gap = if remarks.is_empty() { "" } else { "\n" };
+        let place = shown(self.place.as_ref().map_or("No place", |it| &it.name));
+        format!("{place}, {what}: {}\n\n{body}{gap}{remarks}", self.extent())
+    }
+}
+
+/// Like "records 40, 41 and 12 more".
+pub fn records(ids: &[i64]) -> String {
+    let listed = Vec::from_iter(ids.iter().take(MOST_IDS).map(i64::to_string)).join(", ");
+    match ids.len() {
+        1 => format!("record {listed}"),
+        ..=MOST_IDS => format!("records {listed}"),
+        all => format!("records {listed} and {} more", all - MOST_IDS),
+    }
+}
