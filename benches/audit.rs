@@ -1,8 +1,8 @@
-//! `placeguard audit` and tasks on a million records against ten thousand, and the journal's growth:
+//! `audit`, `log` and `diff` on a million records against ten thousand, and the journal's growth:
 //! `cargo bench --bench audit`.
 //!
-//! Each figure is the median time of the whole command, in a process of its own, or for tasks of the
-//! library's call. A number among the arguments replaces the million.
+//! Each figure is the median time of the whole command, in a process of its own.
+//! A number among the arguments replaces the million.
 //! `PLACEGUARD_BENCH_KEEP` names a folder to leave that home in.
 
 #![expect(clippy::unwrap_used, reason = "a benchmark that fails has no figures")]
@@ -16,15 +16,22 @@ use std::process::Command;
 use std::time::Instant;
 
 use jiff::{SignedDuration, Timestamp};
-use placeguard::features::tasks;
 use placeguard::home::Home;
-use placeguard::journal::Journal;
-use placeguard::model::{Class, Intent, Outcome, Settlement};
+use placeguard::journal::{Filter, Journal};
+use placeguard::model::{Class, Intent, Outcome, Place, Settlement};
 use samples::{applied, create, edit, read, script_lines, store, write};
 use serde_json::json;
 
 const SMALL: u64 = 10_000;
 const RUNS: usize = 31;
+
+/// `MIDDLE` is the task in the middle of the journal, and `NEW` a part that was made lately.
+const REVIEWS: &[(&str, &[&str])] = &[
+    ("log", &["log"]),
+    ("diff, latest task", &["diff"]),
+    ("diff, an old task", &["diff", "--task", "MIDDLE"]),
+    ("log PATH, a new part", &["log", "NEW"]),
+];
 
 /// Each rare value is in 20 records of either journal, spread evenly.
 const CASES: &[(&str, &[&str])] = &[
@@ -59,11 +66,27 @@ const CASES: &[(&str, &[&str])] = &[
     ),
 ];
 
+fn part(n: u64) -> String {
+    format!("Workspace.Map.House{}.Part{}", n / 100, n % 100)
+}
+
 /// Four reads to a write, two seconds apart, with a pause after each hundred, up to an hour ago. No
 /// two writes share a target.
 fn record(n: u64, count: u64, now: Timestamp) -> (Timestamp, Intent, Settlement) {
     let later = (count - n) as i64;
     let time = now - SignedDuration::from_secs(3600 + 2 * later + 240 * (later / 100));
+    let write = |tool| Intent {
+        place: Some(Place {
+            name: "Town".to_owned(),
+            place_id: 1,
+            session: "session".to_owned(),
+            data_model: "edit".to_owned(),
+            studio: None,
+            beside: Vec::new(),
+            file: None,
+        }),
+        ..write(tool)
+    };
     if n.is_multiple_of(count / 20) {
         let intent = Intent {
             client: "visitor".to_owned(),
@@ -76,8 +99,11 @@ fn record(n: u64, count: u64, now: Timestamp) -> (Timestamp, Intent, Settlement)
             applied(vec![create("Workspace.Map.Vault", 1)]),
         )
     } else if n.is_multiple_of(5) {
-        let path = format!("Workspace.Map.House{}.Part{}", n / 100, n % 100);
-        (time, write("multi_edit"), applied(vec![create(&path, 1)]))
+        (
+            time,
+            write("multi_edit"),
+            applied(vec![create(&part(n), 1)]),
+        )
     } else {
         (time, read("script_read"), Settlement::bare(Outcome::Done))
     }
@@ -98,12 +124,14 @@ fn fill(home: &Home, count: u64, now: Timestamp) {
 }
 
 /// The milliseconds that it took, and the lines that it printed.
-fn audit(home: &Home, arguments: &[&str], now: Timestamp) -> (f64, usize) {
+fn run(home: &Home, count: u64, arguments: &[&str], now: Timestamp) -> (f64, usize) {
     let mut command = Command::new(env!("CARGO_BIN_EXE_placeguard"));
-    command.arg("audit").env("PLACEGUARD_HOME", home.root());
+    command.env("PLACEGUARD_HOME", home.root());
     // As a date, since filling the journals has taken time.
     command.args(arguments.iter().map(|&word| match word {
         "LATELY" => (now - SignedDuration::from_secs(3600 + 200)).to_string(),
+        "MIDDLE" => (count / 200 * 100 + 5).to_string(),
+        "NEW" => part(count - 5),
         word => word.to_owned(),
     }));
     let start = Instant::now();
@@ -116,20 +144,28 @@ fn audit(home: &Home, arguments: &[&str], now: Timestamp) -> (f64, usize) {
     )
 }
 
-/// The milliseconds to list the newest 20 tasks, and to find the one in the middle.
-fn task_times(home: &Home, count: u64) -> [f64; 2] {
-    let journal = Journal::open(home).unwrap();
-    let list = || assert_eq!(tasks::list(&journal, 20, None).unwrap().len(), 20);
-    let find = || drop(tasks::find(&journal, count as i64 / 200 * 100 + 5).unwrap());
-    [&list as &dyn Fn(), &find].map(|work| {
-        let mut times = [(); RUNS].map(|()| {
-            let start = Instant::now();
-            work();
-            start.elapsed()
-        });
-        times.sort_unstable();
-        times.get(RUNS / 2).unwrap().as_secs_f64() * 1000.0
-    })
+/// What no index serves. Each is timed once.
+fn scans(home: &Home, count: u64, now: Timestamp) {
+    let (history, _) = run(home, count, &["log", &part(5)], now);
+    // The search with which `undo --client` begins.
+    let filter = Filter {
+        client_or_entry: Some("visitor".to_owned()),
+        outcomes: vec![
+            Outcome::Applied,
+            Outcome::Partial,
+            Outcome::Unknown,
+            Outcome::Done,
+            Outcome::Failed,
+        ],
+        hide_reads: true,
+        ..Filter::default()
+    };
+    let (journal, start) = (Journal::open(home).unwrap(), Instant::now());
+    assert_eq!(journal.list(&filter).unwrap().len(), 20);
+    let search = start.elapsed().as_millis();
+    println!(
+        "on {count}: log PATH of the oldest part {history:.0} ms, undo --client's search {search} ms"
+    );
 }
 
 fn listings(count: u64) {
@@ -143,15 +179,14 @@ fn listings(count: u64) {
 
     println!("\n{:24}{SMALL:>10} {count:>10}  ratio  lines", "");
     let mut worst: f64 = 0.0;
-    let times = task_times(&small, SMALL).into_iter();
-    let times = times.zip(task_times(&large, count));
-    for (name, (few, many)) in ["newest tasks", "one task"].into_iter().zip(times) {
-        println!("{name:24}{few:7.1} ms {many:7.1} ms  {:4.2}×", many / few);
-        worst = worst.max(many / few);
-    }
-    for (name, arguments) in CASES {
+    let audits = CASES
+        .iter()
+        .map(|(name, rest)| (name, [&["audit"], *rest].concat()));
+    let reviews = REVIEWS.iter().map(|(name, all)| (name, all.to_vec()));
+    for (name, arguments) in reviews.chain(audits) {
+        let time = |home, count| run(home, count, &arguments, now);
         // In turns, so that a busy moment of the machine falls on both.
-        let both = |_| (audit(&small, arguments, now), audit(&large, arguments, now));
+        let both = |_| (time(&small, SMALL), time(&large, count));
         let runs: (Vec<_>, Vec<_>) = (0..RUNS).map(both).unzip();
         let [(few, lines), (many, same)] = [runs.0, runs.1].map(|mut runs| {
             runs.sort_by(|a, b| a.0.total_cmp(&b.0));
@@ -165,6 +200,8 @@ fn listings(count: u64) {
         worst = worst.max(many / few);
     }
     println!("the worst ratio is {worst:.2}×");
+    scans(&small, SMALL, now);
+    scans(&large, count, now);
 }
 
 fn growth() {
