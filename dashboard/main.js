@@ -10,6 +10,7 @@ import { bindKeys, showHelp } from "./keys.js";
 import { chooseEdit, ModeSwitch, makeSafe } from "./mode.js";
 import { empty, notice, toasts } from "./parts.js";
 import { Protected } from "./protected.js";
+import { Review } from "./review.js";
 import { Timeline } from "./timeline.js";
 
 /** @import { Shortcut } from "./keys.js" */
@@ -20,6 +21,7 @@ const POLL_MS = 1000;
 const SLOW_POLL_MS = 5000;
 
 const [timeline, approvals, connections] = [new Timeline(), new Approvals(), new Connections()];
+const review = new Review();
 const activity = new Activity();
 const skills = new Skills();
 const protectedPaths = new Protected();
@@ -28,6 +30,7 @@ const waiting = h("span.count");
 const banners = h("div.banners", { role: "alert" });
 const main = h("main");
 const views = [
+  { name: "review", label: ["Review", review.count], element: review.element },
   { name: "timeline", label: ["Timeline"], element: timeline.element },
   { name: "approvals", label: ["Approvals", waiting], element: approvals.element },
   { name: "connections", label: ["Connections"], element: connections.element },
@@ -43,20 +46,29 @@ let state;
 const go = (name) => location.assign(`#${name}`);
 /** @param {() => unknown} act */
 const inTimeline = (act) => () => !timeline.element.hidden && act();
+/** @param {() => unknown} act */
+const inReview = (act) => () => !review.element.hidden && act();
+/** @param {(list: Review | Timeline) => unknown} act */
+const inList = (act) => () => [review, timeline].some((list) => !list.element.hidden && act(list) !== false);
 
 /** @type {Shortcut[]} */
 const shortcuts = [
-  { keys: ["j", "ArrowDown"], does: "Older record", act: inTimeline(() => timeline.move(1)) },
-  { keys: ["k", "ArrowUp"], does: "Newer record", act: inTimeline(() => timeline.move(-1)) },
+  { keys: ["j", "ArrowDown"], does: "Older task or record", act: inList((list) => list.move(1)) },
+  { keys: ["k", "ArrowUp"], does: "Newer task or record", act: inList((list) => list.move(-1)) },
+  {
+    keys: ["t"],
+    does: "Go to the task’s tree: arrows move, Space selects",
+    act: inReview(() => review.enter()),
+  },
+  { keys: ["r"], does: "Mark the task as reviewed, or as new", act: inReview(() => review.toggleMark()) },
   { keys: ["/"], does: "Search", act: inTimeline(() => timeline.search()) },
-  { keys: ["u"], does: "Preview the record’s undo", act: inTimeline(() => timeline.previewUndo()) },
-  { keys: ["Escape"], does: "Close the record", act: inTimeline(() => go("timeline")) },
-  { keys: ["1"], does: "Timeline", act: () => go("timeline") },
-  { keys: ["2"], does: "Approvals", act: () => go("approvals") },
-  { keys: ["3"], does: "Connections", act: () => go("connections") },
-  { keys: ["4"], does: "Activity", act: () => go("activity") },
-  { keys: ["5"], does: "Skills", act: () => go("skills") },
-  { keys: ["6"], does: "Protected", act: () => go("protected") },
+  { keys: ["u"], does: "Preview the undo", act: inList((list) => list.previewUndo()) },
+  {
+    keys: ["Escape"],
+    does: "Close the task or record",
+    act: inList((list) => go(list === review ? "review" : "timeline")),
+  },
+  ...views.map(({ name, label }, at) => ({ keys: [`${at + 1}`], does: `${label[0]}`, act: () => go(name) })),
   { keys: ["S"], does: "Safe mode, everywhere", act: makeSafe },
   { keys: ["e"], does: "Choose how long to be in Edit mode", act: () => chooseEdit() },
   { keys: ["?"], does: "This help", act: () => showHelp(shortcuts) },
@@ -69,13 +81,15 @@ function route() {
     view.element.hidden = view !== shown;
     view.tab.ariaCurrent = view === shown ? "page" : null;
   }
-  if (timeline.element.hidden) shown?.element.focus();
+  if (!review.element.hidden) review.show(id);
+  else if (timeline.element.hidden) shown?.element.focus();
   else timeline.show(Number(id) || undefined);
   refreshView();
 }
 
 function refreshView() {
   if (!state) return;
+  if (!review.element.hidden) review.refresh(state);
   if (!timeline.element.hidden) timeline.refresh();
   if (!approvals.element.hidden) approvals.refresh(state.standing);
   if (!connections.element.hidden) connections.refresh(state);
@@ -107,6 +121,8 @@ async function lookSlowly() {
   if (document.hidden) return;
   arrange(banners, drawProblems(await ask("problems", {})));
   if (state && !connections.element.hidden) await connections.refresh(state);
+  // Its tab counts the new tasks.
+  if (state && review.element.hidden) await review.refresh(state);
   // A file that is edited by hand leaves no record.
   if (!skills.element.hidden) await skills.refresh();
   if (!protectedPaths.element.hidden) await protectedPaths.refresh();

@@ -1,5 +1,7 @@
 // What src/front/dashboard answers. Only the type checker reads this file.
 
+import type { Choice, Reviewed, Tasks, Wanted } from "./outline.js";
+
 export type Mode = "safe" | "edit";
 export type Setting = { mode: Mode; until?: string };
 export type Place = { name: string; place_id: number; data_model: string; file?: string };
@@ -116,6 +118,9 @@ export type Conflict = {
 };
 export type UndoRequest = {
   ids?: number[];
+  ids_are_range?: boolean;
+  only?: Choice[];
+  except?: Choice[];
   from?: number;
   dry_run?: boolean;
   force?: boolean;
@@ -212,6 +217,10 @@ export type Routes = {
   problems: [Nothing, Problem[]];
   records: [Query & { before?: number; limit: number }, { rows: Row[]; next: number | null }];
   record: [{ id: number }, Detail];
+  tasks: [{ limit: number; studio?: string }, Tasks];
+  diff: [Wanted, Reviewed];
+  summary: [Wanted, string | null];
+  mark: [{ reviewed: number } | { new: number } | { all: number }, null];
   approvals: [Nothing, { waiting: Request[]; held: Hold[] }];
   connections: [Nothing, Connections];
   activity: [{ since: { cursor: string | null; kinds: string[] } } | { picture: string }, Activity | null];

@@ -4,11 +4,15 @@
 //! [`fold`] applies records to a [`tree`], with their [`copies`] of subtrees, and [`net`] compares its two sides.
 
 mod adopt;
+mod alike;
+mod branches;
 mod copies;
 mod diff;
 mod fold;
 mod history;
 mod net;
+mod outline;
+mod remarks;
 mod render;
 mod tree;
 mod values;
@@ -18,5 +22,7 @@ mod writes;
 pub use diff::{Diff, of_record};
 pub use history::{Event, History, Search, Snapshot};
 pub use net::{Difference, Entry, Status};
+pub use outline::{Outline, outline, summary};
+pub use remarks::{Remark, remarks};
 pub use render::{Detail, Look, render};
 pub use writes::Gap;

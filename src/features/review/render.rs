@@ -4,14 +4,12 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anstyle::Style;
 
+use super::alike::{self, FEWEST_ALIKE, others_work, outside, tally};
 use super::net::{Difference, Entry, Status};
 use super::wording;
 use crate::model::Field;
-use crate::scan::{is_a, is_script};
+use crate::scan::is_script;
 use crate::text::{self, count, shown};
-
-/// This many siblings with the same change share a line.
-const FEWEST_ALIKE: usize = 3;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Detail {
@@ -60,27 +58,6 @@ struct Page {
     look: Look,
 }
 
-fn noun(class: &str) -> &'static str {
-    match class {
-        _ if is_script(class) => "script",
-        _ if is_a(class, "BasePart") => "part",
-        "Model" => "model",
-        "Folder" => "folder",
-        _ => "instance",
-    }
-}
-
-/// Like "31 parts", or "40 instances" if they are of several kinds.
-fn tally<'a>(entries: impl Iterator<Item = &'a Entry>) -> Option<String> {
-    let nouns = Vec::from_iter(entries.map(|it| noun(&it.class)));
-    let first = nouns.first()?;
-    let is_one_kind = nouns.iter().all(|it| it == first);
-    Some(count(
-        nouns.len() as u64,
-        if is_one_kind { first } else { "instance" },
-    ))
-}
-
 /// For each of a subtree, whether it is a script or holds one.
 fn script_holders(subtree: &[Entry]) -> Vec<bool> {
     let mut wanted = 0;
@@ -92,25 +69,6 @@ fn script_holders(subtree: &[Entry]) -> Vec<bool> {
     let mut holders = Vec::from_iter(backwards);
     holders.reverse();
     holders
-}
-
-/// One thing that has happened to an instance.
-struct Clause {
-    /// What it has in common with like changes.
-    key: String,
-    words: String,
-    /// For like changes that differ in their words.
-    in_general: String,
-}
-
-impl Clause {
-    fn fixed(words: String) -> Self {
-        Self {
-            key: words.clone(),
-            in_general: words.clone(),
-            words,
-        }
-    }
 }
 
 impl Page {
@@ -128,33 +86,26 @@ impl Page {
 
     /// What came or went under one parent.
     fn subtrees(&mut self, siblings: &[&[Entry]]) {
-        let mut alike = BTreeMap::<_, Vec<_>>::new();
+        let mut by_class = BTreeMap::<_, Vec<_>>::new();
         for &subtree in siblings {
-            let is_plain = |it: &Entry| {
-                !is_script(&it.class) && it.uncopied.is_none() && self.others_work(it).is_none()
-            };
-            let shares = self.look.detail != Detail::Open && subtree.iter().all(is_plain);
+            let shares = self.look.detail != Detail::Open && subtree.iter().all(alike::is_plain);
             match subtree.first().filter(|_| shares) {
-                Some(root) => alike.entry(&root.class).or_default().push(subtree),
+                Some(root) => by_class.entry(&root.class).or_default().push(subtree),
                 None => self.subtree(subtree),
             }
         }
-        for group in alike.into_values() {
+        for group in by_class.into_values() {
             let roots = || group.iter().filter_map(|subtree| subtree.first());
             let Some(first) = roots().next().filter(|_| group.len() >= FEWEST_ALIKE) else {
                 group.into_iter().for_each(|subtree| self.subtree(subtree));
                 continue;
             };
-            let mut seen = HashSet::new();
-            let mut names = roots().map(|it| &it.name).filter(|it| seen.insert(*it));
-            let listed = Vec::from_iter(names.by_ref().take(FEWEST_ALIKE).map(|it| shown(it)));
             let inside = tally(group.iter().flat_map(|subtree| subtree.iter().skip(1)));
             let words = format!(
-                "{}: {} ({}{}){}",
+                "{}: {} ({}){}",
                 shown(&first.parent),
                 tally(roots()).unwrap_or_default(),
-                listed.join(", "),
-                names.next().map_or("", |_| ", …"),
+                alike::names(roots()),
                 inside.map(|it| format!(" with {it}")).unwrap_or_default(),
             );
             self.line(first.status, 0, &words);
@@ -191,13 +142,12 @@ impl Page {
                 Some(shown(&entry.class)),
                 source.map(|text| count(text.lines().count() as u64, "line")),
                 match entry.uncopied {
-                    Some(1) => Some("no copy in the journal".to_owned()),
-                    Some(all) => Some(format!("{all} instances, no whole copy in the journal")),
+                    Some(all) => Some(wording::uncopied(all)),
                     None if !entry.complete
                         && entry.status != Status::Present
                         && detail == Detail::Open =>
                     {
-                        Some("not all values are known".to_owned())
+                        Some(wording::INCOMPLETE.to_owned())
                     }
                     None if is_opened => {
                         tally(hidden.iter().copied()).map(|it| format!("{it} not listed"))
@@ -211,9 +161,13 @@ impl Page {
             } else {
                 &entry.name
             };
-            let mut marked = hidden.iter().filter_map(|it| self.others_work(it));
-            let inside = marked.next().map(|_| self.outside("something in it"));
-            let note = self.others_work(entry).or(inside);
+            let mut marked = hidden
+                .iter()
+                .filter_map(|it| others_work(it, self.look.outside_of));
+            let inside = marked
+                .next()
+                .map(|_| outside("something in it", self.look.outside_of));
+            let note = others_work(entry, self.look.outside_of).or(inside);
             let note = note.map(|it| format!("; {it}")).unwrap_or_default();
             let words = format!("{} ({facts}){note}", shown(name));
             self.line(entry.status, entry.depth, &words);
@@ -240,77 +194,33 @@ impl Page {
         }
     }
 
-    fn outside(&self, what: &str) -> String {
-        format!("someone changed {what} outside {}", self.look.outside_of)
-    }
-
-    fn others_work(&self, entry: &Entry) -> Option<String> {
-        let fields = entry.values.iter().filter(|it| it.outside);
-        let mut fields = Vec::from_iter(fields.map(|it| wording::label(&it.field)));
-        fields.dedup();
-        match entry.outside {
-            true => Some(self.outside("this")),
-            false => (!fields.is_empty()).then(|| self.outside(&fields.join(", "))),
-        }
-    }
-
-    fn clauses(&self, entry: &Entry) -> Vec<Clause> {
-        let facts = [
-            (entry.former_name.as_ref()).map(|it| format!("renamed from {}", shown(it))),
-            (entry.former_parent.as_ref()).map(|it| format!("moved here from {}", shown(it))),
-            (entry.reordered).then(|| "moved among its siblings".to_owned()),
-            (entry.replaced).then(|| "removed and made anew".to_owned()),
-        ];
-        let mut clauses = Vec::from_iter(facts.into_iter().flatten().map(Clause::fixed));
-        for own in &entry.values {
-            let (field, Some(before), Some(after)) = (&own.field, &own.before, &own.after) else {
-                continue;
-            };
-            if own.outside && before == after {
-                continue;
-            }
-            clauses.push(match wording::deed(field, before, after) {
-                Some(words) => Clause::fixed(words),
-                None => {
-                    let (label, result) = (wording::label(field), wording::value(field, after));
-                    Clause {
-                        key: format!("{label}: {result}"),
-                        words: wording::change(field, before, after),
-                        in_general: format!("{label}: various → {result}"),
-                    }
-                }
-            });
-        }
-        clauses.dedup_by(|one, other| one.key == other.key);
-        clauses.extend(self.others_work(entry).map(Clause::fixed));
-        clauses
-    }
-
     /// Of siblings that were there before and after.
     fn changes(&mut self, siblings: &[&Entry]) {
-        let all = Vec::from_iter(siblings.iter().map(|&it| (it, self.clauses(it))));
-        let mut alike = HashMap::<_, Vec<_>>::new();
+        let all = Vec::from_iter(
+            siblings
+                .iter()
+                .map(|&it| (it, alike::clauses(it, self.look.outside_of))),
+        );
+        let mut groups = HashMap::<_, Vec<_>>::new();
         for (entry, clauses) in &all {
             for clause in clauses {
-                alike.entry(&clause.key).or_default().push((*entry, clause));
+                groups
+                    .entry(&clause.key)
+                    .or_default()
+                    .push((*entry, clause));
             }
         }
-        alike.retain(|_, group| group.len() >= FEWEST_ALIKE && self.look.detail != Detail::Open);
+        groups.retain(|_, group| group.len() >= FEWEST_ALIKE && self.look.detail != Detail::Open);
         let mut said = HashSet::new();
         for (entry, clauses) in &all {
             let mut own = Vec::new();
             for clause in clauses {
-                let Some(group) = alike.get(&clause.key) else {
+                let Some(group) = groups.get(&clause.key) else {
                     own.push(clause.words.as_str());
                     continue;
                 };
                 if said.insert(&clause.key) {
-                    let is_uniform = group.iter().all(|(_, it)| it.words == clause.words);
-                    let words = if is_uniform {
-                        &clause.words
-                    } else {
-                        &clause.in_general
-                    };
+                    let words = clause.among(group.iter().map(|(_, it)| *it));
                     let number = tally(group.iter().map(|(it, _)| *it)).unwrap_or_default();
                     let words = format!("{}: {number}, {words}", shown(&entry.parent));
                     self.line(Status::Changed, 0, &words);

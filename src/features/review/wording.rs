@@ -1,8 +1,20 @@
 //! One value's change, in words. All of it is escaped and masked.
 
+use rbx_dom_weak::types::BrickColor;
+
 use super::values;
 use crate::model::{Field, Value};
 use crate::text;
+
+pub(super) const INCOMPLETE: &str = "not all values are known";
+
+/// Of a subtree with that many instances.
+pub(super) fn uncopied(instances: u64) -> String {
+    match instances {
+        1 => "no copy in the journal".to_owned(),
+        all => format!("{all} instances, no whole copy in the journal"),
+    }
+}
 
 pub(super) fn label(field: &Field) -> String {
     text::shown(&match field {
@@ -29,6 +41,32 @@ pub(super) fn value(field: &Field, value: &Value) -> String {
             text::value(name, &values::plain("CFrame", format!("{x}, {y}, {z}")))
         }
         _ => text::value(name, value),
+    }
+}
+
+/// The colours in a value, each as red, green and blue.
+pub(super) fn colours(value: &Value) -> Vec<[u8; 3]> {
+    #[expect(
+        clippy::cast_possible_truncation,
+        clippy::cast_sign_loss,
+        reason = "the cast saturates, as a screen does"
+    )]
+    let bytes = |parts: [f64; 3]| parts.map(|it| (it * 255.0).round() as u8);
+    let numbers = || values::numbers(value).unwrap_or_default();
+    match value.kind.as_str() {
+        "Color3" => Vec::from_iter(numbers().try_into().map(bytes)),
+        "ColorSequence" => (numbers().as_chunks().0.iter())
+            .map(|&[_time, red, green, blue]| bytes([red, green, blue]))
+            .collect(),
+        "BrickColor" => {
+            let known = value.text.parse().ok().and_then(BrickColor::from_number);
+            Vec::from_iter(
+                known
+                    .map(|it| it.to_color3uint8())
+                    .map(|it| [it.r, it.g, it.b]),
+            )
+        }
+        _ => Vec::new(),
     }
 }
 

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::places::{self, Places};
 use super::runs::Runs;
-use super::{search, skills, view};
+use super::{review, reviewed, search, skills, view};
 use crate::features::admin::actions::{self, Action, Extent, Via};
 use crate::features::admin::requests;
 use crate::features::protect::{self, Authority, Change};
@@ -133,6 +133,24 @@ impl Api {
             "record" => {
                 let Id { id } = parse(body)?;
                 self.reading(move |journal| record(journal, id)).await
+            }
+            "tasks" => {
+                let query = parse(body)?;
+                self.blocking(|api| api.read(|it| review::tasks(&api.home, it, &api.places, query)))
+                    .await
+            }
+            "diff" => {
+                let wanted = parse(body)?;
+                self.reading(|journal| review::diff(journal, wanted)).await
+            }
+            "summary" => {
+                let wanted = parse(body)?;
+                self.reading(|it| review::summary(it, wanted)).await
+            }
+            "mark" => {
+                let mark = parse(body)?;
+                self.blocking(|api| api.read(|it| Ok(json!(reviewed::mark(&api.home, it, mark)?))))
+                    .await
             }
             "approvals" => self.reading(approvals).await,
             "connections" => self.connections().await,

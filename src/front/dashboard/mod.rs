@@ -5,6 +5,8 @@ mod api;
 mod files;
 mod login;
 mod places;
+mod review;
+mod reviewed;
 mod runs;
 mod search;
 mod skills;

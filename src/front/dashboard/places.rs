@@ -30,6 +30,10 @@ impl Places {
         Ok(())
     }
 
+    pub fn latest_first(&self) -> Vec<Place> {
+        self.0.lock().latest_first.clone()
+    }
+
     /// For each selector that fits a place. An open Studio's name comes before a recorded one.
     pub fn names(&self, selectors: &[String], bridges: &[BridgeStatus]) -> Vec<Value> {
         let known = self.0.lock();

@@ -1,0 +1,176 @@
+// The right half of Review: one task, or all since a point, with what can be done about it.
+
+import { ask } from "./api.js";
+import { button, fill, h, select } from "./dom.js";
+import { count } from "./format.js";
+import { empty, failure } from "./parts.js";
+import { recordLink } from "./record.js";
+import { drawOutline } from "./tree.js";
+import { openUndo } from "./undo.js";
+
+/** @import { Child } from "./dom.js" */
+/** @import { Reviewed, Wanted } from "./outline.js" */
+/**
+ * @typedef {object} Subject
+ * @property {Wanted} wanted
+ * @property {string} stamp Changes when its diff may have
+ * @property {(answer: Reviewed) => { title: string, meta: Child[], undo: string, undoing: string }} describe
+ * @property {(answer: Reviewed, last: number | null) => Child} mark `last` is the newest write that the list had
+ * @property {number | null} last
+ */
+
+export class DiffPane {
+  element = h("div.detail", { tabindex: "-1" });
+  /** @type {Subject | undefined} The latest word on what is shown. */
+  #subject;
+  /** @type {{ answer: Reviewed, stamp: string, last: number | null } | undefined} */
+  #loaded;
+  /** @type {ReturnType<typeof drawOutline> | undefined} */
+  #tree;
+  #place = 0;
+  #turn = 0;
+  #ticked = 0;
+  #isLoading = false;
+  /** Whether the person has begun on it. It is then not redrawn under their hands. */
+  #isHeld = false;
+  #header = h("header");
+  #bar = h("div.bar");
+
+  constructor() {
+    for (const name of ["click", "keydown"]) {
+      this.element.addEventListener(name, ({ target }) => {
+        this.#isHeld ||= target instanceof Element && target.closest(".change") !== null;
+      });
+    }
+    addEventListener("acted", () => {
+      this.#isHeld = false;
+    });
+  }
+
+  /** @param {HTMLElement} message */
+  clear(message) {
+    this.#subject = undefined;
+    this.#drop();
+    fill(this.element, h("a.back", { href: "#review" }, "← Tasks"), message);
+  }
+
+  /** @param {Subject} subject */
+  show(subject) {
+    const isSame = JSON.stringify(subject.wanted) === JSON.stringify(this.#subject?.wanted);
+    this.#subject = subject;
+    if (!isSame) {
+      this.#place = 0;
+      this.#drop();
+      fill(this.element, h("p.working", {}, "Reading the journal…"));
+      this.#load();
+    } else if (!this.#isLoading) {
+      if (subject.stamp !== this.#loaded?.stamp && !this.#isHeld) this.#load();
+      else this.#drawControls();
+    }
+  }
+
+  enter() {
+    this.#tree?.enter();
+  }
+
+  /** @param {string} selector */
+  press(selector) {
+    const buttons = /** @type {NodeListOf<HTMLElement>} */ (this.element.querySelectorAll(selector));
+    [...buttons].at(-1)?.click();
+  }
+
+  #drop() {
+    this.#turn++;
+    this.#loaded = this.#tree = undefined;
+    this.#ticked = 0;
+    this.#isHeld = this.#isLoading = false;
+  }
+
+  async #load() {
+    if (!this.#subject) return;
+    const [{ wanted, stamp, last }, turn] = [this.#subject, ++this.#turn];
+    const request = { ...wanted, place: this.#place };
+    this.#isLoading = true;
+    try {
+      const answer = await ask("diff", request);
+      if (turn !== this.#turn) return;
+      this.#drop();
+      this.#loaded = { answer, stamp, last };
+      this.#draw(answer);
+    } catch (error) {
+      if (turn === this.#turn) this.clear(h("div.record", {}, failure(error)));
+      return;
+    }
+    // More may have been written meanwhile.
+    this.show(this.#subject);
+  }
+
+  /** @param {Reviewed} answer */
+  #draw({ outline, places }) {
+    const onSelect = (/** @type {number} */ ticked) => {
+      this.#ticked = ticked;
+      this.#drawControls();
+    };
+    this.#tree = outline ? drawOutline(outline, { onSelect, recordLink }) : undefined;
+    const choose = (/** @type {number} */ place) => {
+      this.#place = place;
+      this.#load();
+    };
+    /** @type {[number, string][]} */
+    const options = places.map((name, at) => [at, name ?? "No place"]);
+    const chooser = places.length > 1 && select("Place shown", options, choose, this.#place);
+    const article = h(
+      "article.record",
+      {},
+      h("a.back", { href: "#review" }, "← Tasks"),
+      this.#header,
+      chooser && h("p.meta", {}, `${places.length} places were written. This is`, chooser),
+      h(
+        "div.change",
+        {},
+        this.#tree?.element ?? empty("Nothing yet", "Nothing has been written since then."),
+      ),
+    );
+    fill(this.element, article, this.#bar);
+  }
+
+  #drawControls() {
+    if (!this.#subject || !this.#loaded) return;
+    const { answer, stamp, last } = this.#loaded;
+    const { title, meta, undo, undoing } = this.#subject.describe(answer);
+    // The records that are shown, and none that came since.
+    const records = { ids: answer.outline?.records ?? [], ids_are_range: true };
+    const canUndo = Boolean(undo && answer.outline?.rows.length);
+    const actions = [
+      canUndo && button(`${undo}…`, () => openUndo(undoing, records), ".undo"),
+      this.#subject.mark(answer, last),
+    ];
+    const hadFocus = this.#header.querySelector(".mark:focus");
+    const heading = h("div.heading", {}, h("h2", {}, title), h("p.meta", {}, meta));
+    fill(this.#header, heading, h("div.actions", {}, actions));
+    if (hadFocus) /** @type {HTMLElement | null} */ (this.#header.querySelector(".mark"))?.focus();
+
+    const selected = count(this.#ticked, "instance");
+    const undoSelected = () =>
+      openUndo(
+        `Undo the changes to ${selected}`,
+        { ...records, ...this.#tree?.choices() },
+        { verb: "Undo these" },
+      );
+    const isStale = stamp !== this.#subject.stamp;
+    fill(
+      this.#bar,
+      isStale &&
+        h(
+          "span.stale",
+          {},
+          "There are newer writes.",
+          button("Show them", () => this.#load(), ".more"),
+        ),
+      this.#ticked > 0 && [
+        h("span", {}, `${selected} selected`),
+        button("Undo selected…", undoSelected, ".primary.undo"),
+      ],
+    );
+  }
+}

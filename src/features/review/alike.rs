@@ -1,0 +1,126 @@
+//! Which changes are alike, and the words that they then share. The terminal and the page both go by this.
+
+use std::collections::HashSet;
+
+use super::net::{Difference, Entry};
+use super::wording;
+use crate::scan::{is_a, is_script};
+use crate::text::{count, shown};
+
+/// This many siblings with the same change share a line.
+pub(super) const FEWEST_ALIKE: usize = 3;
+
+fn noun(class: &str) -> &'static str {
+    match class {
+        _ if is_script(class) => "script",
+        _ if is_a(class, "BasePart") => "part",
+        "Model" => "model",
+        "Folder" => "folder",
+        _ => "instance",
+    }
+}
+
+/// Like "31 parts", or "40 instances" if they are of several kinds.
+pub(super) fn tally<'a>(entries: impl Iterator<Item = &'a Entry>) -> Option<String> {
+    let nouns = Vec::from_iter(entries.map(|it| noun(&it.class)));
+    let first = nouns.first()?;
+    let is_one_kind = nouns.iter().all(|it| it == first);
+    Some(count(
+        nouns.len() as u64,
+        if is_one_kind { first } else { "instance" },
+    ))
+}
+
+/// Like "Coin1, Coin2, Coin3, …".
+pub(super) fn names<'a>(entries: impl Iterator<Item = &'a Entry>) -> String {
+    let mut seen = HashSet::new();
+    let mut names = entries.map(|it| &it.name).filter(|it| seen.insert(*it));
+    let mut listed = Vec::from_iter(names.by_ref().take(FEWEST_ALIKE).map(|it| shown(it)));
+    listed.extend(names.next().map(|_| "…".to_owned()));
+    listed.join(", ")
+}
+
+/// Whether what came or went may be counted in a line with others.
+pub(super) fn is_plain(entry: &Entry) -> bool {
+    let is_others = entry.outside || entry.values.iter().any(|it| it.outside);
+    !is_script(&entry.class) && entry.uncopied.is_none() && !is_others
+}
+
+/// One thing that has happened to an instance.
+pub(super) struct Clause<'a> {
+    /// What it has in common with like changes.
+    pub key: String,
+    pub words: String,
+    /// For like changes that differ in their words.
+    in_general: String,
+    /// The value that it is about, if its words are only that value's two sides.
+    pub value: Option<&'a Difference>,
+}
+
+impl Clause<'_> {
+    fn fixed(words: String) -> Self {
+        Self {
+            key: words.clone(),
+            in_general: words.clone(),
+            words,
+            value: None,
+        }
+    }
+
+    /// Its words, on a line that it shares with those like it.
+    pub fn among<'a>(&'a self, mut group: impl Iterator<Item = &'a Clause<'a>>) -> &'a str {
+        match group.all(|it| it.words == self.words) {
+            true => &self.words,
+            false => &self.in_general,
+        }
+    }
+}
+
+/// `outside_of` is what the records are, such as "this task".
+pub(super) fn outside(what: &str, outside_of: &str) -> String {
+    format!("someone changed {what} outside {outside_of}")
+}
+
+pub(super) fn others_work(entry: &Entry, outside_of: &str) -> Option<String> {
+    let fields = entry.values.iter().filter(|it| it.outside);
+    let mut fields = Vec::from_iter(fields.map(|it| wording::label(&it.field)));
+    fields.dedup();
+    match entry.outside {
+        true => Some(outside("this", outside_of)),
+        false => (!fields.is_empty()).then(|| outside(&fields.join(", "), outside_of)),
+    }
+}
+
+/// Of an instance that was there before and after.
+pub(super) fn clauses<'a>(entry: &'a Entry, outside_of: &str) -> Vec<Clause<'a>> {
+    let facts = [
+        (entry.former_name.as_ref()).map(|it| format!("renamed from {}", shown(it))),
+        (entry.former_parent.as_ref()).map(|it| format!("moved here from {}", shown(it))),
+        (entry.reordered).then(|| "moved among its siblings".to_owned()),
+        (entry.replaced).then(|| "removed and made anew".to_owned()),
+    ];
+    let mut clauses = Vec::from_iter(facts.into_iter().flatten().map(Clause::fixed));
+    for own in &entry.values {
+        let (field, Some(before), Some(after)) = (&own.field, &own.before, &own.after) else {
+            continue;
+        };
+        if own.outside && before == after {
+            continue;
+        }
+        clauses.push(match wording::deed(field, before, after) {
+            Some(words) => Clause::fixed(words),
+            None => {
+                let (label, result) = (wording::label(field), wording::value(field, after));
+                Clause {
+                    key: format!("{label}: {result}"),
+                    words: wording::change(field, before, after),
+                    in_general: format!("{label}: various → {result}"),
+                    value: Some(own),
+                }
+            }
+        });
+    }
+    clauses.dedup_by(|one, other| one.key == other.key);
+    clauses.extend(others_work(entry, outside_of).map(Clause::fixed));
+    clauses
+}
