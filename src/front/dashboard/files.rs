@@ -32,6 +32,14 @@ const FILES: &[(&str, &str)] = embed![
     "mode.js",
     "pager.js",
     "parts.js",
+    "picture-camera.js",
+    "picture-controls.js",
+    "picture-layout.js",
+    "picture-painter.js",
+    "picture-shaders.js",
+    "picture-shapes.js",
+    "picture.css",
+    "picture.js",
     "protected.js",
     "record.js",
     "run.js",
@@ -40,19 +48,24 @@ const FILES: &[(&str, &str)] = embed![
     "undo.js",
 ];
 
+pub(super) fn text(wanted: &str) -> Option<&'static str> {
+    let found = FILES.iter().find(|(name, _)| *name == wanted);
+    found.map(|(_, text)| *text)
+}
+
 pub(super) fn serve(path: &str) -> Response {
     let wanted = match path.trim_start_matches('/') {
         "" => "index.html",
         name => name,
     };
-    let Some((name, text)) = FILES.iter().find(|(name, _)| *name == wanted) else {
+    let Some(text) = text(wanted) else {
         return StatusCode::NOT_FOUND.into_response();
     };
-    let kind = match name.rsplit('.').next() {
+    let kind = match wanted.rsplit('.').next() {
         Some("js") => "text/javascript; charset=utf-8",
         Some("css") => "text/css; charset=utf-8",
         Some("svg") => "image/svg+xml",
         _ => "text/html; charset=utf-8",
     };
-    ([(CONTENT_TYPE, kind)], *text).into_response()
+    ([(CONTENT_TYPE, kind)], text).into_response()
 }
