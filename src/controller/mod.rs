@@ -3,6 +3,7 @@
 pub mod activity;
 mod first_call;
 mod fits;
+pub mod nearby;
 mod pipeline;
 mod probe;
 mod status;

@@ -176,6 +176,10 @@ async fn serve(
                 let fits = controller::fits(&controller, &path).await;
                 channel.send(&Result::<_>::Ok(fits)).await
             }
+            Ok(Purpose::Nearby(request)) => {
+                let live = controller::nearby::answer(&controller, &request).await;
+                channel.send(&live).await
+            }
             Ok(Purpose::Studios(bridge)) => super::studios::host(controller, channel, bridge).await,
             Ok(Purpose::Activity(request)) => {
                 channel.send(&activity::answer(&controller, request)).await

@@ -17,6 +17,7 @@ mod one_time;
 pub mod protect;
 mod questions;
 mod request;
+pub mod scene;
 mod session;
 pub mod socket;
 pub mod stdio;

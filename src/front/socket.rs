@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use sha2::Sha256;
 use tokio::io::{AsyncWriteExt, ReadHalf, WriteHalf};
 
-use crate::controller::activity;
+use crate::controller::{activity, nearby};
 use crate::features::{doctor, undo};
 use crate::home::Home;
 use crate::model::fresh_id;
@@ -60,6 +60,8 @@ pub enum Purpose {
     Status,
     /// Answered with what this protected path fits in each open place.
     Fits(String),
+    /// Answered with the parts around a change, if its place is open.
+    Nearby(Box<nearby::Request>),
     /// A [`Question`](super::studios::Question) follows on each line, with this bridge running.
     Studios(BridgeSpec),
     Activity(activity::Request),

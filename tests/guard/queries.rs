@@ -41,6 +41,7 @@ fn has_looked(query: &Query<'_>, reply: &Value) -> bool {
         }
         Query::Receipt { .. } => filled("/ran/receipt/changes") || reply["status"] == "unknown",
         Query::Observe { .. } => reply["seen"].is_object(),
+        Query::Nearby { .. } => reply["rows"].as_str().is_some_and(|rows| !rows.is_empty()),
         Query::Review { .. } => reply["rejected"] == true,
         Query::Experience => reply["universe"] == 7,
         Query::Tree { .. } => filled("/list"),
@@ -277,6 +278,16 @@ fn ask_about_records(rig: &Rig) -> BTreeSet<String> {
     place.ask(Query::Review {
         changes,
         rule: Geometry::Reject,
+    });
+    place.ask(Query::Nearby {
+        session,
+        arguments: &Wanted {
+            subtrees: targets.iter().map(|&it| it.clone()).collect(),
+            spots: vec![[0.0; 3]],
+            most_parts: 100,
+            most_neighbours: 100,
+            ..Wanted::default()
+        },
     });
     place.ask(Query::Tree {
         session,

@@ -8,6 +8,7 @@ local Protocol = require("../protocol")
 local State = require("../state")
 local Steps = require("../tools/steps")
 local diff = require("./diff")
+local nearby = require("./nearby")
 local players = require("./players")
 
 type View = { fill: (Look.Look, State.State) -> (), takes: { string } }
@@ -53,6 +54,10 @@ local function observe(state: State.State, request: Protocol.Observe): { [string
 end
 
 return function(state: State.State, request: Protocol.Observe): Protocol.Observed | Protocol.Stopped
+	-- Only `Query::Nearby` names a session.
+	if request.session then
+		return Look.attempt(nearby, state, request.id, request.arguments :: any) :: any
+	end
 	local done, seen: any = pcall(observe, state, request)
 	if not done and type(seen) ~= "table" then
 		error(seen, 0)

@@ -10,6 +10,7 @@ mod fold;
 mod history;
 mod net;
 mod render;
+pub mod scene;
 mod tree;
 mod values;
 mod wording;

@@ -89,6 +89,7 @@ const MODULES: &[(&str, &str)] = modules![
     "observe/diff",
     "observe/lines",
     "observe/look",
+    "observe/nearby",
     "observe/place",
     "observe/players",
     "observe/screen",

@@ -188,6 +188,7 @@ impl<'a> Route<'a> {
             | Query::Survey { .. }
             | Query::Replay { .. } => Part::Rest,
             Query::Observe { .. }
+            | Query::Nearby { .. }
             | Query::Review { .. }
             | Query::Experience
             | Query::Tree { .. }

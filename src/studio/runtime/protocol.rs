@@ -5,6 +5,7 @@
 use serde::Serialize;
 use serde_json::Value;
 
+use super::nearby::Wanted;
 use super::payloads::{
     Added, Apply, Deed, Exposure, Loan, Performance, PlayMode, RedoRecord, Replayed, Resumption,
     Rewritten, Run, Watch, grants_as_data,
@@ -55,6 +56,13 @@ pub enum Query<'a> {
     },
     /// Describes a part of the place: `Observed`. A mistake in the arguments is `Fault::NotRun`.
     Observe { arguments: &'a Arguments },
+    /// Where some parts are now, and their neighbours: `Nearby`. It is the one view that names a
+    /// session, so no client can ask for it.
+    #[serde(rename = "observe")]
+    Nearby {
+        session: &'a str,
+        arguments: &'a Wanted,
+    },
     /// Holds changes that are already made to the geometry rules: `Review`.
     Review {
         changes: &'a [&'a Change],

@@ -16,8 +16,8 @@ use crate::scan::Node;
 use crate::studio::adapter::EDIT;
 use crate::studio::exchange::Exchange;
 use crate::studio::runtime::{
-    Added, Captured, Deed, Experience, Fault, Kept, List, Listing, Observed, Pixels, Query, Replay,
-    Replayed, Review, Run, Saved, Scripts, Watch,
+    Added, Captured, Deed, Experience, Fault, Kept, List, Listing, Nearby, Observed, Pixels, Query,
+    Replay, Replayed, Review, Run, Saved, Scripts, Wanted, Watch,
 };
 
 /// The properties that say what room a part takes.
@@ -87,6 +87,10 @@ impl Vm {
             Some(span) => Box::pin(across::observe(self, span, arguments)).await,
             None => self.query(&Query::Observe { arguments }).await,
         }
+    }
+
+    pub async fn nearby(&self, session: &str, arguments: &Wanted) -> Result<Nearby, Fault> {
+        self.query(&Query::Nearby { session, arguments }).await
     }
 
     /// Studio is asked only if one of the changes could break the rule.
