@@ -14,6 +14,7 @@ mod net;
 mod outline;
 mod remarks;
 mod render;
+pub mod scene;
 mod tree;
 mod values;
 mod wording;
