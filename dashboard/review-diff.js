@@ -4,6 +4,7 @@ import { ask } from "./api.js";
 import { button, fill, h, select } from "./dom.js";
 import { count } from "./format.js";
 import { empty, failure } from "./parts.js";
+import { drawPicture } from "./picture.js";
 import { recordLink } from "./record.js";
 import { drawOutline } from "./tree.js";
 import { openUndo } from "./undo.js";
@@ -27,6 +28,8 @@ export class DiffPane {
   #loaded;
   /** @type {ReturnType<typeof drawOutline> | undefined} */
   #tree;
+  /** @type {ReturnType<typeof drawPicture> | undefined} */
+  #picture;
   #place = 0;
   #turn = 0;
   #ticked = 0;
@@ -81,7 +84,8 @@ export class DiffPane {
 
   #drop() {
     this.#turn++;
-    this.#loaded = this.#tree = undefined;
+    this.#picture?.dispose();
+    this.#loaded = this.#tree = this.#picture = undefined;
     this.#ticked = 0;
     this.#isHeld = this.#isLoading = false;
   }
@@ -97,6 +101,7 @@ export class DiffPane {
       this.#drop();
       this.#loaded = { answer, stamp, last };
       this.#draw(answer);
+      this.#addPicture(request);
     } catch (error) {
       if (turn === this.#turn) this.clear(h("div.record", {}, failure(error)));
       return;
@@ -111,7 +116,8 @@ export class DiffPane {
       this.#ticked = ticked;
       this.#drawControls();
     };
-    this.#tree = outline ? drawOutline(outline, { onSelect, recordLink }) : undefined;
+    const onFocus = (/** @type {string | null} */ path) => this.#picture?.highlight(path);
+    this.#tree = outline ? drawOutline(outline, { onSelect, onFocus, recordLink }) : undefined;
     const choose = (/** @type {number} */ place) => {
       this.#place = place;
       this.#load();
@@ -132,6 +138,23 @@ export class DiffPane {
       ),
     );
     fill(this.element, article, this.#bar);
+  }
+
+  /**
+   * The tree does not wait for it, since it may have to ask Studio.
+   * @param {Wanted} wanted
+   */
+  async #addPicture(wanted) {
+    const tree = this.#tree;
+    if (!tree) return;
+    try {
+      const scene = await ask("scene", wanted);
+      if (!scene || tree !== this.#tree) return;
+      this.#picture = drawPicture(scene, { onPick: (path, status) => path && tree.reveal(path, status) });
+      tree.element.before(this.#picture.element);
+    } catch (error) {
+      tree.element.prepend(failure(error));
+    }
   }
 
   #drawControls() {

@@ -1,6 +1,7 @@
 // What src/front/dashboard answers. Only the type checker reads this file.
 
 import type { Choice, Reviewed, Tasks, Wanted } from "./outline.js";
+import type { Scene } from "./scene.js";
 
 export type Mode = "safe" | "edit";
 export type Setting = { mode: Mode; until?: string };
@@ -219,6 +220,7 @@ export type Routes = {
   record: [{ id: number }, Detail];
   tasks: [{ limit: number; studio?: string }, Tasks];
   diff: [Wanted, Reviewed];
+  scene: [Wanted, Scene | null];
   summary: [Wanted, string | null];
   mark: [{ reviewed: number } | { new: number } | { all: number }, null];
   approvals: [Nothing, { waiting: Request[]; held: Hold[] }];

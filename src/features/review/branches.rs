@@ -122,7 +122,8 @@ impl<'a> Growth<'a> {
         for (step, _) in steps.into_iter().skip(done) {
             let namesake = self.found.get(&(own, step, false));
             let namesake = namesake.and_then(|&it| self.branches.get(it)?.entry);
-            let is_another = namesake.is_some_and(|it| it.status == Status::Added || it.former_path.is_some());
+            let is_another =
+                namesake.is_some_and(|it| it.status == Status::Added || it.former_path.is_some());
             own = self.child((own, step, is_another), None);
         }
         own

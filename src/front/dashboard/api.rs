@@ -14,12 +14,13 @@ use super::{review, reviewed, search, skills, view};
 use crate::features::admin::actions::{self, Action, Extent, Via};
 use crate::features::admin::requests;
 use crate::features::protect::{self, Authority, Change};
+use crate::features::review::scene::Sketch;
 use crate::features::skills::Store;
 use crate::features::undo;
 use crate::front::daemon::Running;
 use crate::front::protect::check_spelling;
 use crate::front::socket::{Channel, Purpose};
-use crate::front::{client, health};
+use crate::front::{client, health, scene};
 use crate::home::Home;
 use crate::journal::{Filter, Journal, Summary, no_such_record};
 use crate::kernel::gate::{Modes, TimedApproval};
@@ -143,6 +144,7 @@ impl Api {
                 let wanted = parse(body)?;
                 self.reading(|journal| review::diff(journal, wanted)).await
             }
+            "scene" => self.scene(parse(body)?).await,
             "summary" => {
                 let wanted = parse(body)?;
                 self.reading(|it| review::summary(it, wanted)).await
@@ -236,6 +238,17 @@ impl Api {
         let places = self.places.names(&selectors, bridges.unwrap_or_default());
         let home = self.home.root().to_string_lossy();
         Ok(json!({ "controller": controller, "recent": recent, "places": places, "home": home }))
+    }
+
+    async fn scene(self: &Arc<Self>, wanted: review::Wanted) -> Result<Value> {
+        let sketch = self.reading(move |journal| {
+            let diff = wanted.diff(journal)?;
+            diff.map(|diff| Sketch::of(journal, &diff)).transpose()
+        });
+        Ok(match sketch.await? {
+            Some(sketch) => json!(scene::complete(&self.home, sketch).await),
+            None => Value::Null,
+        })
     }
 
     async fn protect(self: &Arc<Self>, change: Change) -> Result<Value> {
