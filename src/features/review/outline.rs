@@ -10,7 +10,7 @@ use super::alike::{self, Clause, FEWEST_ALIKE, tally};
 use super::branches::{self, Branch, ROOT};
 use super::diff::Diff;
 use super::net::{Difference, Entry, Status};
-use super::remarks::{Remark, remarks};
+use super::page::Remark;
 use super::wording;
 use crate::model::{Field, Value};
 use crate::text::{self, count, shown};
@@ -110,7 +110,7 @@ pub fn outline(diff: &Diff) -> Outline<'_> {
     Outline {
         place: diff.place.as_ref().map(|it| shown(&it.name)),
         records: &diff.records,
-        remarks: remarks(diff),
+        remarks: diff.remarks(),
         rows,
         values: values.into_iter().map(|(pair, _)| pair).collect(),
     }
