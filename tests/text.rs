@@ -1,14 +1,15 @@
 //! What is shown is escaped, masked and bounded.
 
+use insta::assert_snapshot;
 use placeguard::features::undo::{Report, Status};
 use placeguard::luau::masked_line;
-use placeguard::model::Field;
+use placeguard::model::{Change, Field};
 use placeguard::text;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::json;
 
-use crate::journal::samples::{create, edit, script_lines, set};
+use crate::journal::samples::{create, edit, script_lines, set, target};
 
 #[test]
 fn nothing_that_steers_a_terminal_gets_through() {
@@ -155,38 +156,99 @@ fn a_count_has_its_nouns_plural() {
     assert_eq!(counts, ["1 key", "2 keys", "2 properties", "0 parts"]);
 }
 
+fn recolour(n: u32) -> Change {
+    let colour = Field::Property("Color".into());
+    set(&format!("Workspace.Map.Old{n}"), colour, "Color3", "0", "1")
+}
+
 #[test]
-fn a_summary_counts_by_kind_and_names_the_place() {
-    let colour = |n| {
-        set(
-            &format!("Workspace.Map.Old{n}"),
-            Field::Property("Color".into()),
-            "Color3",
-            "0",
-            "1",
-        )
+fn a_summary_names_the_things_that_it_is_about() {
+    let mut script = create("ServerScriptService.ShopHandler", 1);
+    if let Change::Create { target, .. } = &mut script {
+        target.path[1].class = "Script".to_owned();
+    }
+    let name = Field::Property("Name".into());
+    let price = Field::Attribute("Price".into());
+    let moved = |name| Change::Move {
+        target: target(&format!("Workspace.Plaza.{name}"), "Part"),
+        from: target("Workspace", "Part"),
+        to: target("Workspace.Plaza", "Part"),
+        order: None,
+        rank: None,
     };
     let parts = (0..50).map(|n| create(&format!("Workspace.Map.New{n}"), 1));
-    let changes = Vec::from_iter((0..20).map(colour).chain(parts));
+    let coins = edit("Workspace.Coins", "a\nb\n", "a\nc\nd\n");
+    let summaries = [
+        vec![create("Workspace.Shop", 6), script],
+        Vec::from_iter((0..20).map(recolour).chain(parts)),
+        vec![
+            recolour(1),
+            set("Workspace.Map.Old1", price, "number", "0", "1"),
+        ],
+        vec![create("Workspace.Shop", 9).reversed()],
+        vec![create("Workspace.Tree", 4).reversed(); 2],
+        vec![coins.clone()],
+        vec![
+            coins.clone(),
+            coins,
+            create("Lighting.Haze; removed All", 1),
+        ],
+        vec![set("Workspace.Bank.Safe", name, "string", "Vault", "Safe")],
+        vec![moved("Bench"), moved("Cart")],
+        vec![],
+    ];
+    assert_snapshot!(summaries.map(|it| text::summary(&it)).join("\n"), @r#"
+    Added Shop (6 instances) and the script ShopHandler
+    Added 50 parts (New0, New1, New2, …); set Color of 20 parts (Old0, Old1, Old2, …) in Workspace.Map
+    Set Color and attribute Price of Workspace.Map.Old1
+    Removed Workspace.Shop (9 instances)
+    Removed 2 models (Tree, 8 instances in all) in Workspace
+    Edited Workspace.Coins +2 −1
+    Added "Haze; removed All"; edited Coins
+    Renamed Vault to Safe in Workspace.Bank
+    Moved Bench and Cart from Workspace to Workspace.Plaza
+    No change
+    "#);
     assert_eq!(
-        text::summary(&changes),
-        "+50 parts, 20 properties in Workspace.Map"
+        text::forecast(&[recolour(1)]),
+        "set Color of Workspace.Map.Old1"
     );
-    assert_eq!(text::summary(&[colour(1)]), "Workspace.Map.Old1.Color");
-    assert_eq!(
-        text::summary(&[create("Workspace.Shop", 9).reversed()]),
-        "−Workspace.Shop (9 instances)"
+    let endless = text::summary(&[create(&"x".repeat(9_000), 1)]);
+    assert_eq!(endless.chars().count(), 161);
+}
+
+#[test]
+fn long_names_do_not_push_a_removal_out_of_a_summary() {
+    let long = |n| create(&format!("Workspace.{n}{}", "x".repeat(99)), 50);
+    let changes = [
+        long(1),
+        long(2),
+        long(3),
+        create("Workspace.Map", 900).reversed(),
+    ];
+    let summary = text::summary(&changes);
+    assert!(
+        summary.ends_with("removed Map (900 instances) in Workspace"),
+        "{summary}"
     );
-    assert_eq!(
-        text::summary(&[edit("Workspace.Coins", "a\nb\n", "a\nc\nd\n")]),
-        "Workspace.Coins +2 −1"
-    );
-    assert_eq!(
-        text::summary(&[create(&"x".repeat(9_000), 1)])
-            .chars()
-            .count(),
-        161
-    );
+}
+
+#[test]
+fn like_changes_share_a_line_that_names_them_all() {
+    let mut changes = Vec::from_iter((0..4).map(recolour));
+    changes.push(set(
+        "Workspace.Map.Odd",
+        Field::Property("Color".into()),
+        "Color3",
+        "0",
+        "2",
+    ));
+    assert_snapshot!(text::changes(&changes, false), @r"
+    Workspace.Map: 4 instances (Old0, Old1, Old2, Old3)
+      Color: Color3(0) → Color3(1)
+    Workspace.Map.Odd
+      Color: Color3(0) → Color3(2)
+    ");
 }
 
 #[test]
@@ -262,7 +324,7 @@ fn a_failed_undo_says_that_nothing_was_changed_only_if_its_rollback_left_nothing
     );
     let left = headline(vec![create("Workspace.Wall", 1)]);
     assert!(
-        left.ends_with("record 5 holds what is left: +Workspace.Wall.\n"),
+        left.ends_with("record 5 holds what is left: Added Workspace.Wall.\n"),
         "{left}"
     );
 }

@@ -4,8 +4,9 @@ use anstyle::{AnsiColor, Style};
 use diffy::{Line, Patch};
 
 use super::mask::mask_named;
+use super::summary::{name, own_name};
 use super::{count, escape, escape_lines, mask, shorten, shown};
-use crate::model::{Change, Field, Subtree, Value};
+use crate::model::{Change, Field, Subtree, Target, Value};
 
 pub const REMOVED: Style = AnsiColor::Red.on_default();
 pub const ADDED: Style = AnsiColor::Green.on_default();
@@ -15,6 +16,9 @@ const HEADING: Style = Style::new().bold();
 /// Finding the shortest diff takes time in the square of the lines that differ. Past this many,
 /// the stretch from the first difference to the last is shown as replaced.
 const MOST_DIFFERING_LINES: usize = 4_000;
+
+/// This many siblings with the same change share a line.
+const FEWEST_ALIKE: usize = 3;
 
 const LONGEST_VALUE: usize = 400;
 
@@ -26,20 +30,42 @@ pub fn paint(text: &str, style: Style, colour: bool) -> String {
     }
 }
 
-/// Each target on a line, with its changes under it. Escaped and masked.
+/// Each target on a line, with its changes under it. Siblings whose values changed alike share
+/// that line. Escaped and masked.
 pub fn changes(changes: &[Change], colour: bool) -> String {
+    let targets = changes.chunk_by(|a, b| a.target() == b.target());
+    let targets = Vec::from_iter(targets.filter_map(|own| {
+        let lines = own.iter().map(|change| describe(change, colour));
+        let body =
+            lines.flat_map(|it| Vec::from_iter(it.lines().map(|line| format!("  {line}\n"))));
+        Some((own.first()?, String::from_iter(body)))
+    }));
+    let is_alike = |(one, body): &(&Change, String), (next, same): &(&Change, String)| {
+        matches!(one, Change::Set { .. }) && body == same && parent(one) == parent(next)
+    };
     let mut out = String::new();
-    for group in changes.chunk_by(|a, b| a.target() == b.target()) {
-        let heading = group.first().map(|change| change.target().to_string());
-        out += &paint(&shown(&heading.unwrap_or_default()), HEADING, colour);
-        out.push('\n');
-        for change in group {
-            for line in describe(change, colour).lines() {
-                out += &format!("  {line}\n");
-            }
+    for alike in targets.chunk_by(is_alike) {
+        let is_shared = alike.len() >= FEWEST_ALIKE;
+        for (first, body) in alike.iter().take(if is_shared { 1 } else { alike.len() }) {
+            let heading = match is_shared {
+                false => first.target().to_string(),
+                true => {
+                    let names = alike.iter().map(|(it, _)| name(own_name(it.target())));
+                    let number = count(alike.len() as u64, "instance");
+                    let names = Vec::from_iter(names).join(", ");
+                    format!("{}: {number} ({names})", parent(first))
+                }
+            };
+            out += &format!("{}\n{body}", paint(&shown(&heading), HEADING, colour));
         }
     }
     out
+}
+
+fn parent(change: &Change) -> Target {
+    let mut path = change.target().path.clone();
+    path.pop();
+    Target { path, handle: None }
 }
 
 fn describe(change: &Change, colour: bool) -> String {

@@ -1,7 +1,7 @@
 //! Cuts a preview down to what is worth storing and showing.
 
 use super::counts::counts;
-use super::summary::summary;
+use super::summary::forecast;
 use crate::model::{Change, Field, Preview};
 
 /// A preview is stored with its request and drawn often, so it lists no more changes than this.
@@ -14,7 +14,7 @@ impl Preview {
     pub(crate) fn new(note: impl Into<String>, mut changes: Vec<Change>) -> Self {
         let summary = match changes.is_empty() {
             true => String::new(),
-            false => summary(&changes),
+            false => format!("It would {}", forecast(&changes)),
         };
         let counts = match changes.len() > MOST_UNCOUNTED {
             true => counts(&changes),

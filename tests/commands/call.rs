@@ -40,12 +40,12 @@ fn edits_outlast_the_controller_and_the_place_file_is_never_written() {
     sandbox.run(&["edit"]);
     assert_snapshot!(run(&sandbox, "\u{feff}workspace.Door:Destroy()\r\nreturn [[a\r\nb]]", &["--place", place.to_str().unwrap()]), @r#"
     {"ok":true,"value":"a\nb","output":[],"changes":{"created":0,"removed":1,"reparented":0,"set":0}}
-    placeguard record 2, applied: −Workspace.Door.
+    placeguard record 2, applied: Removed Workspace.Door.
     "#);
     sandbox.await_no_controller();
     let look = "return workspace:FindFirstChild('Door') ~= nil";
     assert_snapshot!(run(&sandbox, look, &[]), @r#"{"ok":true,"value":"false","output":[]}"#);
-    assert_snapshot!(sandbox.run(&["undo"]), @"Undid record 2: +Workspace.Door. This undo is record 4.");
+    assert_snapshot!(sandbox.run(&["undo"]), @"Undid record 2: Added Workspace.Door. This undo is record 4.");
     assert_snapshot!(run(&sandbox, look, &[]), @r#"{"ok":true,"value":"true","output":[]}"#);
     assert_eq!(std::fs::read(&place).unwrap(), original);
 }

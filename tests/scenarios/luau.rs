@@ -36,7 +36,7 @@ fn a_call_is_one_record_or_leaves_nothing(bridge: Bridge) {
                  for n = 1, 20 do workspace[`Old{n}`].Color = Color3.new(1, 0, 0) end";
     let first = succeeded(rig.luau(&mut agent, build));
     assert!(
-        text(&first).contains("+50 parts, 20 properties"),
+        text(&first).contains("Added 50 parts ("),
         "{}",
         text(&first)
     );

@@ -53,7 +53,7 @@ fn a_pause_starts_a_task_which_its_label_or_its_changes_name() {
         [
             "[1, 2] +2 parts in Workspace",
             "[3, 5] Build the\\u{1b} shop",
-            "[6] +Workspace.Lamp"
+            "[6] Added Workspace.Lamp"
         ]
     );
 }

@@ -42,7 +42,7 @@ fn a_prompt_starts_a_task_and_is_stored_only_if_a_write_follows() {
     assert!(tasks[0].starts_with("[2, 3] Add a shop, "), "{tasks:?}");
     assert_eq!(
         tasks[1..],
-        ["[4] again", "[5] again", "[6] +Workspace.Part"]
+        ["[4] again", "[5] again", "[6] Added Workspace.Part"]
     );
     let stored = stored(&sandbox);
     for absent in ["my game", "hunter2", "Second line"] {
@@ -96,7 +96,7 @@ fn a_prompt_is_for_its_own_client_and_project() {
     make(&sandbox, "codex-mcp-client");
     assert_eq!(
         listed(&sandbox),
-        ["[1] Shop", "[2] Fog", "[3] +Workspace.Part"]
+        ["[1] Shop", "[2] Fog", "[3] Added Workspace.Part"]
     );
 }
 

@@ -49,7 +49,7 @@ fn a_task_goes_and_the_work_around_it_stays(bridge: Bridge) {
     assert_eq!(
         listed(&rig.sandbox),
         [
-            format!("[{between}] Workspace.Door.Reflectance"),
+            format!("[{between}] Set Reflectance of Workspace.Door"),
             format!("[{shop}, {slip}, {mended}, {till}] Add a shop"),
             format!("[{fix}] Fix the door"),
             format!(

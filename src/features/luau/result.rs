@@ -36,7 +36,7 @@ fn run_result(call: &CallContext, value: Result<Option<&str>, &str>, ran: &Ran) 
     }
     if asks_dry_run(&call.checked.call().arguments) && value.is_ok() {
         let report = json!({
-            "summary": text::summary(changes),
+            "summary": format!("It would {}", text::forecast(changes)),
             "changes": text::shorten(&text::changes(changes, false), LONGEST_DIFF),
             "gaps": ran.receipt.gaps,
         });

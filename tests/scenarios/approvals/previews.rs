@@ -71,7 +71,10 @@ fn luau_for_which_a_rule_asks_is_dry_run_with_no_effect(bridge: Bridge) {
             .contains("until line 2 calls"),
         "{outside}"
     );
-    assert_eq!(outside["summary"], "Workspace.Door.Transparency");
+    assert_eq!(
+        outside["summary"],
+        "It would set Transparency of Workspace.Door"
+    );
     let broken = "workspace.Door.Name = 'X' error('no')";
     let broken = preview(&rig, &pending(&rig.luau(&mut agent, broken)));
     assert!(
