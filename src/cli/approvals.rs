@@ -9,10 +9,11 @@ use super::person::Presence;
 use super::{say, stdout};
 use crate::config::Config;
 use crate::features::admin::actions::{self, Action, Done, Extent, Via};
-use crate::features::admin::requests::{self, Labels, Request, Shown};
+use crate::features::admin::requests::{self, Labels, Line, Request, Shown};
 use crate::home::Home;
 use crate::journal::Journal;
 use crate::kernel::gate::TimedApproval;
+use crate::policy::StudioSelector;
 use crate::problem::Result;
 use crate::text;
 
@@ -22,6 +23,10 @@ const APPROVING: &str = "Approving a call";
 pub struct ListArgs {
     /// Show only this request, with nothing cut short
     id: Option<i64>,
+
+    /// Only this Studio or place: its name, its place id or its id in `placeguard status`
+    #[arg(long, value_name = "NAME", conflicts_with = "id")]
+    studio: Option<String>,
 
     /// Print one JSON object a line
     #[arg(long)]
@@ -55,10 +60,13 @@ pub struct DenyArgs {
 pub fn list(args: ListArgs) -> Result<ExitCode> {
     let home = Home::locate()?;
     let journal = Journal::open(&home)?;
-    let (requests, timed) = match args.id {
+    let (mut requests, timed) = match args.id {
         Some(id) => (vec![journal.waiting(id)?.into()], Vec::new()),
         None => (requests::list(&journal)?, TimedApproval::all(&home)),
     };
+    if let Some(studio) = &args.studio {
+        requests.retain(|it| StudioSelector::from(it.place.as_ref()).is(studio));
+    }
     // A reader takes each line for a request, so standing approvals are in `status --json`.
     if args.json {
         for request in &requests {
@@ -75,8 +83,11 @@ pub fn list(args: ListArgs) -> Result<ExitCode> {
             rest_of_call: &format!("placeguard approve {} --rest-of-call", request.id),
             for_a_time: &format!("placeguard approve {} --for 10m", request.id),
         };
-        shown.lines.extend(request.offers(&commands, '`'));
-        shown.lines.push(request.expiry());
+        let closing = request
+            .offers(&commands, '`')
+            .into_iter()
+            .chain([request.expiry()]);
+        shown.lines.extend(closing.map(Line::Ours));
         say(&describe(request, &shown))?;
     }
     say(match requests.is_empty() {

@@ -264,3 +264,19 @@ fn a_bridges_names_stay_text_in_the_rule_file() {
         "unknown deny ask"
     );
 }
+
+#[test]
+fn accept_keeps_the_line_endings_of_the_file() {
+    let sandbox = after_an_update();
+    sandbox.write("rules.toml", "\u{feff}# Keep me.\r\n# And me.");
+    sandbox.run(&["policy", "accept", "--as", "deny", "--yes"]);
+    let saved = std::fs::read_to_string(sandbox.home.file("rules.toml")).unwrap();
+    assert!(
+        saved.starts_with("\u{feff}# Keep me.\r\n# And me.\r\n\r\n[["),
+        "{saved:?}"
+    );
+    assert!(
+        !saved.replace("\r\n", "").contains(['\r', '\n']),
+        "{saved:?}"
+    );
+}

@@ -6,11 +6,12 @@ use clap::ValueEnum;
 use serde_json::json;
 
 use super::check::table;
-use super::confirm::{admin, confirm_rules, journalled};
+use super::confirm::{admin, confirm_rules};
 use crate::cli::person::{Presence, confirm, prompt};
 use crate::cli::stdout::{fields, json_line, print};
 use crate::config::Config;
 use crate::home::Home;
+use crate::journal::Journal;
 use crate::model::Intent;
 use crate::policy::novelty::{Choice, Novelty};
 use crate::policy::{Catalogue, InForce, Policy, USER_FILE};
@@ -155,16 +156,27 @@ fn add_rules(
     unconfirmed: bool,
 ) -> Result<()> {
     let path = home.file(USER_FILE);
-    let rules = answers
-        .iter()
-        .map(|(novelty, choice)| novelty.rule(*choice, reason));
-    let rules = Vec::from_iter(rules).join("\n");
-    let gap = match file.text.chars().next_back() {
-        None => "",
-        Some('\n') => "\n",
-        Some(_) => "\n\n",
+    let line_end = match file.text.contains("\r\n") {
+        true => "\r\n",
+        false => "\n",
     };
-    let addition = format!("{gap}{rules}");
+    let rules = answers.iter().map(|(novelty, choice)| {
+        let rule = novelty.rule(*choice, reason);
+        // A line break inside a name must stay as it is.
+        let (ended, read) = (rule.replace('\n', line_end), str::parse::<toml::Table>);
+        if read(&ended) == read(&rule) {
+            ended
+        } else {
+            rule
+        }
+    });
+    let rules = Vec::from_iter(rules).join(line_end);
+    let gap = match file.text.chars().next_back() {
+        None => 0,
+        Some('\n') => 1,
+        Some(_) => 2,
+    };
+    let addition = line_end.repeat(gap) + &rules;
     file.text += &addition;
     Policy::with_user_rules(&file).context("Nothing was added, since the rules would not load")?;
 
@@ -176,7 +188,7 @@ fn add_rules(
         let appended = out.and_then(|mut out| out.write_all(addition.as_bytes()));
         appended.context(format!("Cannot write {}", path.display()))
     };
-    journalled(home, &intent(answers, &rules), || match unconfirmed {
+    Journal::open(home)?.log_before(intent(answers, &rules), || match unconfirmed {
         true => append(),
         false => InForce::confirm(home, &file.text, append),
     })

@@ -7,7 +7,7 @@ use crate::cli::stdout::{json_line, print};
 use crate::config::Config;
 use crate::home::Home;
 use crate::journal::Journal;
-use crate::model::{Class, Decision, Intent, Outcome, Settlement};
+use crate::model::{Class, Decision, Intent};
 use crate::policy::{Hold, InForce, USER_FILE};
 use crate::problem::Result;
 use crate::text;
@@ -43,7 +43,7 @@ pub fn confirm_rules(
             reason: Some(format!("Confirmed {USER_FILE}. It {}.", ways.join("; it "))),
             ..admin()
         };
-        journalled(home, &intent, || {
+        Journal::open(home)?.log_before(intent, || {
             InForce::confirm(home, &in_force.saved, || Ok(()))
         })?;
     }
@@ -63,17 +63,4 @@ pub fn admin() -> Intent {
         Decision::Allow,
         "person",
     )
-}
-
-/// No rule is changed unless that is on record first.
-pub fn journalled(home: &Home, intent: &Intent, act: impl FnOnce() -> Result<()>) -> Result<()> {
-    let journal = Journal::open(home)?;
-    let recorded = journal.begin(intent)?;
-    let ended = act();
-    let outcome = match ended {
-        Ok(()) => Outcome::Done,
-        Err(_) => Outcome::Failed,
-    };
-    journal.settle(recorded.id(), &Settlement::bare(outcome))?;
-    ended
 }

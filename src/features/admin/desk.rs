@@ -7,7 +7,7 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use super::actions::{Via, perform_apart};
 use super::choices::{self, DENY, LABELS, ONCE};
-use super::requests::{BAR, GRANTS, Request};
+use super::requests::{Line, Request};
 use crate::desktop::{self, Answer, Dialog, Paragraph};
 use crate::home::Home;
 use crate::journal::{self, JournalWriter};
@@ -97,15 +97,15 @@ fn dialog(request: &Request) -> Dialog {
         ];
         return dialog;
     };
-    // The reason and the grants quote the call's arguments, and the window has a clock of its own.
-    let (reason, expiry) = (request.reason.as_deref().map(text::shown), request.expiry());
-    for line in lines.into_iter().filter(|line| *line != expiry) {
-        let quotes = Some(&line) == reason.as_ref() || line.starts_with(GRANTS);
-        let quoted = line.strip_prefix(BAR).or(quotes.then_some(line.as_str()));
-        match (quoted, dialog.body.last_mut()) {
-            (Some(more), Some(Paragraph::Quoted(quoted))) => *quoted += &format!("\n{more}"),
-            (Some(first), _) => dialog.body.push(Paragraph::Quoted(first.to_owned())),
-            (None, _) => dialog.body.push(Paragraph::Ours(line)),
+    for line in lines {
+        match (line, dialog.body.last_mut()) {
+            (Line::Ours(text), _) => dialog.body.push(Paragraph::Ours(text)),
+            (Line::Quoting(more) | Line::Theirs(more), Some(Paragraph::Quoted(quoted))) => {
+                *quoted += &format!("\n{more}");
+            }
+            (Line::Quoting(first) | Line::Theirs(first), _) => {
+                dialog.body.push(Paragraph::Quoted(first));
+            }
         }
     }
     dialog.choices.push(ONCE.to_owned());

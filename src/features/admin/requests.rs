@@ -1,5 +1,7 @@
 //! A request that waits for a person, as every surface shows it.
 
+use std::fmt;
+
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
@@ -18,8 +20,7 @@ const PREVIEW_LINES: usize = 30;
 const LONGEST_PREVIEW_LINE: usize = 200;
 
 /// What each line of an agent's or a place's text begins with.
-pub(super) const BAR: &str = "| ";
-pub(super) const GRANTS: &str = "grants: ";
+const BAR: &str = "| ";
 
 /// The room in the panel, in a client's prompt and in our window.
 const LONGEST_CARD: usize = 6000;
@@ -58,9 +59,42 @@ pub struct Labels<'a> {
 /// it cannot pass for a line of ours.
 pub struct Shown {
     pub heading: String,
-    pub lines: Vec<String>,
+    pub lines: Vec<Line>,
     /// Whether the call itself is all there. A preview may be cut short even so.
     pub whole: bool,
+}
+
+/// A line of a request, by whose words it holds.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Line {
+    Ours(String),
+    /// Ours, around a part of the call: a reason or a grant.
+    Quoting(String),
+    /// An agent's or a place's. As plain text it stands behind a bar.
+    Theirs(String),
+}
+
+impl Line {
+    fn theirs(text: &str) -> Self {
+        Self::Theirs(text.replace('\t', "    "))
+    }
+
+    fn shown(self) -> Self {
+        match self {
+            Self::Ours(text) => Self::Ours(text::shown(&text)),
+            Self::Quoting(text) => Self::Quoting(text::shown(&text)),
+            Self::Theirs(text) => Self::Theirs(text::shown(&text)),
+        }
+    }
+}
+
+impl fmt::Display for Line {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Ours(text) | Self::Quoting(text) => f.write_str(text),
+            Self::Theirs(text) => write!(f, "{BAR}{text}"),
+        }
+    }
 }
 
 /// Oldest first.
@@ -113,23 +147,23 @@ impl Request {
         self.show(usize::MAX, usize::MAX, usize::MAX)
     }
 
-    /// Its lines for a small window, the heading first, if a person can approve on the strength of them.
-    pub fn whole_card(&self, buttons: &Labels) -> Option<Vec<String>> {
+    /// Its lines for a small window, the heading first, if a person can approve on the strength of
+    /// them. They leave room for the [`Self::expiry`].
+    pub fn whole_card(&self, buttons: &Labels) -> Option<Vec<Line>> {
         // The call itself comes before its preview.
         [PREVIEW_LINES, 0].into_iter().find_map(|preview_lines| {
             let shown = self.show(LONGEST_CARD, preview_lines, LONGEST_PREVIEW_LINE);
             let (whole, lines) = (shown.whole, self.card_lines(shown, buttons));
-            let length: usize = lines.iter().map(|line| line.chars().count() + 1).sum();
-            (whole && length <= LONGEST_CARD).then_some(lines)
+            (whole && self.card_text(&lines).chars().count() < LONGEST_CARD).then_some(lines)
         })
     }
 
     /// One text for a small window, and whether it is whole.
     pub fn card(&self, title: &str, buttons: &Labels) -> (String, bool) {
         if let Some(lines) = self.whole_card(buttons) {
-            return (format!("{title}: {}", lines.join("\n")), true);
+            return (format!("{title}: {}", self.card_text(&lines)), true);
         }
-        let brief = self.card_lines(self.brief(), buttons).join("\n");
+        let brief = self.card_text(&self.card_lines(self.brief(), buttons));
         let text = format!(
             "{title}: {}\nThis is cut short. Read it with `placeguard approvals {}`, and approve it there.",
             text::shorten(&brief, LONGEST_CARD),
@@ -138,9 +172,18 @@ impl Request {
         (text, false)
     }
 
-    fn card_lines(&self, shown: Shown, buttons: &Labels) -> Vec<String> {
-        let (offers, expiry) = (self.offers(buttons, '"'), vec![self.expiry()]);
-        [vec![shown.heading], shown.lines, offers, expiry].concat()
+    fn card_lines(&self, shown: Shown, buttons: &Labels) -> Vec<Line> {
+        let offers = self.offers(buttons, '"').into_iter().map(Line::Ours);
+        [
+            vec![Line::Ours(shown.heading)],
+            shown.lines,
+            offers.collect(),
+        ]
+        .concat()
+    }
+
+    fn card_text(&self, lines: &[Line]) -> String {
+        String::from_iter(lines.iter().map(|line| format!("{line}\n"))) + &self.expiry()
     }
 
     fn show(&self, longest: usize, preview_lines: usize, longest_line: usize) -> Shown {
@@ -151,10 +194,13 @@ impl Request {
             whole &= shown == all;
             shown
         };
-        let mut lines = Vec::from_iter(self.reason.clone());
-        lines.extend(self.pause());
+        let mut lines = Vec::from_iter(self.reason.clone().map(Line::Quoting));
+        lines.extend(self.pause().map(Line::Ours));
         for grant in &self.grants {
-            lines.push(format!("{GRANTS}{}", cut(&grant.to_string())));
+            lines.push(Line::Quoting(format!(
+                "grants: {}",
+                cut(&grant.to_string())
+            )));
         }
         let mut arguments = self.arguments.clone();
         text::mask_json(&mut arguments);
@@ -162,19 +208,21 @@ impl Request {
             // A name is the agent's text as well.
             let plain = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
             let name = cut(name);
-            lines.push(match plain {
+            lines.push(Line::Ours(match plain {
                 true => format!("{name}:"),
                 false => format!("{name:?}:"),
-            });
+            }));
             let value = match value {
                 Value::String(text) => cut(text),
                 other => cut(&other.to_string()),
             };
-            lines.extend(value.lines().map(barred));
+            lines.extend(value.lines().map(Line::theirs));
         }
         let more = format!("placeguard approvals {}", self.id);
         if !whole {
-            lines.push(format!("This is cut short. Read all of it first: {more}"));
+            lines.push(Line::Ours(format!(
+                "This is cut short. Read all of it first: {more}"
+            )));
         }
         if let Some(preview) = &self.preview {
             lines.extend(describe(preview, preview_lines, longest_line, &more));
@@ -183,7 +231,7 @@ impl Request {
         let place = place.map_or(String::new(), |place| format!(" in {}", place.name));
         Shown {
             heading: text::shown(&format!("{} calls {}{place}", self.client, self.tool)),
-            lines: lines.iter().map(|line| text::shown(line)).collect(),
+            lines: lines.into_iter().map(Line::shown).collect(),
             whole,
         }
     }
@@ -212,24 +260,20 @@ impl Request {
     }
 }
 
-fn describe(preview: &Preview, most: usize, longest: usize, more: &str) -> Vec<String> {
-    let mut lines = vec![format!("Preview: {}", preview.note)];
+fn describe(preview: &Preview, most: usize, longest: usize, more: &str) -> Vec<Line> {
+    let mut lines = vec![Line::Ours(format!("Preview: {}", preview.note))];
     if preview.changes.len() > 1 {
-        lines.push(barred(&preview.summary));
+        lines.push(Line::theirs(&preview.summary));
     }
     let counts = String::from_iter(preview.counts.iter().map(|line| format!("{line}\n")));
     let changes = counts + text::changes(&preview.changes, false).as_str();
     let shown = changes.lines().take(most);
-    lines.extend(shown.map(|line| barred(&text::shorten(line, longest))));
+    lines.extend(shown.map(|line| Line::theirs(&text::shorten(line, longest))));
     if changes.lines().count() > most {
-        lines.push(format!("The preview goes on: {more}"));
+        lines.push(Line::Ours(format!("The preview goes on: {more}")));
     } else if preview.omitted > 0 {
         let omitted = text::count(preview.omitted as u64, "more change");
-        lines.push(format!("And {omitted}."));
+        lines.push(Line::Ours(format!("And {omitted}.")));
     }
     lines
-}
-
-fn barred(line: &str) -> String {
-    format!("{BAR}{}", line.replace('\t', "    "))
 }
