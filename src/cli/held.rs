@@ -10,6 +10,7 @@ use crate::features::assets::held::{self, Held};
 use crate::features::undo::{Request, Status};
 use crate::home::Home;
 use crate::journal::Journal;
+use crate::policy::StudioSelector;
 use crate::problem::Result;
 use crate::text;
 
@@ -20,6 +21,10 @@ const FEW: usize = 5;
 pub struct ListArgs {
     /// Show only this one, with every finding and the text of its suspicious scripts
     id: Option<i64>,
+
+    /// Only this Studio or place: its name, its place id or its id in `placeguard status`
+    #[arg(long, value_name = "NAME", conflicts_with = "id")]
+    studio: Option<String>,
 
     /// Print one JSON object a line
     #[arg(long)]
@@ -44,10 +49,13 @@ pub struct DiscardArgs {
 
 pub fn list(args: ListArgs) -> Result<ExitCode> {
     let journal = Journal::open(&Home::locate()?)?;
-    let all = match args.id {
+    let mut all = match args.id {
         Some(id) => vec![held::find(&journal, id)?],
         None => held::list(&journal)?,
     };
+    if let Some(studio) = &args.studio {
+        all.retain(|it| StudioSelector::from(it.place.as_ref()).is(studio));
+    }
     for held in &all {
         stdout::print(&match args.json {
             true => stdout::json_line(held)?,

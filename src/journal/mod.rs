@@ -19,6 +19,7 @@ mod files;
 mod holds;
 mod index;
 mod last_id;
+pub mod names;
 pub mod order;
 mod origin;
 mod pack;

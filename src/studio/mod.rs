@@ -12,6 +12,7 @@ pub mod launcher;
 mod link;
 pub mod locate;
 mod memory;
+pub mod places;
 pub mod plugin;
 mod process;
 pub mod runtime;

@@ -5,6 +5,7 @@ mod approvals;
 mod audit;
 mod call;
 mod demo;
+mod listing;
 mod mode;
 mod policy;
 mod protect;

@@ -3,12 +3,13 @@
 use std::process::ExitCode;
 
 use crate::cli::stdout::{json_line, print};
-use crate::journal::{Filter, Journal, no_such_record};
+use crate::features::review::Listing;
+use crate::journal::{Journal, no_such_record};
 use crate::problem::Result;
 
-pub fn run(journal: &Journal, filter: Filter) -> Result<ExitCode> {
+pub fn run(journal: &Journal, listing: Listing) -> Result<ExitCode> {
     let mut ids = Vec::new();
-    super::paging::pages(journal, filter, |page| {
+    super::paging::pages(journal, listing, |page| {
         ids.extend(page.iter().map(|record| record.id));
         Ok(true)
     })?;

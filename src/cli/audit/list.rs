@@ -7,16 +7,19 @@ use serde::Serialize;
 use super::missing::MissingWrites;
 use crate::cli::stdout::{json_line, print};
 use crate::features::redo::RedoStatus;
+use crate::features::review::Listing;
 use crate::home::Home;
-use crate::journal::{Filter, Journal, Summary};
+use crate::journal::{Journal, Summary};
 use crate::model::{Outcome, Undoable};
 use crate::problem::Result;
+use crate::studio::places;
 use crate::text;
 
 const TABLE_ROWS: usize = 50;
 const LONGEST_NAME: usize = 32;
 
-const FOLLOWING: &str = "--target looks for text in paths. For every change to one instance, also inside its parent or under another name, run `placeguard log PATH`.\n";
+const HEADERS: [&str; 7] = ["ID", "WHEN", "CLIENT", "TOOL", "OUTCOME", "UNDO", "CHANGE"];
+const PLACE_COLUMN: usize = 3;
 
 /// One line of `audit --json`.
 #[derive(Serialize)]
@@ -30,14 +33,14 @@ struct Line<'a> {
 pub fn run(
     home: &Home,
     journal: &Journal,
-    filter: Filter,
+    listing: Listing,
     all: bool,
     json: bool,
 ) -> Result<ExitCode> {
     if json {
         let mut missing = None;
         // A program gets every record that it asked for, reads included.
-        super::paging::pages(journal, filter, |page| {
+        super::paging::pages(journal, listing, |page| {
             if missing.is_none() && has_changes(page) {
                 missing = Some(MissingWrites::at_a_glance(home));
             }
@@ -47,26 +50,29 @@ pub fn run(
             )?)
         })?;
     } else {
-        let hint = filter.target.as_ref().map_or("", |_| FOLLOWING);
-        print(&(table(home, journal, filter, all)? + hint))?;
+        print(&table(home, journal, listing, all)?)?;
     }
     Ok(ExitCode::SUCCESS)
 }
 
 /// `audit --lacking`.
-pub fn lacking(home: &Home, journal: &Journal, filter: Filter, json: bool) -> Result<ExitCode> {
-    let missing = MissingWrites::in_full(home, filter.since)?;
+pub fn lacking(
+    home: &Home,
+    journal: &Journal,
+    mut listing: Listing,
+    json: bool,
+) -> Result<ExitCode> {
+    let missing = MissingWrites::in_full(home, listing.filter.since)?;
+    let limit = listing.filter.limit.take();
     let mut records = match missing.oldest() {
         None => Vec::new(),
-        Some(oldest) => journal.list(&Filter {
-            after_id: Some(oldest - 1),
-            hide_reads: true,
-            limit: None,
-            ..filter
-        })?,
+        Some(oldest) => {
+            (listing.filter.after_id, listing.filter.hide_reads) = (Some(oldest - 1), true);
+            listing.rows(journal)?
+        }
     };
     records.retain(|record| missing.of(record.id).is_some());
-    records.truncate(filter.limit.unwrap_or(usize::MAX));
+    records.truncate(limit.unwrap_or(usize::MAX));
     print(&match (json, records.is_empty(), missing.oldest()) {
         (true, ..) => lines(&records, &missing)?,
         (false, false, _) => rows(&records, &missing) + &missing.closing(),
@@ -96,23 +102,37 @@ fn lines(records: &[Summary], missing: &MissingWrites) -> Result<String> {
     each.collect()
 }
 
+/// It has a column for the place if the records are of several.
 fn rows(records: &[Summary], missing: &MissingWrites) -> String {
-    let headers = ["ID", "WHEN", "CLIENT", "TOOL", "OUTCOME", "UNDO", "CHANGE"];
-    text::table(
-        &headers,
-        records
-            .iter()
-            .map(|record| row(record, missing.mark(record.id))),
-    )
+    let places = places::recorded(records.iter().filter_map(|it| it.place.as_ref()));
+    let (mut headers, has_places) = (HEADERS.to_vec(), places.len() > 1);
+    if has_places {
+        headers.insert(PLACE_COLUMN, "PLACE");
+    }
+    let rows = records.iter().map(|record| {
+        let mut cells = row(record, missing.mark(record.id)).to_vec();
+        if has_places {
+            let own = record.place.as_ref();
+            let place =
+                (places.iter()).find(|(it, _)| own.is_some_and(|own| places::is_same(it, own)));
+            cells.insert(
+                PLACE_COLUMN,
+                place.map(|(_, it)| name(&it.name)).unwrap_or_default(),
+            );
+        }
+        cells
+    });
+    text::table(&headers, rows)
 }
 
-fn table(home: &Home, journal: &Journal, mut filter: Filter, all: bool) -> Result<String> {
+fn table(home: &Home, journal: &Journal, mut listing: Listing, all: bool) -> Result<String> {
+    let filter = &mut listing.filter;
     let limit = filter.limit.unwrap_or(TABLE_ROWS);
     filter.limit = Some(limit.saturating_add(1));
     filter.hide_reads = !all && filter.class.is_none() && filter.tool.is_none();
-    let mut records = journal.list(&filter)?;
+    let mut records = listing.rows(journal)?;
     if records.is_empty() {
-        return nothing(journal, filter).map(str::to_owned);
+        return nothing(journal, listing).map(str::to_owned);
     }
     let more = records.len() > limit;
     records.truncate(limit);
@@ -127,19 +147,22 @@ fn table(home: &Home, journal: &Journal, mut filter: Filter, all: bool) -> Resul
     Ok(table + &missing.closing())
 }
 
-fn nothing(journal: &Journal, mut filter: Filter) -> Result<&'static str> {
-    filter.hide_reads = false;
+fn nothing(journal: &Journal, mut listing: Listing) -> Result<&'static str> {
+    listing.filter.hide_reads = false;
     Ok(if journal.last_id()? == 0 {
         "The journal is empty.\n"
-    } else if journal.list(&filter)?.is_empty() {
+    } else if listing.rows(journal)?.is_empty() {
         "No record matches.\n"
     } else {
         "Nothing but reads. To list them, add --all.\n"
     })
 }
 
+fn name(name: &str) -> String {
+    text::shorten(&text::mask(name), LONGEST_NAME).into_owned()
+}
+
 fn row(record: &Summary, mark: &str) -> [String; 7] {
-    let name = |name| text::shorten(&text::mask(name), LONGEST_NAME).into_owned();
     let mut change = record.summary.clone();
     if record.outcome == Outcome::Waiting {
         change = format!(

@@ -11,10 +11,11 @@ mod verify;
 
 use std::process::ExitCode;
 
+use crate::features::review::Listing;
 use crate::home::Home;
 use crate::journal::{Filter, Journal};
 use crate::model::Class;
-use crate::problem::Result;
+use crate::problem::{Problem, Result};
 use crate::text;
 
 pub use show::{describe, shown};
@@ -63,15 +64,21 @@ struct Filters {
     /// Only records since then: 10m, 14:30 or 2026-12-01
     #[arg(long, value_name = "TIME")]
     since: Option<String>,
-    /// Only this client's records
+    /// Only this client's records, by the name that it declares or the one after --as
     #[arg(long, value_name = "NAME")]
     client: Option<String>,
     /// Only calls of this tool
     #[arg(long, value_name = "NAME")]
     tool: Option<String>,
-    /// Only changes to an instance whose path holds this text
+    /// Only changes to the instance of this path or name, or to one whose path holds this text
     #[arg(long, value_name = "PATH")]
     target: Option<String>,
+    /// With --target, only that very instance: Brick1 and not Brick10
+    #[arg(long)]
+    exact: bool,
+    /// Only this Studio or place: its name, its place id or its id in `placeguard status`
+    #[arg(long, value_name = "NAME")]
+    studio: Option<String>,
     /// Only records of this class
     #[arg(long, ignore_case = true)]
     class: Option<Class>,
@@ -96,15 +103,18 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let home = Home::locate()?;
     let journal = || open(&home);
     match args.command {
-        None if args.lacking => list::lacking(&home, &journal()?, args.filters.parse()?, args.json),
-        None => list::run(
-            &home,
-            &journal()?,
-            args.filters.parse()?,
-            args.all,
-            args.json,
-        ),
-        Some(Command::Export(own)) => export::run(&journal()?, own.or(args.filters).parse()?),
+        None => {
+            let journal = journal()?;
+            let listing = args.filters.parse(&journal)?;
+            match args.lacking {
+                true => list::lacking(&home, &journal, listing, args.json),
+                false => list::run(&home, &journal, listing, args.all, args.json),
+            }
+        }
+        Some(Command::Export(own)) => {
+            let journal = journal()?;
+            export::run(&journal, own.or(args.filters).parse(&journal)?)
+        }
         Some(Command::Show { id }) => show::run(&journal()?, id, args.json),
         Some(Command::Verify { expect }) => verify::run(&home, expect.as_deref(), args.json),
         Some(Command::Prune(own)) => prune::run(&home, &own, args.json),
@@ -120,14 +130,20 @@ impl Filters {
             client: self.client.or(other.client),
             tool: self.tool.or(other.tool),
             target: self.target.or(other.target),
+            exact: self.exact || other.exact,
+            studio: self.studio.or(other.studio),
             class: self.class.or(other.class),
             before: self.before.or(other.before),
             limit: self.limit.or(other.limit),
         }
     }
 
-    fn parse(self) -> Result<Filter> {
-        Ok(Filter {
+    fn parse(mut self, journal: &Journal) -> Result<Listing> {
+        let exact = self.target.take_if(|_| self.exact);
+        if self.exact && exact.is_none() {
+            return Err(Problem::new("--exact goes with --target PATH."));
+        }
+        let filter = Filter {
             since: self.since.as_deref().map(text::parse_since).transpose()?,
             client: self.client,
             tool: self.tool,
@@ -136,6 +152,17 @@ impl Filters {
             before_id: self.before,
             limit: self.limit,
             ..Filter::default()
-        })
+        };
+        let mut listing = Listing::new(journal, filter, self.studio)?;
+        if let Some(path) = exact {
+            let history = listing.narrow_to(journal, &path)?;
+            if history.truncated {
+                let path = text::shown(&history.path);
+                eprintln!(
+                    "warning: Older writes were not read. For those: placeguard log {path} --all"
+                );
+            }
+        }
+        Ok(listing)
     }
 }

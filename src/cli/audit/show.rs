@@ -17,6 +17,9 @@ const LONGEST_PRE_STATE: usize = 300;
 /// With more instances than this, their values and sources would bury the record.
 const MOST_OPENED: usize = 30;
 
+/// `--json` has all that an undo took back.
+const MOST_IDS: usize = 10;
+
 pub fn run(journal: &Journal, id: i64, json: bool) -> Result<ExitCode> {
     let record = journal.record(id)?.ok_or_else(|| no_such_record(id))?;
     let steps = journal.steps(id)?;
@@ -58,7 +61,7 @@ fn omit_packed_instances(value: &mut Value) {
     }
 }
 
-/// Every part of a record, for a person. Escaped and masked.
+/// Every part of a record, for a person, with what it changed first. Escaped and masked.
 pub fn describe(record: &Record, steps: &[Step], colour: bool) -> String {
     let (intent, settlement) = (&record.intent, &record.settlement);
     let mut out = heading(record, steps);
@@ -68,109 +71,121 @@ pub fn describe(record: &Record, steps: &[Step], colour: bool) -> String {
             out.extend(body.lines().map(|line| format!("  {line}\n")));
         }
     };
-    section("Arguments", &arguments(intent.arguments.clone()));
-    let named = intent.preflight.as_ref().map(preflight);
-    section("Preflight", &named.unwrap_or_default());
-    section(
-        "Pre-state",
-        &intent.pre_state.clone().map(pre_state).unwrap_or_default(),
-    );
     section(
         "Error",
         &text::escape_lines(&text::mask(settlement.error.as_deref().unwrap_or_default())),
     );
-    section("Changes", &text::changes(&settlement.changes, colour));
-    section("What it added and removed", &contents(record, colour));
+    section("Changes", &changes(record, colour));
     let gaps = settlement
         .gaps
         .iter()
         .map(|gap| format!("{}\n", text::shown(gap)));
     section("Not covered by an undo", &gaps.collect::<String>());
-    if !settlement.changes.is_empty() && settlement.undoable != Undoable::None {
-        let command = match record.undone_by {
-            Some(undo) => format!("Applied by record {undo}."),
-            None => format!("To apply it: placeguard undo {}", record.id),
-        };
-        section(
-            "Compensation",
-            &format!(
-                "{}\n{command}",
-                text::summary(&record.settlement.reversal())
-            ),
-        );
-    }
+    section("Arguments", &arguments(intent.arguments.clone()));
+    let named = intent.preflight.as_ref().map(preflight);
+    section("Preflight", &named.unwrap_or_default());
+    section("Details", &details(record));
     out
 }
 
-/// Nothing if the record has no copy, since its changes have then said all.
-fn contents(record: &Record, colour: bool) -> String {
-    let mut entries = review::of_record(record);
-    entries.retain(|entry| entry.status != Status::Changed);
-    if !entries.iter().any(|entry| entry.complete) {
-        return String::new();
+/// As `diff` shows them, with what was added or removed opened.
+fn changes(record: &Record, colour: bool) -> String {
+    let changes = &record.settlement.changes;
+    let entries = review::of_record(record);
+    // A DataStore's entry is no instance.
+    if entries.is_empty() || changes.iter().any(|it| it.entry_texts().is_some()) {
+        return text::changes(changes, colour);
     }
-    let is_long = entries.len() > MOST_OPENED;
-    let look = Look {
-        detail: if is_long {
-            Detail::Normal
-        } else {
-            Detail::Open
-        },
-        colour,
-        outside_of: "placeguard",
+    let (whole, changed) =
+        entries.split_at(entries.partition_point(|it| it.status != Status::Changed));
+    let page = |entries, detail| {
+        let look = Look {
+            detail,
+            colour,
+            outside_of: "placeguard",
+        };
+        review::render(entries, look)
     };
-    let (id, page) = (record.id, review::render(&entries, look));
-    match is_long {
-        true => format!("{page}To see inside: placeguard diff {id} {id} --only PATH"),
-        false => page,
+    let (id, rest) = (record.id, page(changed, Detail::Normal));
+    match whole.len() > MOST_OPENED {
+        true => format!(
+            "{}{rest}To see inside: placeguard diff {id} {id} --only PATH",
+            page(whole, Detail::Normal)
+        ),
+        false => page(whole, Detail::Open) + &rest,
     }
 }
 
 fn heading(record: &Record, steps: &[Step]) -> String {
     let (intent, settlement) = (&record.intent, &record.settlement);
-    let scope = intent
-        .scope
-        .map(|scope| format!(", {scope}"))
-        .unwrap_or_default();
     let steps = steps
         .iter()
         .map(|step| format!("{} {}", step.outcome, text::when(step.time)));
-    let undoes = intent.undoes.iter().map(i64::to_string);
     fields([
         ("Record", record.id.to_string()),
+        ("Label", text::undo_label(intent).unwrap_or_default()),
         ("Client", intent.client.clone()),
         ("Tool", intent.tool.clone()),
-        ("Class", format!("{}{scope}", intent.class)),
-        ("Bridge", intent.bridge.clone().unwrap_or_default()),
         (
             "Place",
             intent.place.as_ref().map(place).unwrap_or_default(),
         ),
-        ("Operation", intent.operation.clone().unwrap_or_default()),
-        (
-            "Decision",
-            format!("{}, by rule {}", intent.decision, intent.rule),
-        ),
+        ("When", Vec::from_iter(steps).join(" → ")),
+        ("Outcome", settlement.outcome.to_string()),
+        ("Reason", intent.reason.clone().unwrap_or_default()),
         (
             "Asked by",
             (intent.resumes).map_or_else(String::new, |call| format!("record {call}")),
         ),
-        ("Reason", intent.reason.clone().unwrap_or_default()),
         (
             "Grants",
             Vec::from_iter(intent.grants.iter().map(ToString::to_string)).join(", "),
         ),
-        ("Outcome", settlement.outcome.to_string()),
+        ("Undoes", undone(&intent.undoes)),
+        ("Undo", undo(record)),
+    ])
+}
+
+fn undone(ids: &[i64]) -> String {
+    match (ids.iter().min(), ids.iter().max()) {
+        (Some(first), Some(last)) if ids.len() > MOST_IDS => {
+            format!("{} records, from {first} to {last}", ids.len())
+        }
+        _ => Vec::from_iter(ids.iter().map(i64::to_string)).join(", "),
+    }
+}
+
+fn undo(record: &Record) -> String {
+    let (id, undoable) = (record.id, record.settlement.undoable);
+    match record.undone_by {
+        Some(undo) => format!("{undoable}; undone by record {undo}"),
+        None if undoable == Undoable::None || record.settlement.changes.is_empty() => {
+            undoable.to_string()
+        }
+        None => format!("{undoable}; to take it back: placeguard undo {id}"),
+    }
+}
+
+fn details(record: &Record) -> String {
+    let intent = &record.intent;
+    let scope = intent.scope.map(|scope| format!(", {scope}"));
+    let evidence = record.settlement.evidence.map(|it| it.to_string());
+    fields([
         (
-            "Evidence",
-            settlement
-                .evidence
-                .map(|it| it.to_string())
-                .unwrap_or_default(),
+            "Class",
+            format!("{}{}", intent.class, scope.unwrap_or_default()),
         ),
-        ("Undo", settlement.undoable.to_string()),
-        ("Undoes", Vec::from_iter(undoes).join(", ")),
-        ("When", Vec::from_iter(steps).join(" → ")),
+        (
+            "Decision",
+            format!("{}, by rule {}", intent.decision, intent.rule),
+        ),
+        ("Evidence", evidence.unwrap_or_default()),
+        ("Bridge", intent.bridge.clone().unwrap_or_default()),
+        ("Operation", intent.operation.clone().unwrap_or_default()),
+        (
+            "Pre-state",
+            intent.pre_state.clone().map(pre_state).unwrap_or_default(),
+        ),
     ])
 }
 

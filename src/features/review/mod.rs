@@ -8,6 +8,7 @@ mod copies;
 mod diff;
 mod fold;
 mod history;
+mod listing;
 mod net;
 mod render;
 mod tree;
@@ -17,6 +18,7 @@ mod writes;
 
 pub use diff::{Diff, of_record};
 pub use history::{Event, History, Search, Snapshot};
+pub use listing::{Listing, client_aliases};
 pub use net::{Difference, Entry, Status};
 pub use render::{Detail, Look, render};
 pub use writes::Gap;
