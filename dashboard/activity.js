@@ -2,11 +2,12 @@
 
 import { ask } from "./api.js";
 import { arrange, fill, h, remembering, select } from "./dom.js";
-import { clock, count } from "./format.js";
+import { clock, count, day } from "./format.js";
 import { badge, dialog, failure, notice } from "./parts.js";
 
 /** @import { Tone } from "./parts.js" */
 /** @import { Happening, Shot } from "./types.js" */
+/** @typedef {{ time: string, tone: Tone, words: string }} Remark */
 
 /** Older rows leave the page, so that a flood costs no more than a trickle. */
 const MOST_ROWS = 300;
@@ -32,18 +33,51 @@ const CHOICES = [
 ];
 
 /** @type {Record<string, Tone>} */
-const TONES = { error: "bad", assertion: "warn", approval: "warn", milestone: "good", playtest: "info" };
+const TONES = { error: "bad", approval: "warn", milestone: "good", playtest: "info" };
+
+/** A client's line within this long of the server's is taken for its repeat. */
+const ECHO_MS = 2000;
 
 /** @param {Happening} event */
-const drawEvent = ({ time, kind, dm, message, data }) =>
-  h(
+function tone({ kind, data }) {
+  if (typeof data?.ok === "boolean") return data.ok ? "good" : "bad";
+  return data?.warning === true ? "warn" : TONES[kind];
+}
+
+/** @param {Happening} event */
+function drawEvent(event) {
+  const { time, kind, dm, message, data } = event;
+  const more = [data?.detail, data?.stack].filter((text) => typeof text === "string" && text);
+  return h(
     "div.event",
     {},
-    h("time.muted", {}, clock(time)),
-    badge(kind, data?.warning === true ? "warn" : TONES[kind]),
+    h("time.muted", { datetime: time }, day(time) !== "Today" && `${day(time)} `, clock(time)),
+    badge(kind, tone(event)),
     h("span.muted", {}, dm),
-    h("pre", {}, message, typeof data?.stack === "string" && h("span.muted", {}, `\n${data.stack}`)),
+    h("pre", {}, message, ...more.map((text) => h("span.muted", {}, `\n${text}`))),
   );
+}
+
+/**
+ * A solo playtest repeats its server's lines in the client, and either may be heard first.
+ * @param {Happening[]} events
+ */
+function withoutEchoes(events) {
+  const server = events.filter(({ dm, kind }) => dm === "server" && ["error", "log"].includes(kind));
+  const isEcho = (/** @type {Happening} */ { dm, data, studio, message, time }) =>
+    dm?.startsWith("client") &&
+    (data?.also_on_server === true ||
+      server.some(
+        (own) =>
+          own.studio === studio &&
+          own.message === message &&
+          Math.abs(Date.parse(own.time) - Date.parse(time)) < ECHO_MS,
+      ));
+  return events.filter((event) => !isEcho(event));
+}
+
+/** Studio's own history knows only the second. @param {{ time: string }} item */
+const second = ({ time }) => Math.floor(Date.parse(time) / 1000);
 
 /**
  * A canvas, since the page may load no image that it was handed as data.
@@ -77,6 +111,13 @@ export class Activity {
   #rows = h("div.events");
   #status = h("div");
   #drawShots = remembering(drawShot);
+  #drawRows = remembering((/** @type {Happening | Remark} */ item) =>
+    "kind" in item ? drawEvent(item) : notice(item.tone, item.words),
+  );
+  /** @type {Happening[]} Oldest first */
+  #events = [];
+  /** @type {Remark[]} */
+  #remarks = [];
   #kinds = USUAL;
   /** @type {string | null} */
   #cursor = null;
@@ -103,7 +144,7 @@ export class Activity {
 
   /** @param {string[]} kinds */
   #choose(kinds) {
-    [this.#kinds, this.#cursor] = [kinds, null];
+    [this.#kinds, this.#cursor, this.#events, this.#remarks] = [kinds, null, [], []];
     fill(this.#rows);
     this.refresh();
   }
@@ -122,12 +163,15 @@ export class Activity {
     const { missed, restarted, events } = answer.page;
     this.#cursor = answer.cursor ?? null;
     const gap = missed + Math.max(0, events.length - MOST_ROWS);
-    this.#rows.prepend(
-      ...events.slice(-MOST_ROWS).reverse().map(drawEvent),
-      ...(gap ? [notice("warn", `Left out here: ${count(gap, "event")}.`)] : []),
-      ...(restarted ? [notice("info", "The controller started again.")] : []),
-    );
-    for (const old of [...this.#rows.children].slice(MOST_ROWS + 2)) old.remove();
+    const time = events.at(-MOST_ROWS)?.time ?? events[0]?.time ?? new Date().toISOString();
+    if (restarted) this.#remarks.push({ time, tone: "info", words: "The controller started again." });
+    if (gap) this.#remarks.push({ time, tone: "warn", words: `Left out here: ${count(gap, "event")}.` });
+    this.#events = [...this.#events, ...events].slice(-MOST_ROWS);
+    // What happened before anybody listened is told late.
+    const all = [...this.#remarks, ...withoutEchoes(this.#events)].sort((a, b) => second(a) - second(b));
+    const rows = all.slice(-MOST_ROWS - 2);
+    this.#remarks = this.#remarks.filter((remark) => rows.includes(remark));
+    arrange(this.#rows, this.#drawRows(rows.reverse()));
     fill(this.#status, !this.#rows.firstChild && h("p.muted", {}, "Nothing has happened yet."));
   }
 }

@@ -25,14 +25,16 @@ export class Problem extends Error {
  * @returns {Promise<Routes[Name][1]>}
  */
 export async function ask(name, request) {
+  const unanswered = () => {
+    dispatchEvent(new Event("unanswered"));
+    throw new Problem("The dashboard did not answer.", "Try again.", 0);
+  };
   const response = await fetch(`/api/${name}`, {
     method: "POST",
     headers: { authorization: `Bearer ${sessionStorage.getItem(SESSION)}` },
     body: JSON.stringify(request),
-  }).catch(() => {
-    throw new Problem("The dashboard has stopped.", "Run `placeguard dashboard` to open a new one.", 0);
-  });
-  const answer = await response.json();
+  }).catch(unanswered);
+  const answer = await response.json().catch(unanswered);
   if (!response.ok) throw new Problem(answer.cause, answer.hint, response.status);
   return answer;
 }

@@ -10,6 +10,8 @@ import { badge } from "./parts.js";
 /** @typedef {{ segment: Segment, changes: Change[], children: Map<string, Branch>, size: number }} Branch */
 
 const BATCH = 100;
+/** This many siblings with the same changes share a line. */
+const FEWEST_ALIKE = 3;
 /** A branch with more changes than this starts closed, unless it has no siblings. */
 const MOST_OPEN = 40;
 
@@ -115,8 +117,53 @@ function contents({ changes, children, size }, action) {
   const open = size <= MOST_OPEN || children.size === 1;
   return [
     ...inBatches(changes, BATCH, drawChange),
-    ...inBatches([...children.values()], BATCH, (child) => drawBranch(child, open, action)),
+    ...inBatches(alike([...children.values()]), BATCH, (group) => drawGroup(group, open, action)),
   ];
+}
+
+/**
+ * Groups the siblings whose values have changed in the same way. Each other is a group of its own.
+ * @param {Branch[]} siblings
+ */
+function alike(siblings) {
+  /** @type {Map<Branch | string, Branch[]>} */
+  const groups = new Map();
+  for (const branch of siblings) {
+    const { changes, children, segment } = branch;
+    const isPlain = !children.size && changes.every(({ kind }) => kind === "set");
+    const key = isPlain ? JSON.stringify([segment.class, changes.map((it) => ({ ...it, path: 0 }))]) : branch;
+    const group = groups.get(key) ?? [];
+    groups.set(key, group);
+    group.push(branch);
+  }
+  return [...groups.values()].flatMap((all) => (all.length < FEWEST_ALIKE ? all.map((it) => [it]) : [all]));
+}
+
+/**
+ * @param {Branch[]} group
+ * @param {boolean} open
+ * @param {Action} [action]
+ * @returns {Node}
+ */
+function drawGroup(group, open, action) {
+  const [first, second] = group;
+  if (!first) return document.createDocumentFragment();
+  if (!second) return drawBranch(first, open, action);
+  const names = h("div.inside");
+  const leaves = () => inBatches(group, BATCH, (branch) => h("div.leaf", {}, label(branch, action)));
+  const summary = h(
+    "summary",
+    {},
+    h("span.instance", {}, `${group.length.toLocaleString()} × ${first.segment.class}`),
+    h("span.class", {}, `${first.segment.name}, ${second.segment.name}, …`),
+  );
+  const list = h(
+    "details",
+    { ontoggle: () => names.hasChildNodes() || fill(names, leaves()) },
+    summary,
+    names,
+  );
+  return h("div.alike", {}, list, h("div.inside", {}, first.changes.map(drawChange)));
 }
 
 /**

@@ -2,45 +2,59 @@
 
 import { h, select } from "./dom.js";
 
-/** @import { Query } from "./types.js" */
+/** @import { Names, Query } from "./types.js" */
+/** @typedef {"kind" | "client" | "tool" | "since" | "studio"} Key */
+/** @typedef {[value: string | undefined, label: string][]} Options */
 
 const TYPING_PAUSE_MS = 150;
+/** Where the tab keeps them over a reload. */
+const KEPT = "filters";
 
-/** @type {[Query, string][]} */
-const KINDS = [
-  [{}, "All but reads"],
-  [{ reads: true }, "Everything"],
-  [{ outcomes: ["applied", "partial"] }, "Changes"],
-  [{ outcomes: ["refused", "denied", "expired"] }, "Stopped"],
-  [{ outcomes: ["failed", "partial", "unknown"], reads: true }, "Went wrong"],
-  [{ class: "admin" }, "Mode and rules"],
-];
+/** @type {Record<string, Query>} */
+const KINDS = {
+  Everything: { reads: true },
+  Changes: { outcomes: ["applied", "partial"] },
+  Stopped: { outcomes: ["refused", "denied", "expired"] },
+  "Went wrong": { went_wrong: true, reads: true },
+  "Mode and rules": { class: "admin" },
+};
 
-/** @type {[string | undefined, string][]} */
+/** @type {Options} */
 const TIMES = [
-  [undefined, "Any time"],
   ["10m", "Last 10 min"],
   ["1h", "Last hour"],
   ["00:00", "Today"],
   ["7d", "Last 7 days"],
 ];
 
+/**
+ * @param {string[]} names
+ * @returns {Options}
+ */
+const named = (names) => names.map((name) => [name, name]);
+
 /** @param {(query: Query) => void} changed */
 export function createFilters(changed) {
-  /** @type {{ kind: Query, client?: string, tool?: string, since?: string }} */
-  const chosen = { kind: {} };
+  /** @type {Partial<Record<Key | "search", string>>} */
+  const chosen = JSON.parse(sessionStorage.getItem(KEPT) ?? "{}");
   const search = document.createElement("input");
   Object.assign(search, {
     type: "search",
-    placeholder: "Search paths, tools, messages, or #id",
+    placeholder: 'Search: words, "ExactName" or #id',
     ariaLabel: "Search",
   });
-  Object.assign(search, { maxLength: 200, spellcheck: false });
+  Object.assign(search, { maxLength: 200, spellcheck: false, value: chosen.search ?? "" });
 
-  /** @param {Partial<typeof chosen>} part */
+  function query() {
+    const { kind, ...rest } = chosen;
+    return { ...KINDS[kind ?? ""], ...rest };
+  }
+
+  /** @param {typeof chosen} part */
   function choose(part) {
-    const { kind, ...rest } = Object.assign(chosen, part);
-    changed({ ...kind, ...rest, search: search.value.trim() || undefined });
+    Object.assign(chosen, part, { search: search.value.trim() || undefined });
+    sessionStorage.setItem(KEPT, JSON.stringify(chosen));
+    changed(query());
   }
   let pause = 0;
   search.addEventListener("input", () => {
@@ -48,45 +62,43 @@ export function createFilters(changed) {
     pause = setTimeout(() => choose({}), TYPING_PAUSE_MS);
   });
 
-  /** @param {"client" | "tool"} key */
-  function names(key) {
-    /** @type {Set<string>} */
-    const known = new Set();
-    const draw = () => {
-      /** @type {[string | undefined, string][]} */
-      const options = [...known].sort().map((name) => [name, name]);
-      options.unshift([undefined, `Any ${key}`]);
-      return select(
-        key === "tool" ? "Tool" : "Client",
-        options,
-        (name) => choose({ [key]: name }),
-        chosen[key],
-      );
-    };
-    const holder = h("span", {}, draw());
-    const offer = (/** @type {string[]} */ seen) => {
+  /**
+   * @param {Key} key
+   * @param {string} label
+   * @param {string} any What it reads while nothing is chosen
+   * @param {Options} first
+   */
+  function list(key, label, any, first = []) {
+    const holder = h("span");
+    let drawn = "";
+    function offer(/** @type {Options} */ options) {
       // A list that is open would close.
-      if (seen.every((name) => known.has(name)) || holder.matches(":focus-within")) return;
-      for (const name of seen) known.add(name);
-      holder.replaceChildren(draw());
-    };
+      if (JSON.stringify(options) === drawn || holder.matches(":focus-within")) return;
+      drawn = JSON.stringify(options);
+      const own = chosen[key];
+      // What is in force must show, also once no record has it.
+      const gone = own === undefined || options.some(([value]) => value === own) ? [] : named([own]);
+      const pick = (/** @type {string | undefined} */ value) => choose({ [key]: value });
+      holder.replaceChildren(select(label, [[undefined, any], ...options, ...gone], pick, own));
+    }
+    offer(first);
     return { holder, offer };
   }
-  const [clients, tools] = [names("client"), names("tool")];
-
-  const lists = [
-    select("Kind", KINDS, (kind) => choose({ kind })),
-    clients.holder,
-    tools.holder,
-    select("Time", TIMES, (since) => choose({ since })),
-  ];
+  const [clients, tools] = [list("client", "Client", "Any client"), list("tool", "Tool", "Any tool")];
+  const places = list("studio", "Place", "Any place");
+  places.holder.hidden = !chosen.studio;
+  const kinds = list("kind", "Kind", "All but reads", named(Object.keys(KINDS)));
+  const lists = [kinds, clients, tools, list("since", "Time", "Any time", TIMES), places];
   return {
-    element: h("search.filters", {}, search, h("div", {}, lists)),
+    element: h("search.filters", {}, search, h("div", {}, ...lists.map(({ holder }) => holder))),
     search,
-    /** @param {{ client: string, tool: string }[]} calls Records, whose names then become choices */
-    offer(calls) {
-      clients.offer(calls.map((call) => call.client));
-      tools.offer(calls.map((call) => call.tool));
+    query,
+    /** @param {Names} names */
+    offer(names) {
+      clients.offer(named(names.clients));
+      tools.offer(named(names.tools));
+      places.offer(names.places.map(({ studio, name }) => [studio, name]));
+      places.holder.hidden = names.places.length < 2 && !chosen.studio;
     },
   };
 }

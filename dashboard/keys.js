@@ -3,7 +3,7 @@
 import { h } from "./dom.js";
 import { dialog } from "./parts.js";
 
-/** @typedef {{ keys: string[], does: string, act: () => unknown }} Shortcut */
+/** @typedef {{ keys: string[], does: string, act: () => unknown, everywhere?: boolean }} Shortcut */
 
 /** @type {Record<string, string>} */
 const CAPS = { ArrowDown: "↓", ArrowUp: "↑", S: "Shift S", Escape: "Esc" };
@@ -25,16 +25,19 @@ export function showHelp(shortcuts) {
 /** @param {Shortcut[]} shortcuts */
 export function bindKeys(shortcuts) {
   addEventListener("keydown", (event) => {
-    const { key, target } = event;
-    if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
-    if (target instanceof HTMLSelectElement) return;
-    if (target instanceof HTMLInputElement && key !== "ArrowDown") {
+    const { target } = event;
+    // With Caps Lock on, Shift gives a small letter.
+    const key = event.shiftKey && event.key.length === 1 ? event.key.toUpperCase() : event.key;
+    const shortcut = shortcuts.find(({ keys }) => keys.includes(key));
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    const isTaken = document.querySelector("dialog[open]") || target instanceof HTMLSelectElement;
+    if (isTaken && !shortcut?.everywhere) return;
+    if (target instanceof HTMLInputElement && target.type !== "checkbox" && key !== "ArrowDown") {
       if (key === "Escape" && !target.value) target.blur();
       return;
     }
     // Outside the list, the arrows scroll.
     if (key.startsWith("Arrow") && target instanceof Element && target.closest(".detail, .page")) return;
-    const shortcut = shortcuts.find(({ keys }) => keys.includes(key));
     if (shortcut && shortcut.act() !== false) event.preventDefault();
   });
 }

@@ -18,6 +18,8 @@ import { Timeline } from "./timeline.js";
 const POLL_MS = 1000;
 /** Checking the rules, and asking each Studio how it is, cost more than a look at the journal. */
 const SLOW_POLL_MS = 5000;
+/** A request can get lost, as when the computer wakes. After this many in a row, the command has ended. */
+const MOST_UNANSWERED = 4;
 
 const [timeline, approvals, connections] = [new Timeline(), new Approvals(), new Connections()];
 const activity = new Activity();
@@ -38,6 +40,8 @@ const views = [
 
 /** @type {State | undefined} */
 let state;
+/** A view may show a failure in place of what it asked for. */
+let isStale = false;
 
 /** @param {string} name */
 const go = (name) => location.assign(`#${name}`);
@@ -57,7 +61,7 @@ const shortcuts = [
   { keys: ["4"], does: "Activity", act: () => go("activity") },
   { keys: ["5"], does: "Skills", act: () => go("skills") },
   { keys: ["6"], does: "Protected", act: () => go("protected") },
-  { keys: ["S"], does: "Safe mode, everywhere", act: makeSafe },
+  { keys: ["S"], does: "Safe mode, everywhere", act: makeSafe, everywhere: true },
   { keys: ["e"], does: "Choose how long to be in Edit mode", act: () => chooseEdit() },
   { keys: ["?"], does: "This help", act: () => showHelp(shortcuts) },
 ];
@@ -92,7 +96,8 @@ async function watch() {
 async function look() {
   const [old, now] = [state, await ask("state", {})];
   state = now;
-  if (JSON.stringify(old) === JSON.stringify(now)) return;
+  if (JSON.stringify(old) === JSON.stringify(now) && !isStale) return;
+  isStale = false;
   const count = (now.journal?.waiting.length ?? 0) + (now.journal?.held ?? 0);
   fill(waiting, count > 0 && String(count));
   document.title = count ? `(${count}) placeguard` : "placeguard";
@@ -119,10 +124,15 @@ async function lookSlowly() {
  * @param {number} pause
  */
 async function keep(work, pause) {
+  let unanswered = 0;
   while (main.isConnected) {
-    await work().catch((error) => {
-      if (error instanceof Problem && [0, 401].includes(error.status)) end(error);
+    const status = await work().catch((error) => {
+      if (error instanceof Problem && error.status === 401) end(error);
+      return error instanceof Problem && error.status;
     });
+    unanswered = status === 0 ? unanswered + 1 : 0;
+    if (unanswered >= MOST_UNANSWERED)
+      end(new Problem("The dashboard has stopped.", "Run `placeguard dashboard` to open a new one.", 0));
     await new Promise((resume) => setTimeout(resume, pause));
   }
 }
@@ -144,6 +154,9 @@ async function start() {
   fill(main, ...views.map((view) => view.element));
   fill(document.body, h("header.top", {}, brand, tabs, mode.element, help), banners, main, toasts);
   bindKeys(shortcuts);
+  addEventListener("unanswered", () => {
+    isStale = true;
+  });
   addEventListener("hashchange", route);
   addEventListener("acted", () => look().then(refreshView, () => {}));
   route();

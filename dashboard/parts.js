@@ -99,7 +99,7 @@ export const argumentList = (all) =>
     inBatches(all, 50, ({ name, text }) => h("div", {}, h("span.name", {}, name), h("pre", {}, text))),
   );
 
-export const toasts = h("div.toasts", { role: "status" });
+export const toasts = h("div.toasts", { role: "status", popover: "manual" });
 
 /**
  * Says what came of an act, and has the page look at the new state.
@@ -107,6 +107,8 @@ export const toasts = h("div.toasts", { role: "status" });
  */
 export function announce(message) {
   toasts.replaceChildren(message);
+  // Shown anew, it lies above any dialog.
+  if (toasts.isConnected) for (const shown of [false, true]) toasts.togglePopover(shown);
   setTimeout(() => message.remove(), message.matches(".plain") ? 5_000 : 12_000);
   dispatchEvent(new Event("acted"));
 }

@@ -30,24 +30,40 @@ export function releaseButton({ id, reason }) {
   );
 }
 
+/**
+ * An undo is taken back whole, so its button counts all the records that it held.
+ * @param {Detail} record
+ */
+function reverseButton({ undone_by, reversal: { id, redoes, records } }) {
+  const verb = redoes ? "Redo" : "Undo";
+  const label = records > 1 ? `${verb} all ${records}` : `${verb}${undone_by && !redoes ? " again" : ""}`;
+  const what = records > 1 ? `the ${records} records` : "the record";
+  const title = `${verb} ${what} that #${id} ${redoes ? "undid" : "brought back"}`;
+  return button(`${label}…`, () => openUndo(title, { ids: [id] }, { verb: label }), ".undo");
+}
+
 /** @param {Detail} record */
-function actions({ id, outcome, undone_by, undoes, undoable, changes, hold }) {
-  const redo = (/** @type {number} */ undo) => () =>
-    openUndo(`Redo what #${undo} undid`, { ids: [undo] }, { verb: "Redo" });
+function actions(record) {
+  const { id, outcome, undone_by, partly_undone_by, undoes, undoable, changes, hold } = record;
   if (hold) return [releaseButton(hold)];
   if (outcome === "waiting") return [h("a.button.primary", { href: "#approvals" }, "Review this request")];
-  if (undone_by) return [button("Redo…", redo(undone_by), ".undo")];
+  if (undone_by) return [reverseButton(record)];
   if (undoable === "none" || !changes.shown.length) return [];
-  if (undoes.length) return [button("Redo…", redo(id), ".undo")];
+  if (undoes.length) return [reverseButton(record)];
+  const [label, title] = partly_undone_by?.length
+    ? ["Undo the rest…", `Undo the rest of #${id}`]
+    : ["Undo…", `Undo #${id}`];
   return [
     button("Undo all since…", () => openUndo(`Undo #${id} and all that came after`, { from: id })),
-    button("Undo…", () => openUndo(`Undo #${id}`, { ids: [id] }), ".primary.undo"),
+    button(label, () => openUndo(title, { ids: [id] }), ".primary.undo"),
   ];
 }
 
 /** @param {Detail} record */
-function undoBadge({ undone_by, undoable, changes }) {
+function undoBadge({ undone_by, partly_undone_by, undoable, changes }) {
   if (undone_by) return badge(["undone by ", recordLink(undone_by)]);
+  if (partly_undone_by?.length)
+    return badge(["partly undone by", ...partly_undone_by.flatMap((id) => [" ", recordLink(id)])], "warn");
   if (undoable === "none") return changes.shown.length > 0 && badge("cannot be undone", "warn");
   return undoable === "full" ? badge("can be undone") : badge("can be partly undone", "warn");
 }
@@ -85,6 +101,7 @@ export function drawRecord(record) {
       outcomeBadge(outcome),
       undoBadge(record),
       h("span", {}, client),
+      record.place && h("span", {}, record.place.name),
       h("span", {}, when(time)),
     ),
   );
@@ -93,6 +110,7 @@ export function drawRecord(record) {
     {},
     h("a.back", { href: "#timeline" }, "← Timeline"),
     h("header", {}, heading, h("div.actions", {}, actions(record))),
+    record.label && h("p", {}, h("span.muted", {}, "Labelled "), h("q", {}, record.label)),
     reason && notice(outcome === "refused" ? "bad" : outcome === "waiting" ? "warn" : "plain", reason),
     hold && hold.id !== id && notice("bad", "It looks suspicious, and is held out of the place", hold.reason),
     error && error !== reason && notice("bad", "Error", error),

@@ -1,22 +1,33 @@
 // The form that runs a skill through the gate.
 
 import { ask, Problem } from "./api.js";
-import { button, fill, h } from "./dom.js";
+import { button, fill, h, select } from "./dom.js";
 import { dialog, failure, notice } from "./parts.js";
 import { steadyButton } from "./steady.js";
 
 /** @import { Run, Skill } from "./types.js" */
 
 /**
- * What is typed is JSON if it reads as JSON, and else text.
+ * What is typed is JSON if it reads as JSON, and else text. So is a number that would lose a
+ * digit, such as the version 1.10.
  * @param {string} typed
  */
 function valueIn(typed) {
   try {
-    return JSON.parse(typed);
+    const value = JSON.parse(typed);
+    return typeof value === "number" && String(value) !== typed.trim() ? typed : value;
   } catch {
     return typed;
   }
+}
+
+/** @param {string} typed */
+function reading(typed) {
+  const value = valueIn(typed);
+  if (typeof value === "number") return "Sent as a number. For text, put it in quotes.";
+  if (typeof value !== "string") return "Sent as JSON. For text, put it in quotes.";
+  const isNumeric = value === typed && Number.isFinite(Number(typed));
+  return isNumeric ? `Sent as text. For a number, write ${Number(typed)}.` : "Sent as text.";
 }
 
 /**
@@ -35,6 +46,43 @@ function field(label, help) {
   return { label, input, row };
 }
 
+/** @param {Skill["args"][number]} argument */
+function argumentField({ name, description }) {
+  const [own, note] = [field(name, description), h("small.muted")];
+  own.input.addEventListener("input", () => fill(note, own.input.value && reading(own.input.value)));
+  own.row.append(note);
+  return own;
+}
+
+/** Names the one open place, or has the person choose among several. */
+function placeField() {
+  const row = h("div.entry", {}, h("span.muted", {}, "Looking for open places…"));
+  /** @type {string | undefined} */
+  let studio;
+  const known = ask("studios", {}).then(
+    (places) => {
+      const [first, second] = places;
+      /** @type {[string | undefined, string][]} */
+      const options = places.map((place) => [place.studio, place.name]);
+      const choose = (/** @type {string | undefined} */ chosen) => {
+        studio = chosen;
+      };
+      if (second) fill(row, select("Place", [[undefined, "Choose a place…"], ...options], choose));
+      else if (first) fill(row, h("span", {}, "It runs in ", h("strong", {}, first.name), "."));
+      else fill(row, notice("warn", "No place is open.", "Open one in Studio, and then this form again."));
+      if (!second) choose(first?.studio);
+    },
+    (error) => fill(row, failure(error)),
+  );
+  async function chosen() {
+    await known;
+    if (studio) return studio;
+    const cause = row.querySelector("select") ? "Choose the place to run it in." : "No place is open.";
+    throw new Problem(cause, null, 422);
+  }
+  return { row, chosen };
+}
+
 const KEPT = "Its result will be under Skills, in “Latest runs”.";
 
 /**
@@ -50,16 +98,17 @@ export function drawProgress(run) {
       h("div.actions", {}, h("a.button", { href: "#approvals", onclick: leave }, "Review the request")),
     ];
   }
-  const ran = run.call.dry_run ? "The dry run has finished." : "It ran.";
+  const where = run.place ? ` in ${run.place}` : "";
+  const ran = run.call.dry_run ? `The dry run${where} has finished.` : `It ran${where}.`;
   return [run.failed ? notice("bad", "It did not finish.") : notice("good", ran), h("pre", {}, run.text)];
 }
 
 /** @param {Skill} skill */
 export function openRun({ name, description, args }) {
-  const own = args.map((arg) => field(arg.name, arg.description));
+  const own = args.map(argumentField);
   const more = field("args", "Any other arguments, as a JSON object");
   const dm = field("dm", "In a playtest: server, client or client:N");
-  const studio = field("studio", "The Studio’s id, when several are open");
+  const place = placeField();
   const result = h("div.arguments", { role: "status" });
 
   /** @param {boolean} dry_run */
@@ -68,7 +117,7 @@ export function openRun({ name, description, args }) {
     if (others?.constructor !== Object) throw new Problem("`args` is not a JSON object.", null, 422);
     const typed = own.filter(({ input }) => input.value !== "");
     const given = Object.fromEntries(typed.map(({ label, input }) => [label, valueIn(input.value)]));
-    const where = { dm: dm.input.value.trim() || undefined, studio: studio.input.value.trim() || undefined };
+    const where = { dm: dm.input.value.trim() || undefined, studio: await place.chosen() };
     return drawProgress(await ask("skill_run", { name, args: { ...others, ...given }, dry_run, ...where }));
   }
 
@@ -90,7 +139,15 @@ export function openRun({ name, description, args }) {
     button("Dry run", press(true)),
     steadyButton("Run", press(false), ".primary"),
   );
-  const rest = h("details", {}, h("summary", {}, "More"), more.row, dm.row, studio.row);
-  const body = h("div.body", {}, h("p.muted", {}, description), ...own.map((it) => it.row), rest, result);
+  const rest = h("details", {}, h("summary", {}, "More"), more.row, dm.row);
+  const body = h(
+    "div.body",
+    {},
+    h("p.muted", {}, description),
+    place.row,
+    ...own.map((it) => it.row),
+    rest,
+    result,
+  );
   dialog(`Run ${name}`, body, footer);
 }

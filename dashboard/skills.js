@@ -126,7 +126,7 @@ function drawSkill(skill) {
   const { name, description, problem, deleted, ungranted } = skill;
   const actions = [
     !name.includes(".") && button(ungranted ? "Review…" : "Open…", () => open(name)),
-    deleted && button("Bring back", () => change({ name, act: "rollback" })),
+    deleted && steadyButton("Bring back", () => change({ name, act: "restore" })),
     !deleted && !problem && !ungranted && button("Run…", () => openRun(skill)),
   ];
   const about = h(
@@ -145,6 +145,7 @@ function drawRun(run) {
     "p.meta",
     {},
     h("strong", {}, name),
+    run.place && h("span", {}, run.place),
     h("span", {}, when(run.time)),
     h("code", {}, JSON.stringify(args)),
   );

@@ -8,17 +8,44 @@ import { Pager } from "./pager.js";
 import { badge, empty, failure, outcomeBadge } from "./parts.js";
 import { drawRecord } from "./record.js";
 
-/** @import { Detail, Row } from "./types.js" */
+/** @import { Detail, PlaceChoice, Row } from "./types.js" */
 
-/** @param {Row} row */
-function drawRow({ id, time, client, tool, outcome, summary, undoes, undone_by }) {
+/** These name a published place by its id. */
+const MODE_TOOLS = ["safe", "edit", "general"];
+
+/**
+ * A row with the names of its places.
+ * @param {Row} row
+ * @param {PlaceChoice[]} places
+ */
+function placed(row, places) {
+  const { place, summary, tool } = row;
+  const called = (/** @type {unknown} */ id) => places.find(({ studio }) => studio === String(id))?.name;
+  const isMode = row.class === "admin" && MODE_TOOLS.includes(tool);
+  return {
+    ...row,
+    summary: isMode ? summary.replace(/(?<![\w:-])\d+(?![\w:-])/, (id) => called(id) ?? id) : summary,
+    where: places.length > 1 && place && (called(place.place_id) ?? called(place.studio) ?? place.name),
+  };
+}
+
+/** @param {ReturnType<typeof placed>} row */
+function drawRow({ id, time, client, tool, outcome, summary, undoes, undone_by, partly_undone_by, where }) {
   const undid = undoes.length === 1 ? `#${undoes[0]}` : count(undoes.length, "record");
+  const state = partly_undone_by?.length ? badge("partly undone", "warn") : outcomeBadge(outcome);
   return h(
     `a.row${undone_by ? ".undone" : ""}`,
     { href: `#timeline/${id}`, "data-id": String(id), tabindex: "-1" },
     h("span.summary", { title: summary }, undoes.length > 0 && `Undid ${undid}: `, summary || tool),
-    undone_by ? badge("undone") : outcomeBadge(outcome),
-    h("span.meta", {}, h("span", {}, `#${id}`), h("span", {}, client), h("span.tool", {}, tool)),
+    undone_by ? badge("undone") : state,
+    h(
+      "span.meta",
+      {},
+      h("span", {}, `#${id}`),
+      where && h("span.where", {}, where),
+      h("span", {}, client),
+      h("span.tool", {}, tool),
+    ),
     h("time", {}, clock(time)),
   );
 }
@@ -37,23 +64,30 @@ export class Timeline {
   );
   /** @type {number | undefined} */
   #chosen;
-  #drawRows = remembering((/** @type {Row | string} */ item) =>
+  /** @type {PlaceChoice[]} */
+  #places = [];
+  #drawRows = remembering((/** @type {ReturnType<typeof placed> | string} */ item) =>
     typeof item === "string" ? h("h3", {}, item) : drawRow(item),
   );
   #drawRecords = remembering((/** @type {Detail} */ record) => drawRecord(record));
   #newer = button("← Newer", () => this.#turned(this.#pager.newer()), ".quiet");
   #older = button("Older →", () => this.#turned(this.#pager.older()), ".quiet");
 
-  async start() {
-    await this.#pager.find({});
-    // On a narrow window the record would cover the list.
-    const newest = this.#pager.rows[0];
-    if (newest && !location.hash && this.#detail.checkVisibility())
-      location.replace(`#timeline/${newest.id}`);
+  start() {
+    return this.#pager.find(this.#filters.query());
   }
 
   refresh() {
-    return Promise.all([this.#pager.refresh(), this.#drawDetail()]);
+    return Promise.all([this.#pager.refresh(), this.#drawDetail(), this.#learnNames()]);
+  }
+
+  async #learnNames() {
+    // The list shows why the journal cannot be read.
+    const names = await ask("names", {}).catch(() => null);
+    if (!names) return;
+    this.#places = names.places;
+    this.#filters.offer(names);
+    this.#drawList();
   }
 
   /** @param {number | undefined} id */
@@ -108,13 +142,12 @@ export class Timeline {
 
   #drawList() {
     const { rows, next, starts, searching } = this.#pager;
-    const drawn = this.#drawRows(rows.flatMap((row) => [day(row.time), row]));
+    const drawn = this.#drawRows(rows.flatMap((row) => [day(row.time), placed(row, this.#places)]));
     arrange(this.#list, rows.length || searching ? drawn : [this.#nothing()]);
     this.#markChosen();
-    this.#filters.offer(rows);
     this.#newer.toggleAttribute("disabled", !starts.length);
     this.#older.toggleAttribute("disabled", searching || next === null);
-    const status = searching ? `Searching before #${next}…` : count(rows.length, "record");
+    const status = searching ? `Searching${next ? ` before #${next}` : ""}…` : count(rows.length, "record");
     arrange(this.#footer, [this.#newer, h("span.muted", {}, status), this.#older]);
   }
 

@@ -2,7 +2,10 @@
 
 export type Mode = "safe" | "edit";
 export type Setting = { mode: Mode; until?: string };
-export type Place = { name: string; place_id: number; data_model: string; file?: string };
+export type Place = { name: string; place_id: number; data_model: string; file?: string; studio?: string };
+/** `studio` is what a request takes to mean that place. */
+export type PlaceChoice = { name: string; studio: string };
+export type Names = { clients: string[]; tools: string[]; places: PlaceChoice[] };
 export type Argument = { name: string; text: string };
 
 export type Segment = { name: string; class: string; index: number; count: number };
@@ -16,7 +19,13 @@ export type Change = { path: Segment[] } & (
 export type Changes = { shown: Change[]; left_out: number };
 
 type Call = { id: number; time: string; client: string; tool: string };
-type Settled = Call & { outcome: string; undoable: string; undoes: number[]; undone_by: number | null };
+type Settled = Call & {
+  outcome: string;
+  undoable: string;
+  undoes: number[];
+  undone_by: number | null;
+  partly_undone_by?: number[];
+};
 type Asked = {
   rule: string;
   reason: string | null;
@@ -25,7 +34,7 @@ type Asked = {
   arguments: Argument[];
 };
 
-export type Row = Settled & { summary: string };
+export type Row = Settled & { summary: string; class: string; place: Place | null };
 export type Detail = Settled &
   Asked & {
     class: string;
@@ -36,6 +45,9 @@ export type Detail = Settled &
     error: string | null;
     gaps: string[];
     resumes: number | null;
+    label: string | null;
+    /** The record to undo for the opposite of how this one stands, and what that comes to. */
+    reversal: { id: number; redoes: boolean; records: number };
     steps: { time: string; outcome: string }[];
     changes: Changes;
     hold: Hold | null;
@@ -64,6 +76,8 @@ export type Query = {
   search?: string;
   client?: string;
   tool?: string;
+  studio?: string;
+  went_wrong?: boolean;
   class?: string;
   outcomes?: string[];
   since?: string;
@@ -111,11 +125,18 @@ export type Conflict = {
   why: string;
   diff: string | null;
   later_work: Changes;
+  later_records?: number[];
   forceable: boolean;
   overwritten: boolean;
 };
+export type UndoChoice = string | { path: string; side: "start" | "end" };
 export type UndoRequest = {
   ids?: number[];
+  ids_are_range?: boolean;
+  only?: UndoChoice[];
+  except?: UndoChoice[];
+  also?: number[];
+  studio?: string;
   from?: number;
   dry_run?: boolean;
   force?: boolean;
@@ -127,6 +148,8 @@ export type UndoReport = {
   status: "undone" | "partial" | "dry_run" | "conflict" | "unconfirmed" | "changed";
   headline: string;
   undoes: number[];
+  place: string;
+  warnings?: string[];
   session: string;
   changes: Changes;
   conflicts: Conflict[];
@@ -155,9 +178,10 @@ export type Protect = { path: string; decision?: Protection["decision"] };
 export type Happening = {
   time: string;
   kind: string;
+  studio?: string;
   dm?: string;
   message: string;
-  data?: { warning?: unknown; stack?: unknown };
+  data?: { warning?: unknown; stack?: unknown; ok?: unknown; detail?: unknown; also_on_server?: unknown };
 };
 export type Shot = {
   time: string;
@@ -191,13 +215,13 @@ export type SkillDetails = Skill & {
   source: string | null;
 };
 export type SkillAct = { name: string } & (
-  | { act: "snapshot" }
+  | { act: "snapshot" | "restore" }
   | { act: "rollback"; snapshot?: number }
   | { act: "grant"; permissions: string[]; seen: string }
   | { act: "revoke"; permissions: string[] }
 );
 export type SkillRun = { name: string; args: object; dry_run: boolean; dm?: string; studio?: string };
-export type Run = { time: string; call: SkillRun } & (
+export type Run = { time: string; call: SkillRun; place: string | null } & (
   | { state: "running" }
   | { state: "waiting"; request: number }
   | { state: "finished"; failed: boolean; text: string }
@@ -211,6 +235,8 @@ export type Routes = {
   state: [Nothing, State];
   problems: [Nothing, Problem[]];
   records: [Query & { before?: number; limit: number }, { rows: Row[]; next: number | null }];
+  names: [Nothing, Names];
+  studios: [Nothing, PlaceChoice[]];
   record: [{ id: number }, Detail];
   approvals: [Nothing, { waiting: Request[]; held: Hold[] }];
   connections: [Nothing, Connections];

@@ -1,21 +1,31 @@
 // The dialog that shows what an undo would do, and then does it.
 
-import { ask } from "./api.js";
+import { ask, Problem } from "./api.js";
 import { drawChanges } from "./changes.js";
 import { drawDiff } from "./diff.js";
-import { button, fill, h, inBatches } from "./dom.js";
+import { button, fill, h, inBatches, select } from "./dom.js";
 import { count } from "./format.js";
 import { announce, dialog, failure, notice, section } from "./parts.js";
 import { steadyButton } from "./steady.js";
 
 /** @import { Conflict, UndoReport, UndoRequest } from "./types.js" */
 
+const MOST_LINKS = 10;
+
+/** @param {number[]} ids */
+function links(ids) {
+  const leave = () => document.querySelector("dialog")?.close();
+  const link = (/** @type {number} */ id) => h("a", { href: `#timeline/${id}`, onclick: leave }, `#${id}`);
+  return [...ids.slice(0, MOST_LINKS).flatMap((id) => [" ", link(id)]), ids.length > MOST_LINKS && " …"];
+}
+
 /** @param {Conflict} conflict */
-const drawConflict = ({ target, record, why, diff, later_work }) =>
+const drawConflict = ({ target, record, why, diff, later_work, later_records = [] }) =>
   h(
     "div.conflict",
     {},
     h("p", {}, h("code", {}, target), ` (record ${record}): ${why}`),
+    later_records.length > 0 && h("p", {}, "That later work is in", links(later_records)),
     (diff || later_work.shown.length > 0) && h("p.muted", {}, "What the record left, and what is there now:"),
     diff && drawDiff(diff),
     later_work.shown.length > 0 && drawChanges(later_work),
@@ -29,7 +39,7 @@ const drawConflicts = (title, conflicts) =>
   conflicts.length > 0 && section(title, inBatches(conflicts, 20, drawConflict));
 
 /** @param {UndoReport} result */
-function describe({ status, headline, changes, conflicts, gaps }) {
+function describe({ status, headline, place, changes, conflicts, gaps, warnings = [] }) {
   const isPreview = status === "dry_run" || status === "changed";
   const overwritten = conflicts.filter((conflict) => conflict.overwritten);
   const left = conflicts.filter((conflict) => !conflict.overwritten);
@@ -42,23 +52,46 @@ function describe({ status, headline, changes, conflicts, gaps }) {
         `This overwrites later work, in ${count(overwritten.length, "conflict")}.`,
         "The undo records what it overwrites, so undoing it brings that back.",
       ),
+    warnings.length > 0 && notice("warn", "What stays points at what goes", ...warnings),
     gaps.length > 0 && notice("warn", "Not restored", ...gaps),
     drawConflicts("Later work that is overwritten", overwritten),
     drawConflicts("Later work in the way", left),
-    changes.shown.length > 0 && section(isPreview ? "Would change" : "Changed", drawChanges(changes)),
+    changes.shown.length > 0 &&
+      section(`${isPreview ? "Would change" : "Changed"}${place && ` in ${place}`}`, drawChanges(changes)),
   ];
 }
 
 /**
+ * Among the places of the records, and those that are open.
+ * @param {(studio: string) => void} choose
+ */
+async function placeChooser(choose) {
+  const [names, open] = await Promise.all([
+    ask("names", {}).catch(() => null),
+    ask("studios", {}).catch(() => []),
+  ]);
+  const places = new Map([...open, ...(names?.places ?? [])].map(({ studio, name }) => [studio, name]));
+  return select("Place", [["", "Choose a place…"], ...places], (studio) => studio && choose(studio));
+}
+
+/**
  * @param {string} title
- * @param {UndoRequest} first
+ * @param {UndoRequest} asked
  * @param {{ verb?: string, caution?: HTMLElement }} [words]
  */
-export function openUndo(title, first, { verb, caution } = {}) {
+export function openUndo(title, asked, { verb, caution } = {}) {
+  /** What is to be undone. A place, and later records, can join it. */
+  let first = asked;
   const [body, footer] = [h("div.body", { "aria-live": "polite" }), h("footer")];
   const box = dialog(title, body, footer);
   box.classList.add("wide");
   send({ ...first, dry_run: true });
+
+  /** @param {UndoRequest} more */
+  function widen(more) {
+    first = { ...first, ...more };
+    return send({ ...first, dry_run: true });
+  }
 
   /** @param {UndoRequest} request */
   async function send(request) {
@@ -72,7 +105,12 @@ export function openUndo(title, first, { verb, caution } = {}) {
       if (result.status === "undone" || !(box.open || request.dry_run)) {
         box.close();
         return announce(
-          notice(result.status === "undone" ? "plain" : "warn", result.headline, ...result.gaps),
+          notice(
+            result.status === "undone" ? "plain" : "warn",
+            result.headline,
+            ...(result.warnings ?? []),
+            ...result.gaps,
+          ),
         );
       }
       fill(body, caution, describe(result));
@@ -80,10 +118,14 @@ export function openUndo(title, first, { verb, caution } = {}) {
       fill(footer, leave, choices(result, request));
     } catch (error) {
       if (!(box.open || request.dry_run)) announce(failure(error));
-      fill(body, failure(error));
+      // Here the list takes the place of the command line's flag.
+      const needsPlace = error instanceof Problem && error.hint?.includes("--studio");
+      const chooser = (needsPlace || first.studio) && (await placeChooser((studio) => widen({ studio })));
+      fill(body, needsPlace ? notice("warn", error.message) : failure(error));
       fill(
         footer,
-        button("Try again", () => send({ ...first, dry_run: true })),
+        chooser,
+        button("Try again", () => widen({})),
       );
     }
   }
@@ -105,7 +147,7 @@ export function openUndo(title, first, { verb, caution } = {}) {
         if (partial) return [steadyButton("Undo what fits", go({}), ".primary")];
         return [
           steadyButton(
-            verb ?? `Undo ${count(ids.length, "record")}`,
+            (first.also ? undefined : verb) ?? `Undo ${count(ids.length, "record")}`,
             go({}),
             caution ? ".danger" : ".primary",
           ),
@@ -114,8 +156,13 @@ export function openUndo(title, first, { verb, caution } = {}) {
         return [steadyButton("It is the same place: undo", go({ confirmed: session }), ".primary")];
       case "conflict": {
         const forceable = conflicts.filter((conflict) => conflict.forceable).length;
+        const later = [...new Set(conflicts.flatMap((conflict) => conflict.later_records ?? []))];
+        const which = later.length === 1 ? `record ${later[0]}` : count(later.length, "later record");
+        const keep = later.length ? `Keep ${later.length === 1 ? "it" : "them"}…` : "Take back what fits…";
         return [
-          !partial && button("Take back what fits…", preview({ partial: true })),
+          later.length > 0 &&
+            button(`Take ${which} too…`, () => widen({ also: [...(first.also ?? []), ...later] })),
+          !partial && button(keep, preview({ partial: true })),
           !force &&
             forceable > 0 &&
             button("Overwrite later work…", preview({ force: true, partial: forceable < conflicts.length })),

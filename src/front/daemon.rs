@@ -68,7 +68,7 @@ pub async fn run(home: &Home) -> Result<()> {
         }
         tokio::select! {
             Ok(stream) = listener.accept() => drop(connections.spawn(serve(Arc::clone(&controller), endpoint.clone(), stream, leave.clone()))),
-            Some(_) = connections.join_next() => last_used = Instant::now(),
+            Some(ended) = connections.join_next() => if ended.unwrap_or(true) { last_used = Instant::now() },
             Some(bridges_run) = sweeps.join_next() => {
                 // Its clients start the next, which knows no record of the journal that has gone.
                 if !has_home() || controller.journal.watch.is_superseded() {
@@ -101,13 +101,15 @@ async fn told_to_stop() {
     std::future::pending().await
 }
 
+/// Says whether the connection was a use of the controller. One that only watches must not keep it
+/// running, since the next reads the config afresh.
 async fn serve(
     controller: Arc<Controller>,
     endpoint: Endpoint,
     stream: Stream,
     leave: CancellationToken,
-) {
-    let cancel = CancellationToken::new();
+) -> bool {
+    let (cancel, mut is_use) = (CancellationToken::new(), true);
     let served = async {
         let mut channel = endpoint.accept(stream).await?;
         match channel.receive().await {
@@ -178,6 +180,7 @@ async fn serve(
             }
             Ok(Purpose::Studios(bridge)) => super::studios::host(controller, channel, bridge).await,
             Ok(Purpose::Activity(request)) => {
+                is_use = false;
                 channel.send(&activity::answer(&controller, request)).await
             }
             Ok(Purpose::Flush) => {
@@ -196,6 +199,7 @@ async fn serve(
     if let Err(problem) = served.await {
         tracing::info!("A connection ended early: {}", problem.cause);
     }
+    is_use
 }
 
 /// Cancels a command's work once the command has gone, and still waits for that to end.

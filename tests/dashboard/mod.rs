@@ -1,10 +1,12 @@
 //! `placeguard dashboard`: its routes, and its page in Chromium.
 
+mod activity;
 mod browser;
 mod login;
 mod places;
 mod routes;
 mod skills;
+mod timeline;
 
 use std::process::Command;
 

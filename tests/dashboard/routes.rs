@@ -61,7 +61,7 @@ fn the_timeline_is_filtered_searched_and_paged_with_no_controller() {
         (json!({ "outcomes": ["applied"] }), &[3, 1]),
         (json!({ "search": "SHOP claude" }), &[3]),
         (json!({ "search": "shop cursor" }), &[]),
-        // The summary of the first names neither of its parts.
+        // No summary has that whole path.
         (json!({ "search": "game.workspace.map.ÜBER" }), &[1]),
         (json!({ "search": "% ' ? \"" }), &[]),
         (json!({ "search": "#2" }), &[2]),

@@ -3,46 +3,19 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { createServer } from "node:http";
-import { chromium, LAUNCH, PATIENCE_MS, play } from "./person.js";
-
-const browser = await chromium.launch(LAUNCH);
-const context = await browser.newContext();
-context.setDefaultTimeout(PATIENCE_MS);
-const page = await context.newPage();
-
-/** @type {string[]} */
-const faults = [];
-page.on("pageerror", (error) => faults.push(error.message));
-page.on("console", (message) => /Content Security/.test(message.text()) && faults.push(message.text()));
-
-/** @param {string} text */
-const see = (text) => page.getByText(text).filter({ visible: true }).first().waitFor();
+import { play } from "./person.js";
+import { browser, context, faults, page, press, see, visit } from "./tab.js";
 
 /** @param {number} id */
 const request = (id) => page.locator(`.request[data-id="${id}"]`);
 
 const skill = page.locator('[data-skill="raise"]');
 
-/**
- * A button that has just moved takes no click, and scrolling to it moves it. It then shows as disabled.
- * @param {string | RegExp} name
- */
-async function press(name, within = page.locator("body")) {
-  const button = await within.getByRole("button", { name }).elementHandle();
-  assert(button);
-  await button.evaluate((element) =>
-    element.addEventListener("click", () =>
-      element.toggleAttribute("data-took", element.ariaDisabled !== "true"),
-    ),
-  );
-  do await button.click();
-  while (!(await button.evaluate((element) => element.hasAttribute("data-took"))));
-}
-
 /** @type {import("./person.js").Steps} */
 const steps = {
   async logIn(link) {
     await page.goto(link);
+    await visit("timeline");
     await see("Choose a record");
     assert(!page.url().includes("login"));
     assert.deepEqual(await context.cookies(), []);
@@ -129,7 +102,7 @@ const steps = {
   },
 
   async aimAtTheFirst({ first, second }) {
-    await page.keyboard.press("2");
+    await visit("approvals");
     const approve = request(second).getByRole("button", { name: "Approve once", disabled: false });
     await approve.waitFor();
     assert.equal(await page.title(), "(2) placeguard");
@@ -156,7 +129,7 @@ const steps = {
   },
 
   async seeActivity(name) {
-    await page.keyboard.press("4");
+    await visit("activity");
     await page.locator(".event", { hasText: "(execute_luau): denied." }).waitFor();
     await page.locator(".shot", { hasText: name }).click();
     await page.waitForFunction(() => {
@@ -166,19 +139,19 @@ const steps = {
       return red > 230 && green < 25;
     });
     await page.keyboard.press("Escape");
-    await page.keyboard.press("2");
+    await visit("approvals");
   },
 
   async switchToSafe() {
     await see("Runs without asking");
-    await page.keyboard.press("3");
+    await visit("connections");
     await page.locator(".badge", { hasText: /^agent$/ }).waitFor();
     await page.keyboard.press("Shift+S");
     await page.locator('.safe[aria-pressed="true"]').waitFor();
   },
 
   async grantSkill() {
-    await page.keyboard.press("5");
+    await visit("skills");
     await see("<b>Raises</b> the door.");
     await see("settle_physics");
     assert.equal(await skill.getByRole("button", { name: "Run…" }).count(), 0);
@@ -198,7 +171,7 @@ const steps = {
   },
 
   async runUntilItWaits(name) {
-    await page.keyboard.press("5");
+    await visit("skills");
     await page.locator(`[data-skill="${name}"]`).getByRole("button", { name: "Run…" }).click();
     await press(/^Run$/, page.locator("dialog"));
     await page.locator("dialog").getByRole("link", { name: "Review the request" }).click();
@@ -218,7 +191,7 @@ const steps = {
   },
 
   async seeUsedRequest({ id, call }) {
-    await page.keyboard.press("1");
+    await visit("timeline");
     await page.locator(`.row[data-id="${id}"]`, { hasText: `approved for record ${call}:` }).click();
     await page
       .locator(".record .facts")
@@ -243,7 +216,7 @@ const steps = {
   },
 
   async protectByTyping() {
-    await page.keyboard.press("6");
+    await visit("protected");
     await page.getByLabel("Protection").selectOption("Agents must ask first");
     for (const [path, saying] of [
       ["Door", "does not begin with a service"],
@@ -269,6 +242,9 @@ const steps = {
     await page.getByRole("button", { name: "Lock to Safe" }).click();
     await see("Town is locked to Safe mode.");
     await page.locator(".own-modes strong", { hasText: "Town" }).waitFor();
+    await visit("timeline");
+    await page.locator(".row", { hasText: "Town is locked to Safe mode." }).waitFor();
+    await visit("connections");
   },
 
   async returnTown() {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use serde_json::json;
 
 use crate::events::{Event, EventKind, Events};
@@ -46,26 +47,31 @@ pub fn announce(events: Arc<Events>, journal: Arc<JournalWriter>, request: &Reco
     tokio::spawn(async move {
         let lifetime = APPROVAL_LIFETIME.unsigned_abs();
         let wanted = tokio::time::timeout(lifetime, events.until_wanted()).await;
-        let answer = loop {
+        let (answer, time) = loop {
             match journal.run(move |journal| answer(journal, id)).await {
-                Ok(Outcome::Waiting) | Err(_) if wanted.is_ok() => {}
-                answer => break answer.unwrap_or(Outcome::Expired),
+                Ok((Outcome::Waiting, _)) | Err(_) if wanted.is_ok() => {}
+                answer => break answer.unwrap_or((Outcome::Expired, None)),
             }
             tokio::time::sleep(POLL).await;
         };
-        events.emit(event(match answer {
+        let mut event = event(match answer {
             Outcome::Waiting => Outcome::Expired,
             answer => answer,
-        }));
+        });
+        event.time = time.unwrap_or(event.time);
+        events.emit(event);
     });
 }
 
-/// The step after `waiting`. By the time that it is looked for, the call may have run, or been withdrawn.
-fn answer(journal: &Journal, id: i64) -> Result<Outcome> {
+/// The step after `waiting`, with its time. By the time that it is looked for, the call may have
+/// run, or been withdrawn.
+fn answer(journal: &Journal, id: i64) -> Result<(Outcome, Option<Timestamp>)> {
     Ok(match journal.outcome(id)? {
-        None => Outcome::Expired,
-        Some(Outcome::Waiting) => Outcome::Waiting,
-        Some(now) => journal.steps(id)?.get(1).map_or(now, |step| step.outcome),
+        None => (Outcome::Expired, None),
+        Some(Outcome::Waiting) => (Outcome::Waiting, None),
+        Some(now) => {
+            (journal.steps(id)?.get(1)).map_or((now, None), |step| (step.outcome, Some(step.time)))
+        }
     })
 }
 

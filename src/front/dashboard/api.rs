@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::places::{self, Places};
-use super::runs::Runs;
+use super::runs::{self, Runs};
 use super::{search, skills, view};
 use crate::features::admin::actions::{self, Action, Extent, Via};
 use crate::features::admin::requests;
@@ -130,6 +130,11 @@ impl Api {
                 self.reading(|journal| Ok(json!(search::page(journal, query)?)))
                     .await
             }
+            "names" => {
+                self.blocking(|api| api.read(|it| api.places.filters(it)))
+                    .await
+            }
+            "studios" => Ok(json!(runs::choices(&self.home).await?)),
             "record" => {
                 let Id { id } = parse(body)?;
                 self.reading(move |journal| record(journal, id)).await
@@ -260,7 +265,7 @@ fn record(journal: &Journal, id: i64) -> Result<Value> {
         Some(hold) => journal.record(hold.id)?,
         None => None,
     };
-    Ok(view::record(&record, &journal.steps(id)?, hold.as_ref()))
+    view::record(journal, &record, hold.as_ref())
 }
 
 fn approvals(journal: &Journal) -> Result<Value> {

@@ -1,14 +1,19 @@
-//! The names of the places that have a mode of their own. A lock mostly holds only a place's id.
+//! The places that the journal knows, and the names of those that have a mode of their own. A lock
+//! mostly holds only a place's id.
+
+use std::collections::BTreeSet;
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::controller::BridgeStatus;
-use crate::journal::{Journal, places};
+use crate::features::review::client_aliases;
+use crate::journal::{Journal, names, places};
 use crate::kernel::gate::Modes;
 use crate::model::Place;
 use crate::policy::StudioSelector;
 use crate::problem::Result;
+use crate::studio::places::recorded;
 
 /// The places in the journal, so that each record is read only once.
 #[derive(Default)]
@@ -28,6 +33,17 @@ impl Places {
         known.latest_first.splice(..0, newer);
         known.last_id = last_id;
         Ok(())
+    }
+
+    /// What the timeline can be filtered by, from all of the journal.
+    pub fn filters(&self, journal: &Journal) -> Result<Value> {
+        self.catch_up(journal)?;
+        let mut clients = BTreeSet::from_iter(names::clients(journal)?);
+        clients.extend(client_aliases(journal)?.into_iter().map(|(entry, _)| entry));
+        let known = self.0.lock();
+        let places = recorded(&known.latest_first).into_iter().map(|it| it.1);
+        let (tools, places) = (names::tools(journal)?, Vec::from_iter(places));
+        Ok(json!({ "clients": clients, "tools": tools, "places": places }))
     }
 
     /// For each selector that fits a place. An open Studio's name comes before a recorded one.

@@ -11,15 +11,17 @@ use serde_json::{Value, json};
 use tokio::sync::watch;
 
 use crate::config::Config;
-use crate::front::client::flush_journal;
+use crate::controller::{Probe, StudioStatus};
+use crate::front::client::{self, flush_journal};
 use crate::front::once;
-use crate::front::socket::Channel;
+use crate::front::socket::{Channel, Purpose};
 use crate::home::Home;
 use crate::journal::{self, Journal};
 use crate::model::{Arguments, Outcome, SHELL_ENTRY};
 use crate::problem::{Context, Problem, Result};
 use crate::rpc::ToolResult;
 use crate::studio::BridgeSpec;
+use crate::studio::places::{self, PlaceChoice};
 
 /// The client that they are recorded under.
 const CLIENT: &str = "dashboard";
@@ -32,6 +34,8 @@ const POLL: Duration = Duration::from_millis(200);
 pub struct Run {
     time: Timestamp,
     call: Arguments,
+    /// The name of the place that it runs in.
+    place: Option<String>,
     #[serde(flatten)]
     progress: Progress,
 }
@@ -58,11 +62,11 @@ impl Runs {
     /// Returns once the run has finished, or waits for a person. It passes the gate as an agent's
     /// call does, on the bridge that was last used.
     pub async fn start(&self, home: &Home, mut call: Arguments) -> Result<Run> {
-        let bridge = BridgeSpec::last_used(home)
-            .map_err(|problem| problem.hint("Connect an MCP client to placeguard first."))?;
+        let bridge = last_bridge(home)?;
         once::require_skills(&Config::load(home)?, &bridge)?;
         call.insert("action".to_owned(), "run".into());
-        let mut run = self.join_or_spawn(home, bridge, call);
+        let place = aim(home, &bridge, &mut call).await?;
+        let mut run = self.join_or_spawn(home, bridge, call, place);
         let news = run.wait_for(|run| !matches!(run.progress, Progress::Running));
         Ok(news.await.context("That was cut short")?.clone())
     }
@@ -84,6 +88,7 @@ impl Runs {
         home: &Home,
         bridge: BridgeSpec,
         call: Arguments,
+        place: Option<String>,
     ) -> watch::Receiver<Run> {
         let mut runs = self.0.lock();
         let is_same = |run: &Run| !run.is_finished() && run.call == call;
@@ -93,6 +98,7 @@ impl Runs {
         let (teller, run) = watch::channel(Run {
             time: journal::now(),
             call: call.clone(),
+            place,
             progress: Progress::Running,
         });
         runs.push_front(run.clone());
@@ -111,6 +117,47 @@ impl Runs {
             tell(Progress::Finished { failed, text });
         });
         run
+    }
+}
+
+fn last_bridge(home: &Home) -> Result<BridgeSpec> {
+    BridgeSpec::last_used(home)
+        .map_err(|problem| problem.hint("Connect an MCP client to placeguard first."))
+}
+
+/// It starts the controller and the bridge if it must.
+async fn open_studios(home: &Home, bridge: BridgeSpec) -> Result<Vec<StudioStatus>> {
+    let probe: Probe = client::ask(home, &Purpose::Probe(bridge)).await?;
+    Ok(probe.status.studios)
+}
+
+fn choices_among(studios: &[StudioStatus]) -> Vec<PlaceChoice> {
+    places::choices(&Vec::from_iter(studios.iter().map(StudioStatus::selector)))
+}
+
+/// The places that a skill can run in.
+pub async fn choices(home: &Home) -> Result<Vec<PlaceChoice>> {
+    Ok(choices_among(
+        &open_studios(home, last_bridge(home)?).await?,
+    ))
+}
+
+/// Binds a call to the Studio that has the chosen place open now, or to the only one, and names
+/// that place. A window's id may not last from the form to the run, so the page sends none.
+async fn aim(home: &Home, bridge: &BridgeSpec, call: &mut Arguments) -> Result<Option<String>> {
+    let studios = open_studios(home, bridge.clone()).await?;
+    let chosen = call.get("studio").and_then(Value::as_str);
+    let mut fitting = (studios.iter().zip(choices_among(&studios)))
+        .filter(|(studio, _)| chosen.is_none_or(|chosen| studio.selector().is(chosen)));
+    match (fitting.next(), fitting.next(), chosen) {
+        (Some((studio, choice)), None, _) => {
+            call.insert("studio".to_owned(), studio.id.clone().into());
+            Ok(Some(choice.name))
+        }
+        (None, _, Some(_)) => Err(Problem::new("That place is no longer open.")
+            .hint("Open it in Studio, or close this and choose another.")),
+        // The gate says that there is no Studio, or which there are.
+        _ => Ok(None),
     }
 }
 

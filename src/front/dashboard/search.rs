@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::features::review::Listing;
 use crate::journal::{Filter, Journal, Summary};
 use crate::model::{Class, Outcome};
 use crate::problem::{Problem, Result};
@@ -15,10 +16,12 @@ const MOST_WORDS: usize = 8;
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Query {
-    /// Words that must all be there, or `#` and a record's id.
+    /// Words that must all be there, or `#` and a record's id. One in quotes is exactly that instance.
     search: String,
     client: Option<String>,
     tool: Option<String>,
+    studio: Option<String>,
+    went_wrong: bool,
     class: Option<Class>,
     outcomes: Vec<Outcome>,
     since: Option<String>,
@@ -34,6 +37,26 @@ pub(super) struct Page {
     next: Option<i64>,
 }
 
+/// The words, and the paths in quotes. A quote inside a word, as in `Map["v1.2"]`, is part of it.
+fn terms(search: &str) -> (Vec<String>, Vec<String>) {
+    let (mut words, mut exact, mut rest) = (Vec::new(), Vec::new(), search.trim_start());
+    while !rest.is_empty() {
+        let quoted = rest.strip_prefix('"').and_then(|inside| {
+            (inside.split_once("\" ")).or_else(|| Some((inside.trim_end().strip_suffix('"')?, "")))
+        });
+        let word = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
+        let (term, after) = quoted.unwrap_or(word);
+        if quoted.is_some() {
+            &mut exact
+        } else {
+            &mut words
+        }
+        .push(term.to_owned());
+        rest = after.trim_start();
+    }
+    (words, exact)
+}
+
 pub(super) fn page(journal: &Journal, query: Query) -> Result<Page> {
     if let Some(Ok(id)) = query.search.strip_prefix('#').map(str::parse::<i64>) {
         let rows = journal.list(&Filter {
@@ -43,8 +66,8 @@ pub(super) fn page(journal: &Journal, query: Query) -> Result<Page> {
         })?;
         return Ok(Page { rows, next: None });
     }
-    let words: Vec<_> = query.search.split_whitespace().map(str::to_owned).collect();
-    if words.len() > MOST_WORDS {
+    let (words, exact) = terms(&query.search);
+    if words.len() + exact.len() > MOST_WORDS {
         return Err(Problem::new(format!(
             "A search has at most {MOST_WORDS} words."
         )));
@@ -54,7 +77,7 @@ pub(super) fn page(journal: &Journal, query: Query) -> Result<Page> {
     let oldest = before.saturating_sub(STRETCH).max(1);
     let since = query.since.as_deref().map(text::parse_since).transpose()?;
     let limit = query.limit.clamp(1, MOST_ROWS);
-    let rows = journal.list(&Filter {
+    let filter = Filter {
         since,
         before_id: Some(before),
         after_id: Some(oldest - 1),
@@ -67,7 +90,13 @@ pub(super) fn page(journal: &Journal, query: Query) -> Result<Page> {
         outcomes: query.outcomes,
         limit: Some(limit),
         ..Filter::default()
-    })?;
+    };
+    let mut listing = Listing::new(journal, filter, query.studio)?;
+    listing.went_wrong = query.went_wrong;
+    for path in exact {
+        listing.narrow_to(journal, &path)?;
+    }
+    let rows = listing.rows(journal)?;
     let next = rows.get(limit - 1).map_or(oldest, |last| last.id);
     let older = journal.list(&Filter {
         since,

@@ -10,7 +10,7 @@ use crate::features::skills::admin::{self, Action};
 use crate::features::skills::{Name, Store};
 use crate::home::Home;
 use crate::policy::Permissions;
-use crate::problem::Result;
+use crate::problem::{Problem, Result};
 
 #[derive(Deserialize)]
 pub struct Wanted {
@@ -34,6 +34,8 @@ enum Pressed {
     Rollback {
         snapshot: Option<u32>,
     },
+    /// Of a deleted skill. Unlike a rollback, a second one does not reverse the first.
+    Restore,
     Grant {
         permissions: Permissions,
         seen: String,
@@ -55,10 +57,30 @@ pub fn details(home: &Home, Wanted { name, snapshot }: Wanted) -> Result<Value> 
     Ok(answer.into())
 }
 
+/// The snapshot that holds a deleted skill's last text. `None` if it is not deleted.
+fn last_text(store: &Store, name: &Name) -> Result<Option<u32>> {
+    let details = store.details(name, None)?;
+    if !details.summary.deleted {
+        return Ok(None);
+    }
+    for entry in &details.snapshots {
+        if store.details(name, Some(entry.snapshot))?.source.is_some() {
+            return Ok(Some(entry.snapshot));
+        }
+    }
+    Err(Problem::new(format!(
+        "No snapshot holds the text of {name}."
+    )))
+}
+
 pub fn act(home: &Home, Press { name, act }: Press) -> Result<Value> {
     let act = match act {
         Pressed::Snapshot => Action::Snapshot,
         Pressed::Rollback { snapshot } => Action::Rollback(snapshot),
+        Pressed::Restore => match last_text(&Store::of(home), &name)? {
+            Some(snapshot) => Action::Rollback(Some(snapshot)),
+            None => return Ok(json!({ "said": format!("{name} is back.") })),
+        },
         Pressed::Grant { permissions, seen } => Action::Grant(permissions, seen),
         Pressed::Revoke { permissions } => Action::Revoke(permissions),
     };

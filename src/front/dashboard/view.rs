@@ -7,17 +7,18 @@ use serde_json::{Value, json};
 use crate::features::admin::requests::{Request, rest_of_call_words};
 use crate::features::assets::held::HoldReport;
 use crate::features::undo::{Conflict, Report};
-use crate::journal::Step;
+use crate::journal::{Filter, Journal};
 use crate::model::{self, Change, Field, Record};
+use crate::problem::Result;
 use crate::text;
 
 /// The rest of a larger record is left to `placeguard audit show`.
 const MOST_CHANGES: usize = 5_000;
 
 /// `hold` is the record that keeps this one's insert out of the place, if any does.
-pub(super) fn record(record: &Record, steps: &[Step], hold: Option<&Record>) -> Value {
+pub(super) fn record(journal: &Journal, record: &Record, hold: Option<&Record>) -> Result<Value> {
     let (intent, settlement) = (&record.intent, &record.settlement);
-    json!({
+    Ok(json!({
         "id": record.id,
         "time": record.time,
         "client": intent.client,
@@ -35,15 +36,37 @@ pub(super) fn record(record: &Record, steps: &[Step], hold: Option<&Record>) -> 
         "outcome": settlement.outcome,
         "evidence": settlement.evidence,
         "error": settlement.error,
-        "steps": steps,
+        "steps": journal.steps(record.id)?,
+        "label": text::undo_label(intent),
         "changes": changes(&settlement.changes, 0),
         "undoable": settlement.undoable,
         "gaps": settlement.gaps,
         "resumes": intent.resumes,
         "undoes": intent.undoes,
         "undone_by": record.undone_by,
+        "reversal": reversal(journal, record.undone_by.unwrap_or(record.id))?,
         "hold": hold.map(self::hold),
-    })
+    }))
+}
+
+/// What undoing record `id` comes to. That of an undo redoes its records, and that of a redo undoes them again.
+fn reversal(journal: &Journal, id: i64) -> Result<Value> {
+    let undone = |id: i64| -> Result<Vec<i64>> {
+        let own = journal.list(&Filter {
+            after_id: Some(id.saturating_sub(1)),
+            before_id: Some(id.saturating_add(1)),
+            ..Filter::default()
+        })?;
+        let earlier = own.into_iter().flat_map(|row| row.undoes);
+        Ok(earlier.filter(|&earlier| earlier < id).collect())
+    };
+    // The oldest of a range is a write, unless the range began with an undo.
+    let (mut redoes, mut records, mut next) = (false, 1, undone(id)?);
+    while let Some(&oldest) = next.iter().min() {
+        (redoes, records) = (!redoes, records.max(next.len()));
+        next = undone(oldest)?;
+    }
+    Ok(json!({ "id": id, "redoes": redoes, "records": records }))
 }
 
 pub(super) fn hold(record: &Record) -> Value {
@@ -58,7 +81,7 @@ pub(super) fn hold(record: &Record) -> Value {
     json!({
         "id": record.id,
         "time": record.time,
-        "summary": text::summary(&record.settlement.changes),
+        "summary": text::summary(&record.settlement.reversal()),
         "reason": record.intent.reason,
         "findings": Vec::from_iter(findings),
         "scripts": Vec::from_iter(scripts),
@@ -104,6 +127,7 @@ pub(super) fn report(report: &Report) -> Value {
         "status": report.status,
         "headline": report.headline().trim_end(),
         "undoes": report.undoes,
+        "place": report.place,
         "session": report.session,
         "changes": changes(&report.changes, 0),
         "conflicts": Vec::from_iter(report.conflicts.iter().map(conflict)),

@@ -1,0 +1,135 @@
+// Plays the person for tests/dashboard/timeline.rs and activity.rs.
+
+import assert from "node:assert/strict";
+import { play } from "./person.js";
+import { browser, faults, page, press, see, visit } from "./tab.js";
+
+const box = page.locator("dialog");
+
+/** @param {number} id */
+const row = (id) => page.locator(`.row[data-id="${id}"]`);
+
+/** @param {number[]} ids */
+const listed = (ids) =>
+  page.waitForFunction(
+    (wanted) =>
+      [...document.querySelectorAll(".row")].map((it) => it.getAttribute("data-id")).join() === wanted,
+    ids.join(),
+  );
+
+/** @param {number} id */
+async function open(id) {
+  await page.evaluate((own) => location.assign(`#timeline/${own}`), id);
+  await page.locator(".record h2", { hasText: `#${id} ` }).waitFor();
+}
+
+/** @param {string} name */
+const click = (name) => page.getByRole("button", { name, exact: true }).click();
+
+/** @type {import("./person.js").Steps} */
+const steps = {
+  async logIn(link) {
+    await page.goto(link);
+    await visit("timeline");
+  },
+
+  async filter({ failed, vault, inLive }) {
+    await row(inLive).locator(".where", { hasText: "Live" }).waitFor();
+    await page.getByLabel("Kind").selectOption("Went wrong");
+    await listed([failed]);
+    // No row of that client, or of that tool, is loaded.
+    await page.getByLabel("Client").getByText("(person)").waitFor({ state: "attached" });
+    await page.getByLabel("Tool").getByText("edit").waitFor({ state: "attached" });
+    await page.getByLabel("Kind").selectOption("All but reads");
+    await page.getByLabel("Place").selectOption("Live");
+    await listed([inLive]);
+    await page.getByLabel("Place").selectOption("Dev");
+    await page.getByLabel("Client").selectOption("cursor");
+    await page.getByRole("searchbox").fill('"Vault"');
+    await listed(vault);
+    await page.reload();
+    await listed(vault);
+    assert.equal(await page.getByRole("searchbox").inputValue(), '"Vault"');
+    await page.getByRole("searchbox").fill("");
+    await page.getByLabel("Place").selectOption("Any place");
+    await page.getByLabel("Client").selectOption("Any client");
+  },
+
+  async loseOnePoll() {
+    await page.route("**/api/state", (route) => route.abort(), { times: 1 });
+    await page.waitForEvent("requestfailed");
+    await page.waitForResponse("**/api/state");
+    await page.locator(".row").first().waitFor();
+  },
+
+  async undoAllSince({ id, place }) {
+    await open(id);
+    await click("Undo all since…");
+    await see("of several places");
+    await box.getByLabel("Place").selectOption(place);
+    await see(`Would change in ${place}`);
+    await press(/^Undo \d+ records$/, box);
+    await see("undone by");
+  },
+
+  async reverse({ id, label }) {
+    await open(id);
+    await click(`${label}…`);
+    await press(label, box);
+    await box.waitFor({ state: "detached" });
+  },
+
+  async findNoWayToOverwrite(id) {
+    await open(id);
+    await click("Undo…");
+    await see("is no longer in the place");
+    assert.equal(await box.getByRole("button", { name: "Overwrite" }).count(), 0);
+    await page.keyboard.press("Shift+S");
+    await page.locator('.safe[aria-pressed="true"]').waitFor();
+    await page.keyboard.press("Escape");
+  },
+
+  async runSkill() {
+    await visit("skills");
+    await page.locator('[data-skill="stamp"]').getByRole("button", { name: "Run…" }).click();
+    await page.getByLabel("Its version").fill("1.10");
+    await see("Sent as text. For a number, write 1.1.");
+    await click("Dry run");
+    await see("Choose the place to run it in.");
+    await box.getByLabel("Place").selectOption("Live");
+    await press(/^Run$/, box);
+    await see("It ran in Live.");
+    await page.keyboard.press("Escape");
+  },
+
+  async bringBack() {
+    await page.getByRole("button", { name: "Bring back", disabled: false }).dblclick();
+    await page.getByRole("button", { name: "Bring back" }).waitFor({ state: "detached" });
+    await page.keyboard.press("Escape");
+  },
+
+  async narrow() {
+    await page.setViewportSize({ width: 400, height: 800 });
+    const lines = await page.locator(".tabs a").evaluateAll((tabs) =>
+      tabs.map((tab) => {
+        const word = document.createRange();
+        word.selectNode(tab.firstChild ?? tab);
+        return word.getClientRects().length;
+      }),
+    );
+    assert.deepEqual(new Set(lines), new Set([1]));
+    assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 400);
+  },
+
+  async seeActivity(denied) {
+    await visit("activity");
+    const event = (/** @type {string} */ text) => page.locator(".event", { hasText: text });
+    await event("gained 0 of 1").locator(".badge.bad").waitFor();
+    await event("after the echo").waitFor();
+    await event("server").filter({ hasText: "twice" }).waitFor();
+    assert.equal(await event("twice").count(), 1);
+    assert.equal(await event("denied.").locator("time").getAttribute("datetime"), denied);
+  },
+};
+
+await play(steps, faults, browser);
