@@ -1,5 +1,8 @@
 // What src/front/dashboard answers. Only the type checker reads this file.
 
+import type { Choice, Reviewed, Tasks, Wanted } from "./outline.js";
+import type { Scene } from "./scene.js";
+
 export type Mode = "safe" | "edit";
 export type Setting = { mode: Mode; until?: string };
 export type Place = { name: string; place_id: number; data_model: string; file?: string; studio?: string };
@@ -129,12 +132,11 @@ export type Conflict = {
   forceable: boolean;
   overwritten: boolean;
 };
-export type UndoChoice = string | { path: string; side: "start" | "end" };
 export type UndoRequest = {
   ids?: number[];
   ids_are_range?: boolean;
-  only?: UndoChoice[];
-  except?: UndoChoice[];
+  only?: Choice[];
+  except?: Choice[];
   also?: number[];
   studio?: string;
   from?: number;
@@ -238,6 +240,11 @@ export type Routes = {
   names: [Nothing, Names];
   studios: [Nothing, PlaceChoice[]];
   record: [{ id: number }, Detail];
+  tasks: [{ limit: number; studio?: string }, Tasks];
+  diff: [Wanted, Reviewed];
+  scene: [Wanted, Scene | null];
+  summary: [Wanted, string | null];
+  mark: [{ reviewed: number } | { new: number } | { all: number }, null];
   approvals: [Nothing, { waiting: Request[]; held: Hold[] }];
   connections: [Nothing, Connections];
   activity: [{ since: { cursor: string | null; kinds: string[] } } | { picture: string }, Activity | null];

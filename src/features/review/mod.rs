@@ -4,13 +4,18 @@
 //! [`fold`] applies records to a [`tree`], with their [`copies`] of subtrees, and [`net`] compares its two sides.
 
 mod adopt;
+mod alike;
+mod branches;
 mod copies;
 mod diff;
 mod fold;
 mod history;
 mod listing;
 mod net;
+mod outline;
+mod remarks;
 mod render;
+pub mod scene;
 mod tree;
 mod values;
 mod wording;
@@ -20,5 +25,7 @@ pub use diff::{Diff, of_record};
 pub use history::{Event, History, Search, Snapshot};
 pub use listing::{Listing, client_aliases};
 pub use net::{Difference, Entry, Status};
+pub use outline::{Outline, outline, summary};
+pub use remarks::{Remark, remarks};
 pub use render::{Detail, Look, render};
 pub use writes::Gap;

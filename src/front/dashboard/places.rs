@@ -35,6 +35,10 @@ impl Places {
         Ok(())
     }
 
+    pub fn latest_first(&self) -> Vec<Place> {
+        self.0.lock().latest_first.clone()
+    }
+
     /// What the timeline can be filtered by, from all of the journal.
     pub fn filters(&self, journal: &Journal) -> Result<Value> {
         self.catch_up(journal)?;
