@@ -10,6 +10,7 @@ mod copies;
 mod diff;
 mod fold;
 mod history;
+mod listing;
 mod net;
 mod outline;
 mod page;
@@ -22,6 +23,7 @@ mod writes;
 
 pub use diff::{Diff, of_record};
 pub use history::{Event, History, Search, Snapshot, path};
+pub use listing::{Listing, client_aliases};
 pub use net::{Difference, Entry, Status};
 pub use outline::{Outline, outline, summary};
 pub use page::{Remark, records};
