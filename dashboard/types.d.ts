@@ -1,8 +1,14 @@
 // What src/front/dashboard answers. Only the type checker reads this file.
 
+import type { Choice, Reviewed, Tasks, Wanted } from "./outline.js";
+import type { Scene } from "./scene.js";
+
 export type Mode = "safe" | "edit";
 export type Setting = { mode: Mode; until?: string };
-export type Place = { name: string; place_id: number; data_model: string; file?: string };
+export type Place = { name: string; place_id: number; data_model: string; file?: string; studio?: string };
+/** `studio` is what a request takes to mean that place. */
+export type PlaceChoice = { name: string; studio: string };
+export type Names = { clients: string[]; tools: string[]; places: PlaceChoice[] };
 export type Argument = { name: string; text: string };
 
 export type Segment = { name: string; class: string; index: number; count: number };
@@ -16,7 +22,13 @@ export type Change = { path: Segment[] } & (
 export type Changes = { shown: Change[]; left_out: number };
 
 type Call = { id: number; time: string; client: string; tool: string };
-type Settled = Call & { outcome: string; undoable: string; undoes: number[]; undone_by: number | null };
+type Settled = Call & {
+  outcome: string;
+  undoable: string;
+  undoes: number[];
+  undone_by: number | null;
+  partly_undone_by?: number[];
+};
 type Asked = {
   rule: string;
   reason: string | null;
@@ -25,7 +37,7 @@ type Asked = {
   arguments: Argument[];
 };
 
-export type Row = Settled & { summary: string };
+export type Row = Settled & { summary: string; class: string; place: Place | null };
 export type Detail = Settled &
   Asked & {
     class: string;
@@ -36,6 +48,9 @@ export type Detail = Settled &
     error: string | null;
     gaps: string[];
     resumes: number | null;
+    label: string | null;
+    /** The record to undo for the opposite of how this one stands, and what that comes to. */
+    reversal: { id: number; redoes: boolean; records: number };
     steps: { time: string; outcome: string }[];
     changes: Changes;
     hold: Hold | null;
@@ -64,6 +79,8 @@ export type Query = {
   search?: string;
   client?: string;
   tool?: string;
+  studio?: string;
+  went_wrong?: boolean;
   class?: string;
   outcomes?: string[];
   since?: string;
@@ -111,11 +128,17 @@ export type Conflict = {
   why: string;
   diff: string | null;
   later_work: Changes;
+  later_records?: number[];
   forceable: boolean;
   overwritten: boolean;
 };
 export type UndoRequest = {
   ids?: number[];
+  ids_are_range?: boolean;
+  only?: Choice[];
+  except?: Choice[];
+  also?: number[];
+  studio?: string;
   from?: number;
   dry_run?: boolean;
   force?: boolean;
@@ -127,6 +150,8 @@ export type UndoReport = {
   status: "undone" | "partial" | "dry_run" | "conflict" | "unconfirmed" | "changed";
   headline: string;
   undoes: number[];
+  place: string;
+  warnings?: string[];
   session: string;
   changes: Changes;
   conflicts: Conflict[];
@@ -155,9 +180,10 @@ export type Protect = { path: string; decision?: Protection["decision"] };
 export type Happening = {
   time: string;
   kind: string;
+  studio?: string;
   dm?: string;
   message: string;
-  data?: { warning?: unknown; stack?: unknown };
+  data?: { warning?: unknown; stack?: unknown; ok?: unknown; detail?: unknown; also_on_server?: unknown };
 };
 export type Shot = {
   time: string;
@@ -191,13 +217,13 @@ export type SkillDetails = Skill & {
   source: string | null;
 };
 export type SkillAct = { name: string } & (
-  | { act: "snapshot" }
+  | { act: "snapshot" | "restore" }
   | { act: "rollback"; snapshot?: number }
   | { act: "grant"; permissions: string[]; seen: string }
   | { act: "revoke"; permissions: string[] }
 );
 export type SkillRun = { name: string; args: object; dry_run: boolean; dm?: string; studio?: string };
-export type Run = { time: string; call: SkillRun } & (
+export type Run = { time: string; call: SkillRun; place: string | null } & (
   | { state: "running" }
   | { state: "waiting"; request: number }
   | { state: "finished"; failed: boolean; text: string }
@@ -211,7 +237,14 @@ export type Routes = {
   state: [Nothing, State];
   problems: [Nothing, Problem[]];
   records: [Query & { before?: number; limit: number }, { rows: Row[]; next: number | null }];
+  names: [Nothing, Names];
+  studios: [Nothing, PlaceChoice[]];
   record: [{ id: number }, Detail];
+  tasks: [{ limit: number; studio?: string }, Tasks];
+  diff: [Wanted, Reviewed];
+  scene: [Wanted, Scene | null];
+  summary: [Wanted, string | null];
+  mark: [{ reviewed: number } | { new: number } | { all: number }, null];
   approvals: [Nothing, { waiting: Request[]; held: Hold[] }];
   connections: [Nothing, Connections];
   activity: [{ since: { cursor: string | null; kinds: string[] } } | { picture: string }, Activity | null];

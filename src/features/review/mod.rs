@@ -4,13 +4,18 @@
 //! [`fold`] applies records to a [`tree`], with their [`copies`] of subtrees, and [`net`] compares its two sides.
 
 mod adopt;
+mod alike;
+mod branches;
 mod copies;
 mod diff;
 mod fold;
 mod history;
+mod listing;
 mod net;
+mod outline;
 mod page;
 mod render;
+pub mod scene;
 mod tree;
 mod values;
 mod wording;
@@ -18,7 +23,9 @@ mod writes;
 
 pub use diff::{Diff, of_record};
 pub use history::{Event, History, Search, Snapshot, path};
+pub use listing::{Listing, client_aliases};
 pub use net::{Difference, Entry, Status};
+pub use outline::{Outline, outline, summary};
 pub use page::{Remark, records};
 pub use render::{Detail, Look, render};
 pub use writes::Gap;

@@ -9,17 +9,18 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::places::{self, Places};
-use super::runs::Runs;
-use super::{search, skills, view};
+use super::runs::{self, Runs};
+use super::{review, reviewed, search, skills, view};
 use crate::features::admin::actions::{self, Action, Extent, Via};
 use crate::features::admin::requests;
 use crate::features::protect::{self, Authority, Change};
+use crate::features::review::scene::Sketch;
 use crate::features::skills::Store;
 use crate::features::undo;
 use crate::front::daemon::Running;
 use crate::front::protect::check_spelling;
 use crate::front::socket::{Channel, Purpose};
-use crate::front::{client, health};
+use crate::front::{client, health, scene};
 use crate::home::Home;
 use crate::journal::{Filter, Journal, Summary, no_such_record};
 use crate::kernel::gate::{Modes, TimedApproval};
@@ -130,9 +131,33 @@ impl Api {
                 self.reading(|journal| Ok(json!(search::page(journal, query)?)))
                     .await
             }
+            "names" => {
+                self.blocking(|api| api.read(|it| api.places.filters(it)))
+                    .await
+            }
+            "studios" => Ok(json!(runs::choices(&self.home).await?)),
             "record" => {
                 let Id { id } = parse(body)?;
                 self.reading(move |journal| record(journal, id)).await
+            }
+            "tasks" => {
+                let query = parse(body)?;
+                self.blocking(|api| api.read(|it| review::tasks(&api.home, it, &api.places, query)))
+                    .await
+            }
+            "diff" => {
+                let wanted = parse(body)?;
+                self.reading(|journal| review::diff(journal, wanted)).await
+            }
+            "scene" => self.scene(parse(body)?).await,
+            "summary" => {
+                let wanted = parse(body)?;
+                self.reading(|it| review::summary(it, wanted)).await
+            }
+            "mark" => {
+                let mark = parse(body)?;
+                self.blocking(|api| api.read(|it| Ok(json!(reviewed::mark(&api.home, it, mark)?))))
+                    .await
             }
             "approvals" => self.reading(approvals).await,
             "connections" => self.connections().await,
@@ -220,6 +245,17 @@ impl Api {
         Ok(json!({ "controller": controller, "recent": recent, "places": places, "home": home }))
     }
 
+    async fn scene(self: &Arc<Self>, wanted: review::Wanted) -> Result<Value> {
+        let sketch = self.reading(move |journal| {
+            let diff = wanted.diff(journal)?;
+            diff.map(|diff| Sketch::of(journal, &diff)).transpose()
+        });
+        Ok(match sketch.await? {
+            Some(sketch) => json!(scene::complete(&self.home, sketch).await),
+            None => Value::Null,
+        })
+    }
+
     async fn protect(self: &Arc<Self>, change: Change) -> Result<Value> {
         let (done, change) = self
             .blocking(|api| {
@@ -260,7 +296,7 @@ fn record(journal: &Journal, id: i64) -> Result<Value> {
         Some(hold) => journal.record(hold.id)?,
         None => None,
     };
-    Ok(view::record(&record, &journal.steps(id)?, hold.as_ref()))
+    view::record(journal, &record, hold.as_ref())
 }
 
 fn approvals(journal: &Journal) -> Result<Value> {
