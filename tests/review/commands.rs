@@ -116,7 +116,7 @@ fn a_diff_is_net_and_like_changes_share_a_line() {
     town.agent(0, "workspace.Door:Destroy()");
     town.undo();
     assert_snapshot!(town.run(&["diff", "before-shop"]), @r#"
-    Town, since "before-shop" (HH:MM:SS): 15 writes
+    Town, since "before-shop" (HH:MM:SS): 2 tasks, 15 writes
 
     + ServerScriptService.Shop (Folder, 1 instance not listed)
     +     Payout (Script, 2 lines)
@@ -135,7 +135,7 @@ fn a_diff_is_net_and_like_changes_share_a_line() {
     To see inside what was added or removed, add --only PATH.
     "#);
     assert_snapshot!(town.run(&["diff", "before-shop", "--only", "ServerScriptService.Shop"]), @r#"
-    Town, since "before-shop" (HH:MM:SS): 15 writes
+    Town, since "before-shop" (HH:MM:SS): 2 tasks, 15 writes
 
     + ServerScriptService.Shop (Folder)
     +     Payout (Script, 2 lines)
@@ -257,7 +257,7 @@ fn a_history_reaches_back_before_the_first_record_that_names_the_instance() {
 
     ID  WHEN      CLIENT   CHANGE
     2   HH:MM:SS  builder  removed with Workspace.Square
-    1   HH:MM:SS  builder  moved: Workspace.Plaza.Fountain.Stone#2 → Workspace.Square.Fountain.Stone#2
+    1   HH:MM:SS  builder  new path: Workspace.Plaza.Fountain.Stone#2 → Workspace.Square.Fountain.Stone#2
     "#);
 }
 
@@ -351,7 +351,7 @@ fn what_is_made_anew_is_compared_with_what_it_replaces() {
     "#);
     town.undo();
     assert_snapshot!(town.run(&["diff", "1"]), @r#"
-    Town, since record 1 (HH:MM:SS): 2 writes
+    Town, since record 1 (HH:MM:SS): 2 tasks, 2 writes
 
     The records add up to no change.
     "#);
@@ -430,5 +430,76 @@ fn what_is_only_grouped_is_not_made_anew_and_an_undo_from_outside_is_named() {
     assert!(
         diff.contains("! Shown here, and undone since: record "),
         "{diff}"
+    );
+}
+
+#[test]
+fn what_a_removal_took_of_another_is_shown() {
+    let town = Town::new();
+    town.agent(0, "make('Part', 'Lid', make('Folder', 'Box', workspace))");
+    town.agent(1, "workspace.Plaza.Fountain.Parent = workspace.Box");
+    town.agent(0, "workspace.Box:Destroy()");
+    let task = town.run(&["diff", "--task", "1", "--stat"]);
+    assert_snapshot!(task.split_once("\n\n").unwrap().1, @r"
+    - Workspace.Box.Fountain (Model, 31 parts); someone put this there outside this task
+
+    ! Left out, as the work of others: record 2.
+    ");
+    let whole = town.run(&["diff", "1", "--stat"]);
+    assert!(
+        whole.contains("\n- Workspace.Plaza.Fountain (Model, 31 parts)\n"),
+        "{whole}"
+    );
+}
+
+#[test]
+fn what_happens_to_a_whole_model_is_one_line() {
+    let town = Town::new();
+    town.person(
+        "local village = make('Folder', 'Village', workspace)
+        for n = 1, 4 do
+            local house = make('Model', `House{n}`, village)
+            for x = 1, 4 do make('Part', 'Wall', house).Position = Vector3.new(x * 5, 0, n * 20) end
+            make('Part', 'Knob', make('Model', 'Door', house)).Position = Vector3.new(0, 3, n * 20)
+            house.WorldPivot = house:GetPivot()
+        end",
+    );
+    town.agent(
+        0,
+        "local one, two = workspace.Village.House1, workspace.Village.House2
+        one:PivotTo(one:GetPivot() + Vector3.new(10, 0, 0))
+        two:PivotTo(two:GetPivot() * CFrame.Angles(0, math.rad(45), 0))
+        workspace.Village.House3.WorldPivot += Vector3.new(0, 2, 0)
+        for _, it in workspace.Village:GetDescendants() do
+            if it:IsA('Part') then it.Anchored, it.Material = true, Enum.Material.Brick end
+        end
+        for n = 1, 27 do workspace.Plaza[`Brick{n}`].Position = Vector3.new(n, 0, 0) end
+        for n = 28, 30 do workspace.Plaza[`Brick{n}`].Parent = workspace.Door end
+        workspace.Door.Anchored = true",
+    );
+    let diff = town.run(&["diff"]);
+    assert_snapshot!(diff.split_once("\n\n").unwrap().1, @r"
+    ~ Workspace.Door: Anchored: false → true
+    ~ Workspace.Door: 3 parts (Brick28, Brick29, Brick30), moved here from Workspace.Plaza
+    ~ Workspace.Plaza: 27 parts, moved in various ways
+    ~ Workspace.Village.House3: pivot moved 2 studs up
+    ~ Workspace.Village.House1: 5 parts (Wall, Door), moved 10 studs along X
+    ~ Workspace.Village: 20 parts (House1, House2, House3, …), Anchored: false → true; Material: Plastic → Brick
+    ~ Workspace.Village.House2: 5 parts (Wall, Door), turned 45°
+    ");
+    let opened = town.run(&["diff", "--only", "Workspace.Plaza"]);
+    assert!(
+        opened.contains("Brick27: moved 27 studs along X"),
+        "{opened}"
+    );
+    let mistyped = town.run(&["diff", "--only", "house3"]);
+    assert!(
+        mistyped.ends_with("They know Workspace.Village.House3.\n"),
+        "{mistyped}"
+    );
+    let alone = town.run(&["show", "Brick27"]);
+    assert!(
+        alone.starts_with("Workspace.Plaza.Brick27 (Part)"),
+        "{alone}"
     );
 }

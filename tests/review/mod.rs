@@ -1,8 +1,10 @@
 //! `diff`, `log` and `show`.
 
+mod agent;
 mod commands;
 pub mod day;
 mod dump;
+mod long;
 mod random;
 mod stored;
 

@@ -22,7 +22,7 @@ use crate::scenarios::rig::repository;
 use crate::support::sandbox::{NOW, Sandbox};
 use crate::support::studio_files;
 
-fn in_place(name: &str, tool: &str) -> Intent {
+pub fn in_place(name: &str, tool: &str) -> Intent {
     let place = Place {
         name: name.to_owned(),
         session: name.to_owned(),
@@ -44,7 +44,7 @@ fn released(name: &str) -> Sandbox {
 fn the_journals_of_the_first_release_are_read() {
     let sandbox = released("journal.db");
     assert_snapshot!(sandbox.run(&["diff", "7", "--stat"]), @r#"
-    Lobby, since record 7 (2026-12-26 08:00:12): 8 writes
+    Lobby, since record 7 (2026-12-26 08:00:12): 3 tasks, 8 writes
 
     + Workspace["v1.2"] (Model, 3 instances, no whole copy in the journal)
     - Workspace.Coins.Coin2 (Part)

@@ -25,7 +25,7 @@ pub fn feed(mut hook: Command, input: impl AsRef<[u8]>) {
 }
 
 #[track_caller]
-fn prompt(sandbox: &Sandbox, client: &str, text: &str) {
+pub fn prompt(sandbox: &Sandbox, client: &str, text: &str) {
     let input = serde_json::json!({ "hook_event_name": "UserPromptSubmit", "prompt": text });
     let hook = sandbox.command(&["hook", "--as", client]);
     feed(hook, input.to_string());

@@ -156,11 +156,9 @@ impl Filters {
         let mut listing = Listing::new(journal, filter, self.studio)?;
         if let Some(path) = exact {
             let history = listing.narrow_to(journal, &path)?;
-            if history.truncated {
+            if history.is_cut {
                 let path = text::shown(&history.path);
-                eprintln!(
-                    "warning: Older writes were not read. For those: placeguard log {path} --all"
-                );
+                eprintln!("warning: Older writes were not read. For those: placeguard log {path}");
             }
         }
         Ok(listing)

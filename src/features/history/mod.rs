@@ -1,13 +1,14 @@
 //! The `history` tool: the journal as an agent reads it.
 
+mod query;
 mod records;
 mod work;
 
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use serde::Deserialize;
 
+use self::query::Query;
 use crate::features::calls::{Served, Tool, describe_modes};
 use crate::home::Home;
 use crate::journal::{Journal, JournalWriter};
@@ -15,30 +16,6 @@ use crate::kernel::Routing;
 use crate::model::Arguments;
 use crate::problem::{Context, Result};
 use crate::rpc::{Answer, ToolResult};
-
-const DEFAULT_LIMIT: usize = 20;
-/// Leaves room for the modes under the 8 KB past which some clients move a result to a file.
-const BUDGET: usize = 7000;
-
-#[derive(Clone, Copy, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum View {
-    Tasks,
-    Diff,
-}
-
-#[derive(Deserialize)]
-struct Query {
-    view: Option<View>,
-    path: Option<String>,
-    id: Option<i64>,
-    limit: Option<usize>,
-    before: Option<i64>,
-    client: Option<String>,
-    tool: Option<String>,
-    target: Option<String>,
-    since: Option<String>,
-}
 
 pub struct HistoryTool {
     pub home: Home,

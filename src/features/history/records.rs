@@ -1,6 +1,6 @@
 //! The records themselves: a page of them, or one.
 
-use super::{BUDGET, DEFAULT_LIMIT, Query};
+use super::query::{BUDGET, DEFAULT_LIMIT, Query};
 use crate::journal::{Filter, Journal, Summary};
 use crate::model::Record;
 use crate::problem::Result;

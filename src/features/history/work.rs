@@ -1,7 +1,7 @@
 //! An agent's own tasks and their net change, and one instance's history. A task's title is a line
 //! of the user's prompt, so no other client's task is named.
 
-use super::{BUDGET, DEFAULT_LIMIT, Query, View};
+use super::query::{BUDGET, DEFAULT_LIMIT, Query, View};
 use crate::features::review::{self, Detail, Diff, Event, Search};
 use crate::features::tasks::{self, Point, Task};
 use crate::journal::Journal;
@@ -35,26 +35,6 @@ pub(super) fn answer(journal: &Journal, client: &str, query: &Query) -> Result<S
         _ => {
             query.takes_only("`view` tasks", &["limit", "before"])?;
             own_tasks(journal, client, before, limit)
-        }
-    }
-}
-
-impl Query {
-    /// An argument that was passed over would make the answer one to another question.
-    fn takes_only(&self, what: &str, taken: &[&str]) -> Result<()> {
-        let given = [
-            ("id", self.id.is_some()),
-            ("path", self.path.is_some()),
-            ("limit", self.limit.is_some()),
-            ("before", self.before.is_some()),
-            ("client", self.client.is_some()),
-            ("tool", self.tool.is_some()),
-            ("target", self.target.is_some()),
-            ("since", self.since.is_some()),
-        ];
-        match given.iter().find(|(name, is)| *is && !taken.contains(name)) {
-            Some((name, _)) => Err(Problem::new(format!("`{name}` does not go with {what}."))),
-            None => Ok(()),
         }
     }
 }
@@ -147,9 +127,8 @@ fn diff(
     if whole.len() <= BUDGET {
         return Ok(whole);
     }
-    // One script cannot be narrowed any further, so its first lines are all that there is to give.
-    let is_one = diffs.iter().map(|it| it.entries.len()).sum::<usize>() == 1;
-    Ok(cut(&if is_one { whole } else { page(Detail::Stat) }))
+    // The first lines of what is opened name its children, which can be opened in turn.
+    Ok(cut(&only.map_or_else(|| page(Detail::Stat), |_| whole)))
 }
 
 fn own_task(journal: &Journal, client: &str, id: Option<i64>) -> Result<Task> {

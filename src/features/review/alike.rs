@@ -4,11 +4,15 @@ use std::collections::HashSet;
 
 use super::net::{Difference, Entry};
 use super::wording;
+use crate::model::{Field, Value};
 use crate::scan::{is_a, is_script};
 use crate::text::{count, shown};
 
 /// This many siblings with the same change share a line.
 pub(super) const FEWEST_ALIKE: usize = 3;
+
+/// Fewer different results of one property are each worth a line.
+const MANY_WAYS: usize = 8;
 
 fn noun(class: &str) -> &'static str {
     match class {
@@ -33,8 +37,12 @@ pub(super) fn tally<'a>(entries: impl Iterator<Item = &'a Entry>) -> Option<Stri
 
 /// Like "Coin1, Coin2, Coin3, …".
 pub(super) fn names<'a>(entries: impl Iterator<Item = &'a Entry>) -> String {
+    first_names(entries.map(|it| &it.name))
+}
+
+pub(super) fn first_names<'a>(names: impl Iterator<Item = &'a String>) -> String {
     let mut seen = HashSet::new();
-    let mut names = entries.map(|it| &it.name).filter(|it| seen.insert(*it));
+    let mut names = names.filter(|it| seen.insert(*it));
     let mut listed = Vec::from_iter(names.by_ref().take(FEWEST_ALIKE).map(|it| shown(it)));
     listed.extend(names.next().map(|_| "…".to_owned()));
     listed.join(", ")
@@ -55,6 +63,34 @@ pub(super) struct Clause<'a> {
     in_general: String,
     /// The value that it is about, if its words are only that value's two sides.
     pub value: Option<&'a Difference>,
+    pub sort: Option<Sort>,
+    /// Whether it says that the instance has another parent.
+    pub is_move: bool,
+}
+
+/// What a change has in common with others that end differently.
+pub(super) struct Sort {
+    pub words: String,
+    /// With this many different results, they share a line all the same.
+    pub fewest_ways: usize,
+}
+
+impl Sort {
+    fn of(field: &Field, before: &Value, after: &Value) -> Option<Self> {
+        let (words, fewest_ways) = match (wording::turn(field, before, after), field) {
+            // The parts of a model that is turned each go another way.
+            (Some(turn), _) => (turn, 1),
+            (_, Field::Property(name)) if name == "CFrame" => {
+                ("moved in various ways".to_owned(), MANY_WAYS)
+            }
+            (_, Field::Property(_) | Field::Attribute(_)) => (
+                format!("{}: various values", wording::label(field)),
+                MANY_WAYS,
+            ),
+            _ => return None,
+        };
+        Some(Self { words, fewest_ways })
+    }
 }
 
 impl Clause<'_> {
@@ -64,6 +100,8 @@ impl Clause<'_> {
             in_general: words.clone(),
             words,
             value: None,
+            sort: None,
+            is_move: false,
         }
     }
 
@@ -94,13 +132,17 @@ pub(super) fn others_work(entry: &Entry, outside_of: &str) -> Option<String> {
 
 /// Of an instance that was there before and after.
 pub(super) fn clauses<'a>(entry: &'a Entry, outside_of: &str) -> Vec<Clause<'a>> {
+    let moved = entry.former_parent.as_ref().map(|it| Clause {
+        is_move: true,
+        ..Clause::fixed(format!("moved here from {}", shown(it)))
+    });
     let facts = [
-        (entry.former_name.as_ref()).map(|it| format!("renamed from {}", shown(it))),
-        (entry.former_parent.as_ref()).map(|it| format!("moved here from {}", shown(it))),
-        (entry.reordered).then(|| "moved among its siblings".to_owned()),
-        (entry.replaced).then(|| "removed and made anew".to_owned()),
+        (entry.former_name.as_ref()).map(|it| Clause::fixed(format!("renamed from {}", shown(it)))),
+        moved,
+        (entry.reordered).then(|| Clause::fixed("moved among its siblings".to_owned())),
+        (entry.replaced).then(|| Clause::fixed("removed and made anew".to_owned())),
     ];
-    let mut clauses = Vec::from_iter(facts.into_iter().flatten().map(Clause::fixed));
+    let mut clauses = Vec::from_iter(facts.into_iter().flatten());
     for own in &entry.values {
         let (field, Some(before), Some(after)) = (&own.field, &own.before, &own.after) else {
             continue;
@@ -108,8 +150,12 @@ pub(super) fn clauses<'a>(entry: &'a Entry, outside_of: &str) -> Vec<Clause<'a>>
         if own.outside && before == after {
             continue;
         }
+        let sort = Sort::of(field, before, after);
         clauses.push(match wording::deed(field, before, after) {
-            Some(words) => Clause::fixed(words),
+            Some(words) => Clause {
+                sort,
+                ..Clause::fixed(words)
+            },
             None => {
                 let (label, result) = (wording::label(field), wording::value(field, after));
                 Clause {
@@ -117,6 +163,8 @@ pub(super) fn clauses<'a>(entry: &'a Entry, outside_of: &str) -> Vec<Clause<'a>>
                     words: wording::change(field, before, after),
                     in_general: format!("{label}: various → {result}"),
                     value: Some(own),
+                    sort,
+                    is_move: false,
                 }
             }
         });

@@ -28,6 +28,9 @@ pub struct Diff {
     /// Those of `records` that an undo which is not among them has taken back.
     pub undone: Vec<i64>,
     pub entries: Vec<Entry>,
+    /// What may have been meant, if it was made for a path that no record knows.
+    #[serde(skip)]
+    pub similar: Vec<String>,
 }
 
 impl Diff {
@@ -107,6 +110,7 @@ impl Diff {
             records,
             gaps,
             left_out: Vec::new(),
+            similar: only.map_or_else(Vec::new, |path| net::similar(&fold.tree, path)),
             entries: net::difference(&fold.tree, only, &foreign),
         })
     }

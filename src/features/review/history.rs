@@ -19,8 +19,6 @@ use crate::model::{BridgeKind, Change, Field, Place, Record, ScriptPath, Target}
 use crate::problem::{Problem, Result};
 use crate::text;
 
-const MOST_SIMILAR: usize = 5;
-
 /// Of what one record found changed.
 const MOST_NAMED: usize = 3;
 
@@ -127,26 +125,10 @@ impl Search<'_> {
         Problem::new(format!("No record tells of {path}{when}.")).hint(hint)
     }
 
-    /// What has or had its name, in any letter case.
-    fn namesakes<'a>(&self, tree: &'a Tree) -> impl Iterator<Item = Id> + 'a {
-        let name = self.path.name().to_lowercase();
-        tree.ids().filter(move |&id| {
-            let node = tree.node(id);
-            let mut names = node.former_names.iter().chain([&node.now.name]);
-            !node.class.is_empty() && names.any(|it| it.to_lowercase() == name)
-        })
-    }
-
-    fn similar(&self, tree: &Tree) -> Vec<String> {
-        let few = self.namesakes(tree).take(MOST_SIMILAR);
-        few.map(|id| tree.path(id, Side::Now).to_string()).collect()
-    }
-
     /// A name alone will do if only one instance has had it.
     fn by_name(&self, tree: &Tree) -> Option<Id> {
-        let mut namesakes = self
-            .namesakes(tree)
-            .filter(|_| self.path.steps().count() == 1);
+        let mut namesakes =
+            net::namesakes(tree, self.path.name()).filter(|_| self.path.steps().count() == 1);
         let is_alone = |id: &Id| {
             tree.path(*id, Side::Now)
                 .path
@@ -192,7 +174,7 @@ impl Search<'_> {
             let bearer = |side| net::bearers(tree, self.path, side).next();
             let found = found.or_else(|| bearer(Side::Now).or_else(|| bearer(Side::Start)));
             let Some(id) = found.or_else(|| self.by_name(tree)) else {
-                similar.extend(self.similar(tree));
+                similar.extend(net::similar(tree, self.path));
                 continue;
             };
             let events = Subject { id, whole: tree }.events(journal, &rows)?;
@@ -256,7 +238,17 @@ impl Search<'_> {
             fold.tree.restart();
             let is_settled = rank == 0 && is_settled(&fold.tree, self.path, wants_text);
             writes::apply(&mut fold, journal, later)?;
-            if let Some(id) = net::bearers(&fold.tree, self.path, Side::Start).next() {
+            let tree = &fold.tree;
+            let bearer = |side| net::bearers(tree, self.path, side).next();
+            let found =
+                bearer(Side::Start).or_else(|| bearer(Side::Now).or_else(|| self.by_name(tree)));
+            is_known |= found.is_some();
+            // What got that path only later is not what was asked for.
+            let is_meant = |&id: &Id| {
+                tree.exists(id, Side::Start)
+                    && (bearer(Side::Start).is_some() || bearer(Side::Now).is_none())
+            };
+            if let Some(id) = found.filter(is_meant) {
                 let snapshot = Snapshot {
                     place: rows.last().and_then(|row| row.place.clone()),
                     entries: net::snapshot(&fold.tree, id),
@@ -264,10 +256,7 @@ impl Search<'_> {
                 };
                 return Ok((snapshot, is_settled));
             }
-            is_known |= net::bearers(&fold.tree, self.path, Side::Now)
-                .next()
-                .is_some();
-            similar.extend(self.similar(&fold.tree));
+            similar.extend(net::similar(&fold.tree, self.path));
         }
         if is_known {
             let cause = format!(
@@ -276,7 +265,7 @@ impl Search<'_> {
             );
             return Err(Problem::new(cause).hint("`placeguard log PATH` says when there was."));
         }
-        Err(self.not_found(" at that point", &similar))
+        Err(self.not_found("", &similar))
     }
 }
 
@@ -380,9 +369,11 @@ fn deeds(record: &Record, before: Option<&Target>, after: Option<&Target>) -> Ve
         Some(before) if names(before) == names(after) => None,
         Some(before) => {
             let (old, new) = (names(before), names(after));
+            let is_move = |it: &Change| matches!(it, Change::Move { target, .. } if new.starts_with(&names(target)));
             let verb = match old.split_last().zip(new.split_last()) {
                 Some(((_, old), (_, new))) if old == new => "renamed",
-                _ => "moved",
+                _ if changes.iter().any(is_move) => "moved",
+                _ => "new path",
             };
             Some(text::shown(&format!("{verb}: {before} → {after}")))
         }

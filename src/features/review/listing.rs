@@ -4,17 +4,16 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::history::{History, Search};
+use super::history::{History, Search, path};
 use crate::journal::{Direction, Filter, Journal, Summary};
-use crate::model::{BridgeKind, Outcome, ScriptPath};
+use crate::model::Outcome;
 use crate::policy::StudioSelector;
-use crate::problem::{Problem, Result};
-use crate::text;
+use crate::problem::Result;
 
 /// How many of the latest writes are read for what a person has not asked for outright.
 const RECENT_WRITES: usize = 1_000;
 
-/// How many are read for an exact path, as by `log PATH`.
+/// How many are read for an exact path.
 const NEAREST_WRITES: usize = 5_000;
 
 /// Rows are read this many at a time where some may be dropped.
@@ -86,16 +85,11 @@ impl Listing {
     }
 
     fn history(&self, journal: &Journal, typed: &str, limit: usize) -> Result<History> {
-        let path = ScriptPath::parse(typed.trim(), BridgeKind::Native).ok_or_else(|| {
-            let cause = format!("`{}` is not the path of an instance.", text::shown(typed));
-            Problem::new(cause).hint("Write it like Workspace.Map.Door.")
-        })?;
         let search = Search {
-            path: &path,
+            path: &path(typed)?,
             studio: self.studio.as_deref(),
-            limit,
         };
-        search.history(journal)
+        search.recent_history(journal, limit)
     }
 
     /// No index holds the name that a client was started under, so it is asked for only where it may be one.

@@ -16,6 +16,7 @@ mod outline;
 mod page;
 mod render;
 pub mod scene;
+mod sharing;
 mod tree;
 mod values;
 mod wording;

@@ -9,6 +9,8 @@ use super::values;
 use crate::model::{Field, ScriptPath, Target, Value};
 use crate::text;
 
+const MOST_SIMILAR: usize = 5;
+
 /// In the order in which they are shown.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -27,6 +29,9 @@ pub struct Entry {
     pub depth: usize,
     /// At the end; for what was removed, at the start.
     pub path: String,
+    /// The same, by its steps.
+    #[serde(skip)]
+    pub target: Target,
     pub parent: String,
     pub name: String,
     pub class: String,
@@ -87,6 +92,24 @@ pub(super) fn bearers(tree: &Tree, path: &ScriptPath, side: Side) -> impl Iterat
     })
 }
 
+/// What has or had that name, in any letter case.
+pub(super) fn namesakes<'a>(tree: &'a Tree, name: &str) -> impl Iterator<Item = Id> + use<'a> {
+    let name = name.to_lowercase();
+    tree.ids().filter(move |&id| {
+        let node = tree.node(id);
+        let mut names = node.former_names.iter().chain([&node.now.name]);
+        !node.class.is_empty() && names.any(|it| it.to_lowercase() == name)
+    })
+}
+
+/// The paths that may have been meant, if nothing has that one on either side.
+pub(super) fn similar(tree: &Tree, path: &ScriptPath) -> Vec<String> {
+    let mut meant = bearers(tree, path, Side::Start).chain(bearers(tree, path, Side::Now));
+    let most = meant.next().map_or(MOST_SIMILAR, |_| 0);
+    let few = namesakes(tree, path.name()).take(most);
+    few.map(|id| tree.path(id, Side::Now).to_string()).collect()
+}
+
 /// All that differs, or what is or was within `only`. What someone else has put there is `foreign`:
 /// its removal is a loss, although neither side has it.
 pub(super) fn difference(
@@ -143,7 +166,11 @@ fn listed(tree: &Tree, status: impl Fn(Id) -> Option<Status>) -> Vec<Entry> {
             None => roots.extend(entry(tree, id, status, 0).map(|entry| (entry, id))),
         }
     }
-    roots.sort_by(|(a, _), (b, _)| (a.status, &a.parent).cmp(&(b.status, &b.parent)));
+    // A service comes before what is in it.
+    let is_below = |entry: &Entry| entry.target.path.len() > 1;
+    roots.sort_by(|(a, _), (b, _)| {
+        (a.status, is_below(a), &a.parent).cmp(&(b.status, is_below(b), &b.parent))
+    });
     let mut entries = Vec::new();
     for (root, id) in roots {
         let (status, mut open) = (root.status, Vec::new());
@@ -229,7 +256,8 @@ fn entry(tree: &Tree, id: Id, status: Status, depth: usize) -> Option<Entry> {
         return None;
     }
     let spelled = |id, side| Target::to_string(&tree.path(id, side));
-    let path = spelled(id, side);
+    let target = tree.path(id, side);
+    let path = target.to_string();
     Some(Entry {
         status,
         depth,
@@ -242,6 +270,7 @@ fn entry(tree: &Tree, id: Id, status: Status, depth: usize) -> Option<Entry> {
         former_parent: former_parent.map(|parent| spelled(parent, Side::Start)),
         former_name: former_name.cloned(),
         path,
+        target,
         reordered,
         replaced,
         outside: node.outside,

@@ -66,7 +66,13 @@ impl Diff {
         let body = match (self.entries.is_empty(), only) {
             (false, _) => render(&self.entries, look),
             (true, None) => "The records add up to no change.\n".to_owned(),
-            (true, Some(path)) => format!("No change to {}.\n", shown(&path.to_string())),
+            (true, Some(path)) if self.similar.is_empty() => {
+                format!("No change to {}.\n", shown(&path.to_string()))
+            }
+            (true, Some(path)) => {
+                let (path, similar) = (shown(&path.to_string()), shown(&self.similar.join(", ")));
+                format!("These records do not know {path}. They know {similar}.\n")
+            }
         };
         let line = |it: Remark| format!("! {}: {}.\n", it.words, records(&it.records));
         let remarks = String::from_iter(self.remarks().into_iter().map(line));

@@ -1,11 +1,12 @@
 //! Entries as text for a terminal: what matters first, and like changes on one line.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 
 use anstyle::Style;
 
 use super::alike::{self, FEWEST_ALIKE, others_work, outside, tally};
 use super::net::{Difference, Entry, Status};
+use super::sharing::{self, Line};
 use super::wording;
 use crate::model::Field;
 use crate::scan::is_script;
@@ -41,12 +42,8 @@ pub fn render(entries: &[Entry], look: Look) -> String {
     for siblings in subtrees.chunk_by(|one, next| home(one) == home(next)) {
         page.subtrees(siblings);
     }
-    let mut scripts = Vec::new();
-    for siblings in changed.chunk_by(|one, next| one.parent == next.parent) {
-        let (own, others): (Vec<_>, _) = siblings.iter().partition(|it| it.source().is_some());
-        scripts.extend(own);
-        page.changes(&others);
-    }
+    let (scripts, others): (Vec<_>, _) = changed.iter().partition(|it| it.source().is_some());
+    page.changes(&others);
     for script in scripts {
         page.changes(&[script]);
     }
@@ -194,43 +191,23 @@ impl Page {
         }
     }
 
-    /// Of siblings that were there before and after.
-    fn changes(&mut self, siblings: &[&Entry]) {
-        let all = Vec::from_iter(
-            siblings
-                .iter()
-                .map(|&it| (it, alike::clauses(it, self.look.outside_of))),
-        );
-        let mut groups = HashMap::<_, Vec<_>>::new();
-        for (entry, clauses) in &all {
-            for clause in clauses {
-                groups
-                    .entry(&clause.key)
-                    .or_default()
-                    .push((*entry, clause));
-            }
-        }
-        groups.retain(|_, group| group.len() >= FEWEST_ALIKE && self.look.detail != Detail::Open);
-        let mut said = HashSet::new();
-        for (entry, clauses) in &all {
-            let mut own = Vec::new();
-            for clause in clauses {
-                let Some(group) = groups.get(&clause.key) else {
-                    own.push(clause.words.as_str());
-                    continue;
-                };
-                if said.insert(&clause.key) {
-                    let words = clause.among(group.iter().map(|(_, it)| *it));
-                    let number = tally(group.iter().map(|(it, _)| *it)).unwrap_or_default();
-                    let words = format!("{}: {number}, {words}", shown(&entry.parent));
-                    self.line(Status::Changed, 0, &words);
+    /// Of instances that were there before and after.
+    fn changes(&mut self, entries: &[&Entry]) {
+        let together = match self.look.detail {
+            Detail::Open => 1,
+            Detail::Stat | Detail::Normal => usize::MAX,
+        };
+        for entries in entries.chunks(together) {
+            for line in sharing::lines(entries, self.look.outside_of) {
+                match line {
+                    Line::Own(entry, clauses) => self.change(entry, &clauses),
+                    Line::Shared(words) => self.line(Status::Changed, 0, &words),
                 }
             }
-            self.change(entry, &own);
         }
     }
 
-    fn change(&mut self, entry: &Entry, clauses: &[&str]) {
+    fn change(&mut self, entry: &Entry, clauses: &[String]) {
         let Some(first) = clauses.first() else {
             return;
         };

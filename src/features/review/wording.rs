@@ -111,9 +111,33 @@ fn motion(before: &Value, after: &Value) -> Option<String> {
         [0.0, 0.0, z] => Some(format!("moved {} along Z", studs(z))),
         [x, y, z] => Some(format!("moved by ({x}, {y}, {z})")),
     };
-    match (moved, values::is_same_rotation(&before, &after)) {
-        (moved, true) => moved,
-        (Some(moved), false) => Some(moved + " and turned"),
-        (None, false) => Some("turned".to_owned()),
+    match (moved, rotation(&before, &after)) {
+        (Some(moved), Some(turned)) => Some(format!("{moved} and {turned}")),
+        (moved, turned) => moved.or(turned),
     }
+}
+
+/// As [`deed`], for a part or a pivot that has turned, without where it went.
+pub(super) fn turn(field: &Field, before: &Value, after: &Value) -> Option<String> {
+    let what = match field {
+        Field::Property(name) if name == "CFrame" => "",
+        Field::Property(name) if name == "WorldPivot" => "pivot ",
+        _ => return None,
+    };
+    let turned = rotation(&values::numbers(before)?, &values::numbers(after)?)?;
+    Some(format!("{what}{turned}"))
+}
+
+fn rotation(before: &[f64], after: &[f64]) -> Option<String> {
+    // The trace of one matrix times the other's inverse is 1 + 2 cos(angle).
+    let trace: f64 = before.iter().zip(after).skip(3).map(|(a, b)| a * b).sum();
+    let degrees = ((trace - 1.0) / 2.0)
+        .clamp(-1.0, 1.0)
+        .acos()
+        .to_degrees()
+        .round();
+    (!values::is_same_rotation(before, after)).then(|| match degrees >= 1.0 {
+        true => format!("turned {degrees}°"),
+        false => "turned slightly".to_owned(),
+    })
 }
