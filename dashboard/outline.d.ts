@@ -10,7 +10,8 @@ export type Row = {
   name: string;
   status?: "added" | "removed" | "changed";
   path?: string;
-  former?: string;
+  /** It was removed, and was not there at the start. */
+  foreign?: boolean;
   about?: string;
   notes?: string[];
   warnings?: string[];
@@ -21,12 +22,13 @@ export type Row = {
 };
 export type Outline = {
   place: string | null;
+  extent: string;
   records: number[];
   remarks: { words: string; records: number[] }[];
   rows: Row[];
   values: Pair[];
 };
-export type Choice = { path: string; side: "start" | "end" };
+export type Choice = string | { path: string; side: "start" | "end" };
 
 export type Task = {
   number: number;
@@ -46,7 +48,7 @@ export type Tasks = {
   more: boolean;
   first_new: number | null;
   last: number | null;
-  places: [studio: string, name: string][];
+  places: { studio: string; name: string }[];
 };
 export type Wanted = { task?: number; from?: number; studio?: string; place?: number };
 export type Reviewed = { task: Task | null; places: (string | null)[]; outline: Outline | null };

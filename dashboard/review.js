@@ -68,7 +68,15 @@ export class Review {
       this.#query = { limit: PAGE, studio };
       this.#load();
     };
-    return select("Place", [[undefined, "All places"], ...places], choose, this.#query.studio);
+    return select(
+      "Place",
+      [
+        [undefined, "All places"],
+        ...places.map(({ studio, name }) => /** @type {[string, string]} */ ([studio, name])),
+      ],
+      choose,
+      this.#query.studio,
+    );
   });
 
   /** @param {State} state */
@@ -243,7 +251,7 @@ export class Review {
       stamp: String(last),
       last,
       describe: ({ outline }) => {
-        const meta = [since, outline?.place, count(outline?.records.length ?? 0, "write")];
+        const meta = [since, outline?.place, outline?.extent];
         return { ...words, meta: meta.map((text) => text && h("span", {}, text)) };
       },
       mark: (_, shown) => {

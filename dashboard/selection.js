@@ -67,6 +67,7 @@ export class Selection {
 
   /** What an undo takes as `only` and `except`: the shorter way to say it. */
   choices() {
+    if (this.#chosen.at(-1) === this.#instances.at(-1)) return { only: [], except: [] };
     const [picked, spared] = [this.#choices(false), this.#choices(true)];
     const isShorter = spared.except.length < picked.only.length + picked.except.length;
     // With anything in `only`, what no choice covers is left alone.
@@ -80,25 +81,21 @@ export class Selection {
   #choices(otherwise) {
     /** @type {{ only: Choice[], except: Choice[] }} */
     const choices = { only: [], except: [] };
-    /** @type {Map<string | undefined, boolean | undefined>} */
-    const atStart = new Map();
-    for (const { row, index } of this.#branches) {
-      if (row.kind === "instance" && row.status !== "added")
-        atStart.set(row.former ?? row.path, this.#ticked[index]);
-    }
+    // What was removed goes by the ancestors that it had at the start, which may have moved since.
+    const losses = this.#branches.filter(({ row }) => row.status === "removed");
+    const losers = new Set(losses.map(({ parent }) => parent));
+    for (const loser of losers) losers.add(loser?.parent);
     /** @type {boolean[]} */
     const covered = [];
-    for (const { row, index, parent } of this.#branches) {
-      const inherited = covered[parent?.index ?? 0] ?? otherwise;
-      const own = row.kind === "instance" ? Boolean(this.#ticked[index]) : inherited;
+    for (const branch of this.#branches) {
+      const { kind, path, status, foreign } = branch.row;
+      const inherited = covered[branch.parent?.index ?? 0] ?? otherwise;
+      const own = kind === "instance" ? Boolean(this.#ticked[branch.index]) : inherited;
       covered.push(own);
-      // What has moved is also a descendant of what held it before.
-      const { path, former = "" } = row;
-      const cuts = [...former.matchAll(/[.[]/g)];
-      const isClaimed = cuts.some((cut) => atStart.get(former.slice(0, cut.index)) === !own);
-      if (path && (own !== inherited || isClaimed)) {
-        choices[own ? "only" : "except"].push({ path, side: row.status === "removed" ? "start" : "end" });
-      }
+      const mayHaveMoved = kind === "instance" && status === "changed" && losers.has(branch);
+      if (!path || !(own !== inherited || mayHaveMoved || foreign)) continue;
+      const side = status === "removed" ? "start" : "end";
+      choices[own ? "only" : "except"].push(foreign ? path : { path, side });
     }
     return choices;
   }

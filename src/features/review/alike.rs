@@ -1,6 +1,7 @@
 //! Which changes are alike, and the words that they then share. The terminal and the page both go by this.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::hash::Hash;
 
 use super::net::{Difference, Entry};
 use super::wording;
@@ -9,6 +10,25 @@ use crate::text::{count, shown};
 
 /// This many siblings with the same change share a line.
 pub(super) const FEWEST_ALIKE: usize = 3;
+
+/// Each by itself, but for enough with one key, which stand together where the first of them stood.
+pub(super) fn share<K: Eq + Hash, T>(items: impl Iterator<Item = (Option<K>, T)>) -> Vec<Vec<T>> {
+    let (mut groups, mut found) = (Vec::<Vec<T>>::new(), HashMap::new());
+    for (key, item) in items {
+        let at = key.map_or(groups.len(), |key| {
+            *found.entry(key).or_insert(groups.len())
+        });
+        match groups.get_mut(at) {
+            Some(group) => group.push(item),
+            None => groups.push(vec![item]),
+        }
+    }
+    let lines = groups.into_iter().flat_map(|group| match group.len() {
+        FEWEST_ALIKE.. => vec![group],
+        _ => group.into_iter().map(|it| vec![it]).collect(),
+    });
+    lines.collect()
+}
 
 fn noun(class: &str) -> &'static str {
     match class {

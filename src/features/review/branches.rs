@@ -51,7 +51,7 @@ pub(super) fn grow(entries: &[Entry]) -> Vec<Branch<'_>> {
 }
 
 /// Each step of a path, with the path up to and with it.
-fn steps(path: &str) -> impl Iterator<Item = (&str, &str)> {
+pub(super) fn steps(path: &str) -> impl Iterator<Item = (&str, &str)> {
     let (mut is_quoted, mut is_escaped, mut start) = (false, false, 0);
     let starts = path.bytes().enumerate().filter(move |&(at, byte)| {
         is_quoted ^= byte == b'"' && !is_escaped;

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
-use super::alike::{self, Clause, FEWEST_ALIKE, tally};
+use super::alike::{self, Clause, share, tally};
 use super::branches::{self, Branch, ROOT};
 use super::diff::Diff;
 use super::net::{Difference, Entry, Status};
@@ -15,14 +15,13 @@ use super::wording;
 use crate::model::{Field, Value};
 use crate::text::{self, count, shown};
 
-/// Of each status, in a summary.
-const MOST_NAMED: usize = 3;
-
 #[derive(Debug, Serialize)]
 pub struct Outline<'a> {
     place: Option<String>,
+    /// Like "3 tasks, 11 writes".
+    extent: String,
     records: &'a [i64],
-    remarks: Vec<Remark<'a>>,
+    remarks: Vec<Remark>,
     /// Those that follow a row with a greater `depth` are inside it.
     rows: Vec<Row<'a>>,
     /// Thousands of parts have the same few values, so rows name them by their index here.
@@ -52,9 +51,8 @@ struct Row<'a> {
     /// Its class, or the names in a group.
     #[serde(skip_serializing_if = "String::is_empty")]
     about: String,
-    /// Its path at the start, if that was another.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    former: Option<Cow<'a, str>>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    foreign: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     notes: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -109,73 +107,12 @@ pub fn outline(diff: &Diff) -> Outline<'_> {
     values.sort_unstable_by_key(|&(_, at)| at);
     Outline {
         place: diff.place.as_ref().map(|it| shown(&it.name)),
+        extent: diff.extent(),
         records: &diff.records,
         remarks: diff.remarks(),
         rows,
         values: values.into_iter().map(|(pair, _)| pair).collect(),
     }
-}
-
-/// Like "Added Shop. Removed Fountain. Changed Door and 29 parts in Plaza."
-pub fn summary(diff: &Diff) -> String {
-    let sentences = [
-        (Status::Added, "Added"),
-        (Status::Removed, "Removed"),
-        (Status::Changed, "Changed"),
-    ];
-    let sentences = sentences.into_iter().filter_map(|(status, verb)| {
-        let own = diff.entries.iter();
-        let roots = Vec::from_iter(own.filter(|it| it.status == status && it.depth == 0));
-        let siblings = roots.chunk_by(|one, next| one.parent == next.parent);
-        let mut things = Vec::from_iter(siblings.flat_map(named));
-        let rest: usize = things.iter().skip(MOST_NAMED).map(|(_, size)| size).sum();
-        things.truncate(MOST_NAMED);
-        things.extend((rest > 0).then(|| (format!("{rest} more"), rest)));
-        let (last, _) = things.pop()?;
-        let others = Vec::from_iter(things.into_iter().map(|(name, _)| name)).join(", ");
-        let and = if others.is_empty() { "" } else { " and " };
-        Some(format!("{verb} {others}{and}{last}."))
-    });
-    Vec::from_iter(sentences).join(" ")
-}
-
-/// What to call siblings, and how many each name stands for.
-fn named(siblings: &[&Entry]) -> Vec<(String, usize)> {
-    let groups = share(siblings.iter().map(|&it| {
-        let is_countable = !matches!(it.class.as_str(), "Model" | "Folder") && it.parent != "game";
-        let is_counted = is_countable && alike::is_plain(it);
-        (is_counted.then_some(&it.class), it)
-    }));
-    let each = groups.iter().filter_map(|group| {
-        let name = match group.as_slice() {
-            [only] => shown(&only.name),
-            _ => {
-                let number = tally(group.iter().copied())?;
-                format!("{number} in {}", shown(&group.first()?.parent))
-            }
-        };
-        Some((name, group.len()))
-    });
-    each.collect()
-}
-
-/// Each by itself, but for enough with one key, which stand together where the first of them stood.
-fn share<K: Eq + std::hash::Hash, T>(items: impl Iterator<Item = (Option<K>, T)>) -> Vec<Vec<T>> {
-    let (mut groups, mut found) = (Vec::<Vec<T>>::new(), HashMap::new());
-    for (key, item) in items {
-        let at = key.map_or(groups.len(), |key| {
-            *found.entry(key).or_insert(groups.len())
-        });
-        match groups.get_mut(at) {
-            Some(group) => group.push(item),
-            None => groups.push(vec![item]),
-        }
-    }
-    let lines = groups.into_iter().flat_map(|group| match group.len() {
-        FEWEST_ALIKE.. => vec![group],
-        _ => group.into_iter().map(|it| vec![it]).collect(),
-    });
-    lines.collect()
 }
 
 struct Page<'a> {
@@ -190,10 +127,7 @@ struct Page<'a> {
 
 impl<'a> Page<'a> {
     fn of(diff: &'a Diff) -> Self {
-        let outside_of = match diff.left_out.is_empty() {
-            true => "placeguard",
-            false => "this task",
-        };
+        let outside_of = diff.outside_of();
         let branches = branches::grow(&diff.entries);
         let mut is_plain = vec![false; branches.len()];
         for (at, branch) in branches.iter().enumerate().rev() {
@@ -319,7 +253,7 @@ impl<'a> Page<'a> {
             status: Some(entry.status),
             path: Some(text::mask(&entry.path)),
             about: shown(&entry.class),
-            former: entry.former_path.as_deref().map(text::mask),
+            foreign: entry.foreign,
             notes,
             warnings,
             headline: headline.into_iter().map(|it| self.value(it)).collect(),

@@ -27,6 +27,15 @@ impl Diff {
         }
     }
 
+    /// What its records are, for a change that is in none of them.
+    pub(super) fn outside_of(&self) -> &'static str {
+        match (self.left_out.is_empty(), self.tasks.len()) {
+            (true, _) => "placeguard",
+            (false, ..2) => "this task",
+            (false, _) => "these tasks",
+        }
+    }
+
     pub fn remarks(&self) -> Vec<Remark> {
         let gaps = self.gaps.iter().map(|(gap, ids)| match gap {
             Gap::Unrecorded => ("Ran with no record of the changes", ids),
@@ -53,15 +62,10 @@ impl Diff {
         colour: bool,
         only: Option<&ScriptPath>,
     ) -> String {
-        let outside_of = match (self.left_out.is_empty(), self.tasks.len()) {
-            (true, _) => "placeguard",
-            (false, ..2) => "this task",
-            (false, _) => "these tasks",
-        };
         let look = Look {
             detail,
             colour,
-            outside_of,
+            outside_of: self.outside_of(),
         };
         let body = match (self.entries.is_empty(), only) {
             (false, _) => render(&self.entries, look),

@@ -13,7 +13,7 @@ use crate::kernel::gate::Modes;
 use crate::model::Place;
 use crate::policy::StudioSelector;
 use crate::problem::Result;
-use crate::studio::places::recorded;
+use crate::studio::places::{PlaceChoice, recorded};
 
 /// The places in the journal, so that each record is read only once.
 #[derive(Default)]
@@ -35,18 +35,19 @@ impl Places {
         Ok(())
     }
 
-    pub fn latest_first(&self) -> Vec<Place> {
-        self.0.lock().latest_first.clone()
+    /// Each place that has records, as a person chooses among them.
+    pub fn choices(&self, journal: &Journal) -> Result<Vec<PlaceChoice>> {
+        self.catch_up(journal)?;
+        let known = self.0.lock();
+        let places = recorded(&known.latest_first).into_iter();
+        Ok(places.map(|(_, choice)| choice).collect())
     }
 
     /// What the timeline can be filtered by, from all of the journal.
     pub fn filters(&self, journal: &Journal) -> Result<Value> {
-        self.catch_up(journal)?;
         let mut clients = BTreeSet::from_iter(names::clients(journal)?);
         clients.extend(client_aliases(journal)?.into_iter().map(|(entry, _)| entry));
-        let known = self.0.lock();
-        let places = recorded(&known.latest_first).into_iter().map(|it| it.1);
-        let (tools, places) = (names::tools(journal)?, Vec::from_iter(places));
+        let (tools, places) = (names::tools(journal)?, self.choices(journal)?);
         Ok(json!({ "clients": clients, "tools": tools, "places": places }))
     }
 

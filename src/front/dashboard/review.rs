@@ -105,7 +105,7 @@ pub(super) fn tasks(
         "more": has_more,
         "first_new": news.into_iter().min().map(|(_, id)| id),
         "last": latest.and_then(|task| task.records.last()),
-        "places": choices(journal, places)?,
+        "places": places.choices(journal)?,
     }))
 }
 
@@ -140,18 +140,4 @@ fn describe(journal: &Journal, task: &Task) -> Result<Value> {
         "last": task.records.last(),
         "undone": undone,
     }))
-}
-
-/// Each place that has records: what `studio` takes for it, and its name.
-fn choices(journal: &Journal, places: &Places) -> Result<Vec<(String, String)>> {
-    places.catch_up(journal)?;
-    let each = places.latest_first().into_iter();
-    let each = each.filter(|place| !place.session.is_empty());
-    let mut choices = Vec::from_iter(each.map(|place| match place.place_id {
-        0 => (place.name.clone(), place.name),
-        id => (id.to_string(), place.name),
-    }));
-    let mut seen = HashSet::new();
-    choices.retain(|(studio, _)| seen.insert(studio.clone()));
-    Ok(choices)
 }
