@@ -1,4 +1,4 @@
-// What a record changed, as a tree of instances like Studio's Explorer.
+// A list of changes that is no diff of the journal, such as a preview, as a tree like Studio's Explorer.
 
 import { drawDiff } from "./diff.js";
 import { fill, h, inBatches } from "./dom.js";
@@ -6,7 +6,6 @@ import { count } from "./format.js";
 import { badge } from "./parts.js";
 
 /** @import { Change, Changes, Segment, Value } from "./types.js" */
-/** @typedef {(path: Segment[]) => Node} Action What can be done with a changed instance */
 /** @typedef {{ segment: Segment, changes: Change[], children: Map<string, Branch>, size: number }} Branch */
 
 const BATCH = 100;
@@ -96,28 +95,23 @@ function fate(change) {
   return change.kind === "create" ? badge(`created${inside}`, "good") : badge(`removed${inside}`, "bad");
 }
 
-/**
- * @param {Branch} branch
- * @param {Action} [action]
- */
-const label = ({ segment, changes }, action) => [
+/** @param {Branch} branch */
+const label = ({ segment, changes }) => [
   h("span.instance", {}, segment.name.replaceAll("\n", "\\n") || '""'),
   segment.count > 1 && segment.index > 0 && h("span.class", {}, `${segment.index} of ${segment.count}`),
   segment.class !== segment.name && h("span.class", {}, segment.class),
   ...changes.map(fate),
-  changes[0] && changes.every(({ kind }) => kind !== "remove") && action?.(changes[0].path),
 ];
 
 /**
  * @param {Branch} branch
- * @param {Action} [action]
  * @returns {Node[]}
  */
-function contents({ changes, children, size }, action) {
+function contents({ changes, children, size }) {
   const open = size <= MOST_OPEN || children.size === 1;
   return [
     ...inBatches(changes, BATCH, drawChange),
-    ...inBatches(alike([...children.values()]), BATCH, (group) => drawGroup(group, open, action)),
+    ...inBatches(alike([...children.values()]), BATCH, (group) => drawGroup(group, open)),
   ];
 }
 
@@ -142,15 +136,14 @@ function alike(siblings) {
 /**
  * @param {Branch[]} group
  * @param {boolean} open
- * @param {Action} [action]
  * @returns {Node}
  */
-function drawGroup(group, open, action) {
+function drawGroup(group, open) {
   const [first, second] = group;
   if (!first) return document.createDocumentFragment();
-  if (!second) return drawBranch(first, open, action);
+  if (!second) return drawBranch(first, open);
   const names = h("div.inside");
-  const leaves = () => inBatches(group, BATCH, (branch) => h("div.leaf", {}, label(branch, action)));
+  const leaves = () => inBatches(group, BATCH, (branch) => h("div.leaf", {}, label(branch)));
   const summary = h(
     "summary",
     {},
@@ -169,22 +162,18 @@ function drawGroup(group, open, action) {
 /**
  * @param {Branch} branch
  * @param {boolean} open
- * @param {Action} [action]
  */
-function drawBranch(branch, open, action) {
-  if (!branch.children.size && branch.changes.every(fate)) return h("div.leaf", {}, label(branch, action));
-  const inside = h("div.inside", {}, open && contents(branch, action));
+function drawBranch(branch, open) {
+  if (!branch.children.size && branch.changes.every(fate)) return h("div.leaf", {}, label(branch));
+  const inside = h("div.inside", {}, open && contents(branch));
   const total = !open && h("span.class", {}, `· ${count(branch.size, "change")}`);
-  const ontoggle = () => inside.hasChildNodes() || fill(inside, contents(branch, action));
-  return h("details", { open, ontoggle }, h("summary", {}, label(branch, action), total), inside);
+  const ontoggle = () => inside.hasChildNodes() || fill(inside, contents(branch));
+  return h("details", { open, ontoggle }, h("summary", {}, label(branch), total), inside);
 }
 
-/**
- * @param {Changes} changes
- * @param {Action} [action]
- */
-export function drawChanges({ shown, left_out }, action) {
+/** @param {Changes} changes */
+export function drawChanges({ shown, left_out }) {
   const rest =
     left_out > 0 && h("p.muted", {}, `${count(left_out, "more change")} are too many to show here.`);
-  return h("div.tree", {}, contents(grow(shown), action), rest);
+  return h("div.tree", {}, contents(grow(shown)), rest);
 }

@@ -40,11 +40,7 @@ export function protectButton(segments) {
         decision === "deny" ? ".primary" : "",
       ]),
     );
-  return h(
-    "button.more.protect",
-    { type: "button", "aria-label": `Protect ${path}`, onclick: open },
-    "Protect…",
-  );
+  return button(`Protect ${path}…`, open, ".more");
 }
 
 /** @param {Protection} protection */

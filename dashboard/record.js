@@ -1,10 +1,12 @@
 // One record in full.
 
+import { ask } from "./api.js";
 import { drawChanges } from "./changes.js";
-import { button, h } from "./dom.js";
+import { button, fill, h } from "./dom.js";
 import { clock, when } from "./format.js";
-import { argumentList, badge, facts, notice, outcomeBadge, section } from "./parts.js";
+import { argumentList, badge, facts, failure, notice, outcomeBadge, section } from "./parts.js";
 import { protectButton } from "./protected.js";
+import { drawOutline } from "./tree.js";
 import { openUndo } from "./undo.js";
 
 /** @import { Detail, Hold, Place } from "./types.js" */
@@ -44,11 +46,11 @@ function reverseButton({ undone_by, reversal: { id, redoes, records } }) {
 
 /** @param {Detail} record */
 function actions(record) {
-  const { id, outcome, undone_by, partly_undone_by, undoes, undoable, changes, hold } = record;
+  const { id, outcome, undone_by, partly_undone_by, undoes, undoable, has_changes, hold } = record;
   if (hold) return [releaseButton(hold)];
   if (outcome === "waiting") return [h("a.button.primary", { href: "#approvals" }, "Review this request")];
   if (undone_by) return [reverseButton(record)];
-  if (undoable === "none" || !changes.shown.length) return [];
+  if (undoable === "none" || !has_changes) return [];
   if (undoes.length) return [reverseButton(record)];
   const [label, title] = partly_undone_by?.length
     ? ["Undo the rest…", `Undo the rest of #${id}`]
@@ -60,11 +62,11 @@ function actions(record) {
 }
 
 /** @param {Detail} record */
-function undoBadge({ undone_by, partly_undone_by, undoable, changes }) {
+function undoBadge({ undone_by, partly_undone_by, undoable, has_changes }) {
   if (undone_by) return badge(["undone by ", recordLink(undone_by)]);
   if (partly_undone_by?.length)
     return badge(["partly undone by", ...partly_undone_by.flatMap((id) => [" ", recordLink(id)])], "warn");
-  if (undoable === "none") return changes.shown.length > 0 && badge("cannot be undone", "warn");
+  if (undoable === "none") return has_changes && badge("cannot be undone", "warn");
   return undoable === "full" ? badge("can be undone") : badge("can be partly undone", "warn");
 }
 
@@ -86,11 +88,32 @@ function details(record) {
   ]);
 }
 
+/**
+ * Asked for apart from the record, which is looked at again whenever the journal grows.
+ * @param {number} id
+ */
+function changesOf(id) {
+  const holder = h("div.changes", {}, h("p.working", {}, "Reading the changes…"));
+  ask("changes", { id }).then(
+    (answer) => {
+      if ("list" in answer) return fill(holder, drawChanges(answer.list));
+      const [paths, offer] = [new Map(answer.protectable), h("p.offer")];
+      const onFocus = (/** @type {string | null} */ path) => {
+        const own = paths.get(path ?? "");
+        fill(offer, own ? protectButton(own) : paths.size > 0 && "To protect a changed instance, click it.");
+      };
+      onFocus(null);
+      // The record says these things itself.
+      fill(holder, drawOutline({ ...answer.outline, remarks: [] }, { onFocus }).element, offer);
+    },
+    (error) => fill(holder, failure(error)),
+  );
+  return holder;
+}
+
 /** @param {Detail} record */
 export function drawRecord(record) {
-  const { id, tool, client, time, outcome, reason, error, gaps, changes, hold } = record;
-  // What a call changes outside Studio is no instance.
-  const action = record.scope === "external" ? undefined : protectButton;
+  const { id, tool, client, time, outcome, reason, error, gaps, has_changes, hold } = record;
   const heading = h(
     "div.heading",
     {},
@@ -115,7 +138,7 @@ export function drawRecord(record) {
     hold && hold.id !== id && notice("bad", "It looks suspicious, and is held out of the place", hold.reason),
     error && error !== reason && notice("bad", "Error", error),
     gaps.length > 0 && notice("warn", "Not covered by an undo", ...gaps),
-    changes.shown.length > 0 && section("Changes", drawChanges(changes, action)),
+    has_changes && section("Changes", changesOf(id)),
     record.arguments.length > 0 && section("Arguments", argumentList(record.arguments)),
     section("Details", details(record)),
   );

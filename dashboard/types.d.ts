@@ -1,6 +1,6 @@
 // What src/front/dashboard answers. Only the type checker reads this file.
 
-import type { Choice, Reviewed, Tasks, Wanted } from "./outline.js";
+import type { Choice, Outline, Reviewed, Tasks, Wanted } from "./outline.js";
 import type { Scene } from "./scene.js";
 
 export type Mode = "safe" | "edit";
@@ -52,7 +52,7 @@ export type Detail = Settled &
     /** The record to undo for the opposite of how this one stands, and what that comes to. */
     reversal: { id: number; redoes: boolean; records: number };
     steps: { time: string; outcome: string }[];
-    changes: Changes;
+    has_changes: boolean;
     hold: Hold | null;
     destinations: { kind: string; name: string; script: string; line: number }[] | null;
   };
@@ -237,6 +237,7 @@ export type Routes = {
   state: [Nothing, State];
   problems: [Nothing, Problem[]];
   records: [Query & { before?: number; limit: number }, { rows: Row[]; next: number | null }];
+  changes: [{ id: number }, { list: Changes } | { outline: Outline; protectable: [string, Segment[]][] }];
   names: [Nothing, Names];
   studios: [Nothing, PlaceChoice[]];
   record: [{ id: number }, Detail];

@@ -138,7 +138,8 @@ fn the_dashboard_masks_keys_and_sends_no_packed_instances() {
     let (_process, tab) = Tab::open(sandbox.command(ARGUMENTS));
 
     for (route, body, masks) in [
-        ("record", json!({ "id": id }), 5),
+        ("record", json!({ "id": id }), 2),
+        ("changes", json!({ "id": id }), 3),
         ("approvals", json!({}), 2),
     ] {
         let answer = tab.ask(route, body).to_string();

@@ -63,6 +63,8 @@ fn a_person_finds_undoes_and_runs_in_one_of_two_places_from_chromium() {
     person.does("undoAllSince", json!({ "id": built, "place": "Dev" }));
     dev.is(&before);
     live.is(&faded);
+    let undo = rig.rows(&["audit", "--json", "--tool", "undo"])[0]["id"].take();
+    person.does("lookInside", undo);
     person.does("reverse", json!({ "id": renamed, "label": "Redo all 3" }));
     dev.is(&after);
     let redo = rig.rows(&["audit", "--json", "--tool", "undo"])[0]["id"].take();

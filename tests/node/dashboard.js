@@ -71,9 +71,9 @@ const steps = {
     await page.getByRole("searchbox").fill("workspace.<IMG");
     await page.locator(`.row[data-id="${id}"]`).waitFor();
     await page.keyboard.press("ArrowDown");
-    assert.equal(await page.locator(".leaf .instance").textContent(), `${name}\\u{202e}`);
+    assert.equal(await page.locator(".record .added .title").textContent(), `${name}\\u{202e}`);
     assert.equal(await page.locator('img[src="x"]').count(), 0);
-    assert.deepEqual(await page.locator(".diff :is(del, ins) .code").allTextContents(), [
+    assert.deepEqual(await page.locator(".record .diff :is(del, ins) .code").allTextContents(), [
       "local RATE = 1",
       "local RATE = 5",
     ]);
@@ -210,6 +210,7 @@ const steps = {
 
   async protectFromRecord({ id, path }) {
     await page.locator(`.row[data-id="${id}"]`).click();
+    await page.locator(`.record .branch[title="${path}"]`).click();
     await page.getByRole("button", { name: `Protect ${path}` }).click();
     await press("Agents cannot change it");
     await page.locator(".toasts .plain", { hasText: `${path} is now protected` }).waitFor();

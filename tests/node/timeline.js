@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { play } from "./person.js";
 import { browser, faults, page, press, see, visit } from "./tab.js";
 
+const filters = page.locator("search:has(input)");
 const box = page.locator("dialog");
 
 /** @param {number} id */
@@ -13,7 +14,9 @@ const row = (id) => page.locator(`.row[data-id="${id}"]`);
 const listed = (ids) =>
   page.waitForFunction(
     (wanted) =>
-      [...document.querySelectorAll(".row")].map((it) => it.getAttribute("data-id")).join() === wanted,
+      [...document.querySelectorAll("a.row[href^='#timeline']")]
+        .map((it) => it.getAttribute("data-id"))
+        .join() === wanted,
     ids.join(),
   );
 
@@ -35,31 +38,45 @@ const steps = {
 
   async filter({ failed, vault, inLive }) {
     await row(inLive).locator(".where", { hasText: "Live" }).waitFor();
-    await page.getByLabel("Kind").selectOption("Went wrong");
+    await filters.getByLabel("Kind").selectOption("Went wrong");
     await listed([failed]);
     // No row of that client, or of that tool, is loaded.
-    await page.getByLabel("Client").getByText("(person)").waitFor({ state: "attached" });
-    await page.getByLabel("Tool").getByText("edit").waitFor({ state: "attached" });
-    await page.getByLabel("Kind").selectOption("All but reads");
-    await page.getByLabel("Place").selectOption("Live");
+    await filters.getByLabel("Client").getByText("(person)").waitFor({ state: "attached" });
+    await filters.getByLabel("Tool").getByText("edit").waitFor({ state: "attached" });
+    await filters.getByLabel("Kind").selectOption("All but reads");
+    await filters.getByLabel("Place").selectOption("Live");
     await listed([inLive]);
-    await page.getByLabel("Place").selectOption("Dev");
-    await page.getByLabel("Client").selectOption("cursor");
+    await filters.getByLabel("Place").selectOption("Dev");
+    await filters.getByLabel("Client").selectOption("cursor");
     await page.getByRole("searchbox").fill('"Vault"');
     await listed(vault);
     await page.reload();
     await listed(vault);
     assert.equal(await page.getByRole("searchbox").inputValue(), '"Vault"');
     await page.getByRole("searchbox").fill("");
-    await page.getByLabel("Place").selectOption("Any place");
-    await page.getByLabel("Client").selectOption("Any client");
+    await filters.getByLabel("Place").selectOption("Any place");
+    await filters.getByLabel("Client").selectOption("Any client");
+  },
+
+  async lookInside(id) {
+    await open(id);
+    const branch = (/** @type {string} */ path) => page.locator(`.record .branch[title="${path}"]`);
+    for (const path of ["Workspace.Bank", "Workspace.Bank.Safe", "Workspace.Bank.Safe.Script"])
+      if ((await branch(path).getAttribute("aria-expanded")) === "false") await branch(path).click();
+    await page.locator(".record .outline", { hasText: "local code = 1234" }).waitFor();
+    await branch("Workspace.Bank.Safe")
+      .locator("..")
+      .getByText(/^\d+ values?$/)
+      .first()
+      .click();
+    await page.locator(".record .field", { hasText: "Anchored" }).first().waitFor();
   },
 
   async loseOnePoll() {
     await page.route("**/api/state", (route) => route.abort(), { times: 1 });
     await page.waitForEvent("requestfailed");
     await page.waitForResponse("**/api/state");
-    await page.locator(".row").first().waitFor();
+    await page.locator(".row[data-id]").first().waitFor();
   },
 
   async undoAllSince({ id, place }) {

@@ -136,6 +136,11 @@ impl Api {
                     .await
             }
             "studios" => Ok(json!(runs::choices(&self.home).await?)),
+            "changes" => {
+                let Id { id } = parse(body)?;
+                self.reading(move |journal| view::record_changes(journal, id))
+                    .await
+            }
             "record" => {
                 let Id { id } = parse(body)?;
                 self.reading(move |journal| record(journal, id)).await

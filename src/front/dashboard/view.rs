@@ -6,13 +6,14 @@ use serde_json::{Value, json};
 
 use crate::features::admin::requests::{Request, rest_of_call_words};
 use crate::features::assets::held::HoldReport;
+use crate::features::review::{self, Diff};
 use crate::features::undo::{Conflict, Report};
-use crate::journal::{Filter, Journal};
+use crate::journal::{Filter, Journal, order};
 use crate::model::{self, Change, Field, Record};
 use crate::problem::Result;
 use crate::text;
 
-/// The rest of a larger record is left to `placeguard audit show`.
+/// The rest of a longer list is left to the command line.
 const MOST_CHANGES: usize = 5_000;
 
 /// `hold` is the record that keeps this one's insert out of the place, if any does.
@@ -38,7 +39,7 @@ pub(super) fn record(journal: &Journal, record: &Record, hold: Option<&Record>) 
         "error": settlement.error,
         "steps": journal.steps(record.id)?,
         "label": text::undo_label(intent),
-        "changes": changes(&settlement.changes, 0),
+        "has_changes": !settlement.changes.is_empty(),
         "undoable": settlement.undoable,
         "gaps": settlement.gaps,
         "resumes": intent.resumes,
@@ -47,6 +48,23 @@ pub(super) fn record(journal: &Journal, record: &Record, hold: Option<&Record>) 
         "reversal": reversal(journal, record.undone_by.unwrap_or(record.id))?,
         "hold": hold.map(self::hold),
     }))
+}
+
+/// As a diff shows them. What is no part of one, such as a DataStore's entry, is a plain list.
+pub(super) fn record_changes(journal: &Journal, id: i64) -> Result<Value> {
+    let (record, own) = (journal.existing(id)?, order::position(journal, id)?);
+    let all = &record.settlement.changes;
+    let diff = Diff::between(journal, (own.just_before(), own), None, None)?.pop();
+    let Some(diff) = diff.filter(|it| !it.entries.is_empty()) else {
+        return Ok(json!({ "list": changes(all, 0) }));
+    };
+    // A rule spells a path otherwise than a diff does.
+    let standing = all.iter().filter(|it| !matches!(it, Change::Remove { .. }));
+    let mut targets = Vec::from_iter(standing.map(Change::target));
+    targets.dedup();
+    let paths = targets.iter().take(MOST_CHANGES);
+    let paths = Vec::from_iter(paths.map(|it| (it.to_string(), &it.path)));
+    Ok(json!({ "outline": review::outline(&diff), "protectable": paths }))
 }
 
 /// What undoing record `id` comes to. That of an undo redoes its records, and that of a redo undoes them again.
