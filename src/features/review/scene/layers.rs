@@ -1,6 +1,6 @@
 //! A scene as it is sent: columns of numbers, one layer for each call of the GPU.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::Serialize;
 
@@ -55,6 +55,8 @@ struct Columns {
 pub(super) struct Layers {
     paths: Vec<String>,
     columns: BTreeMap<(Role, Option<Shape>), Columns>,
+    /// The size and position of each changed part that is in the place.
+    taken: HashSet<Vec<i64>>,
 }
 
 /// Finer than a screen shows, and short in JSON.
@@ -69,6 +71,14 @@ impl Layers {
         let size = size.unwrap_or_default();
         if !figure.frame.iter().chain(&size).all(|it| it.is_finite()) {
             return false;
+        }
+        let room = size.iter().chain(figure.frame.iter().take(3));
+        let room = Vec::from_iter(room.map(|it| (it * 100.0).round() as i64));
+        match role {
+            // One that no record names by itself comes back among the neighbours.
+            Role::Neighbour if self.taken.contains(&room) => return true,
+            Role::Added | Role::Moved | Role::Changed => drop(self.taken.insert(room)),
+            _ => {}
         }
         let columns = self.columns.entry((role, shape)).or_default();
         if let Some(path) = path {

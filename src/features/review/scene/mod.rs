@@ -3,9 +3,9 @@
 //! The journal has whole copies of what was added or removed. Of any other part it has only the values
 //! that changed, so a [`Sketch`] asks the open place for the rest.
 
+mod known;
 mod layers;
 mod sketch;
-mod targets;
 mod told;
 
 pub use layers::Scene;

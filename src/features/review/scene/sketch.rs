@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::super::diff::Diff;
 use super::super::net::{Entry, Status};
+use super::known::{self, Known};
 use super::layers::{Figure, Layers, Role, Scene};
-use super::targets;
 use super::told::{self, Told};
 use crate::journal::Journal;
 use crate::model::{Place, Target};
@@ -159,20 +159,28 @@ impl Sketch {
         if all.next().is_none() {
             return Ok(sketch);
         }
-        let mut targets = targets::by_path(journal, &diff.records)?;
+        let mut known = known::by_path(journal, &diff.records)?;
         // The depth and the item of the uncopied subtree that the entries are in.
         let mut open = None;
         for (entry, item) in own {
             open = open.filter(|&(depth, _)| entry.depth > depth);
-            let mut target = targets.remove(&entry.path);
+            // What was removed may have had the path that another has at the end.
+            let is_there = entry.status != Status::Removed;
+            let Known { mut target, told } = (is_there.then(|| known.remove(&entry.path)))
+                .flatten()
+                .unwrap_or_default();
             let within = open.map(|(_, item)| item);
             match item.map(|item| Item { within, ..item }) {
                 Some(item) if item.is_in_workspace != sketch.is_workspace => {
                     sketch.elsewhere += u64::from(matches!(item.content, Content::Part { .. }));
                 }
                 Some(mut item) => {
-                    if matches!(item.content, Content::Subtree) {
-                        open = open.or(Some((entry.depth, sketch.items.len())));
+                    match &mut item.content {
+                        Content::Part { last, former } => {
+                            (*last, *former) = (last.or(told), former.map(|it| it.or(told)));
+                        }
+                        Content::Subtree => open = open.or(Some((entry.depth, sketch.items.len()))),
+                        Content::Terrain(_) => {}
                     }
                     item.target = target.take_if(|_| item.is_wanted() && within.is_none());
                     sketch.items.push(item);

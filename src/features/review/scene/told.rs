@@ -54,27 +54,28 @@ pub(super) fn cubes(entry: &Entry) -> impl Iterator<Item = Figure> {
 impl Told {
     /// At the end; for what was removed, at the start.
     pub fn last(entry: &Entry) -> Self {
-        Self::of(entry, Difference::value)
+        Self::listed(entry, Difference::value)
     }
 
     pub fn first(entry: &Entry) -> Self {
-        Self::of(entry, |own| own.before.as_ref())
+        Self::listed(entry, |own| own.before.as_ref())
     }
 
-    fn of(entry: &Entry, side: impl Fn(&Difference) -> Option<&Value>) -> Self {
-        let value = |name: &str| {
-            let field = Field::Property(name.to_owned());
-            match entry.values.iter().find(|own| own.field == field) {
+    fn listed(entry: &Entry, side: impl Fn(&Difference) -> Option<&Value>) -> Self {
+        // What was there at both ends lists only what differs.
+        let has_defaults = entry.complete && entry.status != Status::Changed;
+        Self::of(&entry.class, |field| {
+            match entry.values.iter().find(|own| own.field == *field) {
                 Some(own) => side(own).cloned(),
-                // What was there at both ends lists only what differs.
-                None if entry.complete && entry.status != Status::Changed => {
-                    values::default(&entry.class, &field)
-                }
-                None => None,
+                None => values::default(&entry.class, field).filter(|_| has_defaults),
             }
-        };
-        let shape = match entry.class.as_str() {
-            class if is_a(class, "Part") => value("Shape").map(|it| match &*it.text {
+        })
+    }
+
+    pub fn of(class: &str, value: impl Fn(&Field) -> Option<Value>) -> Self {
+        let value = |name: &str| value(&Field::Property(name.to_owned()));
+        let shape = match class {
+            _ if is_a(class, "Part") => value("Shape").map(|it| match &*it.text {
                 "Enum.PartType.Block" => Shape::Block,
                 "Enum.PartType.Ball" => Shape::Ball,
                 "Enum.PartType.Cylinder" => Shape::Cylinder,
@@ -91,6 +92,15 @@ impl Told {
             frame: value("CFrame").as_ref().and_then(numbers),
             size: value("Size").as_ref().and_then(numbers),
             shape,
+        }
+    }
+
+    /// With what it lacks from `other`.
+    pub fn or(self, other: Self) -> Self {
+        Self {
+            frame: self.frame.or(other.frame),
+            size: self.size.or(other.size),
+            shape: self.shape.or(other.shape),
         }
     }
 
