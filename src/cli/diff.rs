@@ -43,6 +43,10 @@ pub struct Args {
     /// Print one JSON object for each place
     #[arg(long, conflicts_with = "stat")]
     json: bool,
+
+    /// Write a page to share, with a picture of the parts, as one file
+    #[arg(long, value_name = "FILE", value_parser = super::html::file, conflicts_with_all = ["stat", "json"])]
+    html: Option<std::path::PathBuf>,
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
@@ -51,6 +55,11 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         Some(from) => of_points(&open()?, args, &from.parse()?, only.as_ref())?,
         None => of_task(&open()?, args, only.as_ref())?,
     };
+    if let Some(file) = &args.html {
+        let within = only.map(|it| format!(", only {}", text::shown(&it.to_string())));
+        super::html::write(file, &(what + &within.unwrap_or_default()), &diffs)?;
+        return Ok(ExitCode::SUCCESS);
+    }
     let detail = match (args.stat, &only) {
         (true, _) => Detail::Stat,
         (false, None) => Detail::Normal,

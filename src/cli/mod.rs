@@ -16,6 +16,7 @@ mod extension;
 mod headless;
 mod held;
 mod hook;
+mod html;
 mod log;
 mod mcp;
 mod mode;

@@ -267,3 +267,21 @@ pub fn require_difference(before: &str, after: &str, entries: &[Entry]) {
     }
     assert_eq!(old.rest(0, entries), new.rest(0, entries), "the rest");
 }
+
+/// The class and the values of each instance in the workspace that has a size, by its path.
+pub fn parts(dump: &str) -> BTreeMap<String, (String, BTreeMap<String, Vec<f64>>)> {
+    let Dump {
+        instances, paths, ..
+    } = Dump::parse(dump);
+    let all = paths.into_iter().zip(instances);
+    let sized =
+        all.filter(|(path, it)| path.starts_with("Workspace") && it.values.contains_key("Size"));
+    let each = sized.map(|(path, it)| {
+        let values = it
+            .values
+            .iter()
+            .map(|(key, text)| (key.clone(), numbers(text)));
+        (path, (it.class, values.collect()))
+    });
+    each.collect()
+}

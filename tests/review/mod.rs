@@ -4,6 +4,8 @@ mod commands;
 pub mod day;
 mod dump;
 mod random;
+mod report;
+mod scene;
 mod stored;
 
 use placeguard::features::review::{Detail, Look};

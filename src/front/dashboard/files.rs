@@ -43,6 +43,8 @@ const FILES: &[(&str, &str)] = embed![
     "picture.js",
     "protected.js",
     "record.js",
+    "report.css",
+    "report.js",
     "review-diff.js",
     "review.css",
     "review.js",

@@ -3,8 +3,10 @@
 
 mod api;
 mod files;
+mod linker;
 mod login;
 mod places;
+pub mod report;
 mod review;
 mod reviewed;
 mod runs;
