@@ -86,6 +86,7 @@ pub(super) fn others_work(entry: &Entry, outside_of: &str) -> Option<String> {
     let mut fields = Vec::from_iter(fields.map(|it| wording::label(&it.field)));
     fields.dedup();
     match entry.outside {
+        true if entry.foreign => Some(format!("someone put this there outside {outside_of}")),
         true => Some(outside("this", outside_of)),
         false => (!fields.is_empty()).then(|| outside(&fields.join(", "), outside_of)),
     }
