@@ -1,14 +1,9 @@
 //! The net change between two points, and one instance's history, from the journal alone.
 //! `docs/review.md` says what they show.
-//!
-//! [`fold`] applies records to a [`tree`], with their [`copies`] of subtrees, and [`net`] compares its two sides.
 
-mod adopt;
 mod alike;
 mod branches;
-mod copies;
 mod diff;
-mod fold;
 mod history;
 mod listing;
 mod net;
@@ -17,8 +12,6 @@ mod page;
 mod render;
 pub mod scene;
 mod summary;
-mod tree;
-mod values;
 mod wording;
 mod writes;
 

@@ -130,6 +130,7 @@ const MODULES: &[(&str, &str)] = modules![
     "restore/compare",
     "restore/effect",
     "restore/later",
+    "restore/pieces",
     "restore/plan",
     "restore/preview",
     "restore/staging",

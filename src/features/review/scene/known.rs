@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 
-use super::super::fold::Fold;
-use super::super::tree::{Held, Node, Side};
-use super::super::{values, writes};
+use super::super::writes;
 use super::told::{Told, is_part};
+use crate::features::recorded::fold::Fold;
+use crate::features::recorded::tree::{Held, Node, Side};
+use crate::features::recorded::values;
 use crate::journal::{Filter, Journal};
 use crate::model::{Change, Target};
 use crate::problem::Result;

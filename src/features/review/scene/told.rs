@@ -1,8 +1,8 @@
 //! What an entry tells of the room that its instance takes.
 
 use super::super::net::{Difference, Entry, Status};
-use super::super::values;
 use super::layers::Figure;
+use crate::features::recorded::values;
 use crate::model::{Field, Value};
 use crate::scan::is_a;
 use crate::studio::runtime::{Shape, Solid};
