@@ -6,6 +6,8 @@ pub mod day;
 mod dump;
 mod long;
 mod random;
+mod report;
+mod scene;
 mod stored;
 
 use placeguard::features::review::{Detail, Look};

@@ -2,7 +2,7 @@
 
 use rbx_dom_weak::types::BrickColor;
 
-use super::values;
+use crate::features::recorded::values;
 use crate::model::{Field, Value};
 use crate::text;
 

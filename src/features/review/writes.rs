@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use serde::Serialize;
 
-use super::fold::Fold;
-use super::tree::{Id, Side};
+use crate::features::recorded::fold::Fold;
+use crate::features::recorded::tree::{Id, Side};
 use crate::features::undo::are_of_one_place;
 use crate::features::undo::redone::{self, Redone};
 use crate::journal::order::{self, Position};
