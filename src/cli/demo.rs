@@ -81,30 +81,24 @@ impl Demo {
         self.agent_runs(EDIT, false).await?;
         say("\n3. You allow edits, and the agent sends the same code again.")?;
         self.person_types(&["edit", "--for", "15m"]).await?;
+        self.person_types(&["checkpoint", "start"]).await?;
+        say("")?;
         self.agent_calls(EDIT, true).await?;
         let edited = self.agent_calls(LOOK, true).await?;
         say("\n4. The journal holds what really changed.")?;
         self.person_types(&["audit"]).await?;
-        let applied = self.output(&["audit", "--json"]).await?;
-        let mut rows = applied
-            .lines()
-            .filter_map(|line| serde_json::from_str::<serde_json::Value>(line).ok());
-        let id = rows
-            .find(|row| text_at(row, "outcome") == Some("applied"))
-            .and_then(|row| row.get("id").cloned());
-        self.person_types(&["audit", "show", &id.unwrap_or_default().to_string()])
-            .await?;
-        say("\n5. You take it back.")?;
-        self.person_types(&["undo"]).await?;
+        self.person_types(&["diff", "--stat"]).await?;
+        say("\n5. You keep the script's edit, and take back the rest.")?;
+        self.person_types(&["undo", "--only", "Workspace"]).await?;
         let after = self.agent_calls(LOOK, true).await?;
-        if edited == before || after != before {
+        if edited == before || after == edited || after == before {
             return Err(Problem::new(
-                "The place did not change and come back as it should have.",
+                "The place did not change and partly come back as it should have.",
             ));
         }
-        say(
-            "\nThe place is as it was. Put placeguard in front of your own bridge with `placeguard mcp -- CMD`.",
-        )
+        say("\n6. This is all that is left.")?;
+        self.person_types(&["diff", "start"]).await?;
+        say("\nPut placeguard in front of your own bridge with `placeguard setup`.")
     }
 
     async fn agent_runs(&self, code: &str, succeeds: bool) -> Result<String> {

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use super::review::{open, path, place_name};
+use super::review::{open, path, place_name, with_notice};
 use super::stdout::{json_line, print};
 use crate::features::review::{Event, History, Search};
 use crate::features::tasks::{self, Task};
@@ -34,7 +34,8 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<ExitCode> {
     let (path, journal) = (args.path.as_deref().map(path).transpose()?, open()?);
     let studio = args.studio.as_deref();
-    let history = (path.as_ref()).map(|path| Search { path, studio }.history(&journal));
+    let history =
+        (path.as_ref()).map(|path| with_notice(|| Search { path, studio }.history(&journal)));
     print(&match history.transpose()? {
         Some(history) if args.json => json_line(&history)?,
         Some(history) => events(&history),
@@ -83,7 +84,7 @@ fn row(task: &Task) -> [String; 6] {
         shown(&task.client),
         place_name(task.place.as_ref()),
         task.records.len().to_string(),
-        task.title.clone(),
+        task.marked_title(),
     ]
 }
 

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use super::review::{open, path, place_name};
+use super::review::{open, path, place_name, with_notice};
 use super::stdout::{json_line, print};
 use crate::features::review::{Detail, Difference, Look, Search, render};
 use crate::features::tasks::Point;
@@ -39,7 +39,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         path: &path,
         studio: args.studio.as_deref(),
     };
-    let snapshot = search.snapshot(&journal, point, !args.json)?;
+    let snapshot = with_notice(|| search.snapshot(&journal, point, !args.json))?;
     if args.json {
         print(&json_line(&snapshot)?)?;
         return Ok(ExitCode::SUCCESS);

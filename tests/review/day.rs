@@ -1,5 +1,6 @@
 //! A day's work on a small town, through the real chrrxs bridge, and taking parts of it back.
 
+use insta::assert_snapshot;
 use serde_json::json;
 
 use crate::scenarios::rig::{
@@ -197,5 +198,50 @@ fn a_person_reviews_the_day_and_keeps_what_was_good() {
         .map(|it| json!([it["title"], it["records"]]));
     let asked = PROMPTS.iter().zip(&day.tasks).map(|it| json!(it));
     assert_eq!(Vec::from_iter(listed), Vec::from_iter(asked));
-    assert_ne!(day.dump(), day.wanted());
+    let [_, cycle, shop, fix, clearing] = day.tasks.each_ref().map(|it| it[0].to_string());
+    let (rig, since) = (&day.rig, ["diff", "before-shop", "--stat"]);
+    let changes = |args: &[&str]| rig.ok(args).split_once("): ").unwrap().1.to_owned();
+    assert_snapshot!(changes(&since), @r"
+    3 tasks, 5 writes
+
+    + ServerScriptService.Shop (Folder, 2 instances)
+    + Workspace.Shop (Model, 5 instances)
+    - Workspace.Plaza.Fountain (Model, 10 instances)
+    - Workspace.Plaza.Bench (Model, 3 parts)
+    - Workspace.Plaza.Cart (Model, 3 parts)
+    ~ ServerScriptService.CoinService +1 −1
+    ");
+
+    rig.ok(&["undo", "--task", &cycle, "--only", "Lighting", "--yes"]);
+    let shown = rig.ok(&["diff", "--task", &cycle]);
+    assert!(
+        shown.contains(&format!("partly undone since: record {cycle}.")),
+        "{shown}"
+    );
+
+    let (before, no_shop) = (day.studio.dump(), ["undo", "--task", &shop, "--yes"]);
+    rig.refused(&no_shop, &format!("add --also {fix}."));
+    day.studio.is(&before);
+    rig.run(&[&no_shop[..], &["--partial"]].concat());
+
+    rig.ok(&[
+        "undo",
+        "--task",
+        &clearing,
+        "--only",
+        "Workspace.Plaza.Fountain",
+        "--yes",
+    ]);
+    let left = changes(&since);
+    assert!(
+        !left.contains("Shop") && !left.contains("Fountain"),
+        "{left}"
+    );
+    let tasks = rig.rows(&["log", "--json"]);
+    let marks = Vec::from_iter(tasks.iter().rev().take(5).map(|it| it["undone"].as_str()));
+    let partly = Some("partly undone");
+    assert_eq!(marks, [None, partly, partly, None, partly]);
+
+    let (dump, wanted) = (day.dump(), day.wanted());
+    assert!(dump == wanted, "{}", diffy::create_patch(&wanted, &dump));
 }

@@ -1,6 +1,7 @@
 //! The records themselves: a page of them, or one.
 
 use super::query::{BUDGET, DEFAULT_LIMIT, Query};
+use crate::features::review;
 use crate::journal::{Filter, Journal, Summary};
 use crate::model::Record;
 use crate::problem::Result;
@@ -40,11 +41,11 @@ pub(super) fn answer(journal: &Journal, query: Query) -> Result<String> {
 }
 
 fn line(row: &Summary) -> String {
-    let undo = row
-        .undone_by
-        .map_or(format!("undo {}", row.undoable), |by| {
-            format!("undone by {by}")
-        });
+    let undo = match (row.undone_by, row.partly_undone_by.last()) {
+        (Some(by), _) => format!("undone by {by}"),
+        (None, Some(by)) => format!("partly undone by {by}"),
+        (None, None) => format!("undo {}", row.undoable),
+    };
     let Summary {
         id,
         client,
@@ -69,6 +70,10 @@ fn detail(record: &Record) -> String {
     let request = |call| format!("It is a request of record {call}, which holds any changes.");
     lines.extend(intent.resumes.map(request));
     lines.extend(record.undone_by.map(|by| format!("Undone by record {by}.")));
+    let parts = &record.partly_undone_by;
+    lines.extend(
+        (!parts.is_empty()).then(|| format!("Partly undone by {}.", review::records(parts))),
+    );
     lines.extend(
         [&intent.reason, &settlement.error]
             .into_iter()

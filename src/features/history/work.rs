@@ -56,7 +56,7 @@ fn own_tasks(journal: &Journal, client: &str, before: i64, limit: usize) -> Resu
     let line = |task: &Task| {
         let place = task.place.as_ref().map_or("no place", |it| &it.name);
         let (when, records) = (text::when(task.time), review::records(&task.records));
-        let (number, title) = (task.number, &task.title);
+        let (number, title) = (task.number, task.marked_title());
         let last = task.records.iter().max().unwrap_or(&number);
         let line = format!(
             "task {number} | {when} | {} | {records} | {title}",

@@ -27,6 +27,8 @@ pub struct Diff {
     pub left_out: Vec<i64>,
     /// Those of `records` that an undo which is not among them has taken back.
     pub undone: Vec<i64>,
+    /// Those of which such an undo has taken back a part.
+    pub partly_undone: Vec<i64>,
     pub entries: Vec<Entry>,
     /// What may have been meant, if it was made for a path that no record knows.
     #[serde(skip)]
@@ -102,8 +104,11 @@ impl Diff {
         }
         let ids = HashSet::<i64>::from_iter(rows.iter().map(|row| row.id));
         let undone = (rows.iter()).filter(|row| row.undone_by.is_some_and(|by| !ids.contains(&by)));
+        let partly =
+            (rows.iter()).filter(|row| row.partly_undone_by.iter().any(|by| !ids.contains(by)));
         let records = Vec::from_iter(rows.iter().map(|row| row.id));
         Ok(Self {
+            partly_undone: partly.map(|row| row.id).collect(),
             undone: undone.map(|row| row.id).collect(),
             place: rows.last().and_then(|row| row.place.clone()),
             tasks: tasks::numbers(journal, &records)?,

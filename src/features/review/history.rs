@@ -53,6 +53,8 @@ pub struct Event {
     pub client: String,
     pub undoes: Vec<i64>,
     pub undone_by: Option<i64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub partly_undone_by: Vec<i64>,
     /// Escaped and masked, as `outside` is.
     pub changes: Vec<String>,
     /// What the record found changed, since the last one, by no record.
@@ -63,7 +65,13 @@ impl Event {
     /// What it did, in one line.
     pub fn deed(&self) -> Option<String> {
         let undo = if self.undoes.is_empty() { "" } else { "undo: " };
-        let undone = self.undone_by.map(|by| format!(" (undone by {by})"));
+        // That part may be another instance's. If it is this one's, the undo has an event too.
+        let partly =
+            (self.partly_undone_by.last()).map(|by| format!(" (record partly undone by {by})"));
+        let undone = self
+            .undone_by
+            .map(|by| format!(" (undone by {by})"))
+            .or(partly);
         let (changes, undone) = (self.changes.join("; "), undone.unwrap_or_default());
         (!changes.is_empty()).then(|| format!("{undo}{changes}{undone}"))
     }
@@ -313,6 +321,7 @@ impl Subject<'_> {
                     client: row.client.clone(),
                     undoes: row.undoes.clone(),
                     undone_by: row.undone_by,
+                    partly_undone_by: row.partly_undone_by.clone(),
                     changes,
                     outside,
                 });

@@ -45,6 +45,7 @@ impl Diff {
         });
         let all = gaps.chain([
             ("Shown here, and undone since", &self.undone),
+            ("Shown here, and partly undone since", &self.partly_undone),
             ("Left out, as the work of others", &self.left_out),
         ]);
         let remark = |(words, ids): (_, &Vec<_>)| Remark {

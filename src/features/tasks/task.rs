@@ -1,10 +1,12 @@
 //! One task, and its title.
 
+use std::collections::HashSet;
+
 use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::journal::order::{self, Position};
-use crate::journal::{Journal, WriteRow, prompts};
+use crate::journal::{Filter, Journal, Summary, WriteRow, prompts};
 use crate::model::{Place, Record};
 use crate::problem::{Problem, Result};
 use crate::text;
@@ -25,6 +27,8 @@ pub struct Task {
     pub time: Timestamp,
     /// Its writes and undos, in the order in which they ran, undone or not. Never empty.
     pub records: Vec<i64>,
+    /// `undone` or `partly undone`, if later undos have taken back all or some of what it left.
+    pub undone: Option<&'static str>,
     /// Just before its first write. Others' writes may lie between this and `end` too.
     #[serde(skip)]
     pub start: Position,
@@ -34,6 +38,12 @@ pub struct Task {
 }
 
 impl Task {
+    /// Like "Add a shop (partly undone)".
+    pub fn marked_title(&self) -> String {
+        let mark = self.undone.map(|it| format!(" ({it})"));
+        format!("{}{}", self.title, mark.unwrap_or_default())
+    }
+
     /// Like `task 40 "Add a shop" (14:02:10)`.
     pub fn heading(&self) -> String {
         let when = text::when(self.time);
@@ -59,6 +69,7 @@ impl Task {
             client: first.client.clone(),
             place: first.place.clone(),
             time: first.time,
+            undone: undone(journal, &first.client, &records)?,
             records,
             start: start.just_before(),
             end,
@@ -77,6 +88,31 @@ pub(super) fn in_order<'a>(
     let mut placed: Vec<_> = placed.collect::<Result<_>>()?;
     placed.sort_unstable_by_key(|(position, _)| *position);
     Ok(placed)
+}
+
+fn undone(journal: &Journal, client: &str, ids: &[i64]) -> Result<Option<&'static str>> {
+    let mut rows = journal.list(&Filter {
+        after_id: ids.iter().min().map(|id| id.saturating_sub(1)),
+        before_id: ids.iter().max().map(|id| id.saturating_add(1)),
+        client: Some(client.to_owned()),
+        hide_reads: true,
+        ..Filter::default()
+    })?;
+    let ids = HashSet::<&i64>::from_iter(ids);
+    let is_own = |id: &i64| ids.contains(id);
+    // A write that the task itself took back is no part of what it left, and nor is that undo.
+    rows.retain(|row| {
+        let undoes_own = !row.undoes.is_empty() && row.undoes.iter().all(is_own);
+        is_own(&row.id) && !undoes_own && !row.undone_by.as_ref().is_some_and(is_own)
+    });
+    let is_undone = |row: &Summary| row.undone_by.is_some();
+    let is_touched = |row: &Summary| is_undone(row) || !row.partly_undone_by.iter().all(is_own);
+    let words = if rows.iter().all(is_undone) {
+        "undone"
+    } else {
+        "partly undone"
+    };
+    Ok(rows.iter().any(is_touched).then_some(words))
 }
 
 fn title(journal: &Journal, ids: &[i64]) -> Result<String> {
