@@ -4,7 +4,7 @@ use anstyle::{AnsiColor, Style};
 use diffy::{Line, Patch};
 
 use super::mask::mask_named;
-use super::summary::{name, own_name};
+use super::names::{name, own_name};
 use super::{count, escape, escape_lines, mask, shorten, shown};
 use crate::model::{Change, Field, Subtree, Target, Value};
 

@@ -1,8 +1,8 @@
-//! Naming a place to an agent.
+//! Naming a place or an instance.
 
 use super::escape::shorten;
 use super::mask::mask;
-use crate::model::Window;
+use crate::model::{Target, Window};
 
 const LONGEST_NAME: usize = 40;
 
@@ -17,4 +17,17 @@ pub fn place(window: &Window) -> String {
 /// A place's name must not read as our own words.
 pub fn quoted_name(name: &str) -> String {
     format!("{:?}", shorten(&mask(name), LONGEST_NAME))
+}
+
+pub(super) fn own_name(target: &Target) -> &str {
+    target.path.last().map_or("game", |own| &own.name)
+}
+
+/// In quotes, if it could pass for our own words.
+pub(super) fn name(name: &str) -> String {
+    let name = shorten(&mask(name), LONGEST_NAME).into_owned();
+    match !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_') {
+        true => name,
+        false => format!("{name:?}"),
+    }
 }

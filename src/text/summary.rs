@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::changes::line_counts;
+use super::names::{name, own_name};
 use super::{count, escape, mask, shorten};
 use crate::model::{Change, Field, Intent, Outcome, Segment, Settlement, Target};
 
 const LONGEST_LINE: usize = 160;
-const LONGEST_NAME: usize = 40;
 const LONGEST_LABEL: usize = 80;
 
 /// In one list.
@@ -257,9 +257,10 @@ impl Naming {
             _ => None,
         });
         let fields = distinct(fields, usize::MAX);
-        let named = fields
-            .iter()
-            .take(if self.is_terse { 1 } else { MOST_NAMES });
+        if self.is_terse && fields.len() > 1 {
+            return count(fields.len() as u64, "value");
+        }
+        let named = fields.iter().take(MOST_NAMES);
         let mut named = Vec::from_iter(named.map(|(kind, own)| format!("{kind}{}", name(own))));
         let more = fields.len() - named.len();
         named.extend((more > 0).then(|| count(more as u64, "more value")));
@@ -278,19 +279,6 @@ fn and(mut words: Vec<String>) -> String {
     match words.is_empty() {
         true => last,
         false => format!("{} and {last}", words.join(", ")),
-    }
-}
-
-pub(super) fn own_name(target: &Target) -> &str {
-    target.path.last().map_or("game", |own| &own.name)
-}
-
-/// In quotes, if it could pass for our own words.
-pub(super) fn name(name: &str) -> String {
-    let name = shorten(&mask(name), LONGEST_NAME).into_owned();
-    match !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_') {
-        true => name,
-        false => format!("{name:?}"),
     }
 }
 

@@ -3,10 +3,12 @@ use std::process::Stdio;
 
 use insta::assert_snapshot;
 use placeguard::journal::{SET_ASIDE, now};
-use placeguard::model::{Class, Decision, Field, Intent, Outcome, Place, Settlement, Undoable};
+use placeguard::model::{
+    Change, Class, Decision, Field, Intent, Outcome, Place, Settlement, Undoable,
+};
 use serde_json::json;
 
-use crate::journal::samples::{applied, create, edit, read, set, upload, write};
+use crate::journal::samples::{applied, create, edit, read, set, target, upload, write};
 use crate::support::sandbox::Sandbox;
 
 const KEY: &str = "k3yk3yk3yk3yk3y";
@@ -26,13 +28,18 @@ fn afternoon() -> Sandbox {
         pre_state: Some(json!({ "source": script(1) })),
         ..write("set_script_source")
     };
+    let mut shop = create("Workspace.Map.Shop", 12);
+    // Its ancestors are the door's.
+    if let Change::Create { target: own, .. } = &mut shop {
+        own.path.splice(..2, target("Workspace.Map", "Part").path);
+    }
     let building = Settlement {
         outcome: Outcome::Partial,
         undoable: Undoable::Partial,
         gaps: vec!["Workspace.Map.Door.Secret cannot be read.".to_owned()],
         error: Some("Line 3: \u{1b}[2Jboom".to_owned()),
         ..applied(vec![
-            create("Workspace.Map.Shop", 12),
+            shop,
             set(
                 "Workspace.Map.Door",
                 Field::Property("Size".into()),
@@ -107,14 +114,14 @@ fn the_table_leaves_reads_out_until_asked() {
     let sandbox = afternoon();
     assert_snapshot!(sandbox.run(&["audit"]), @r"
     ID  WHEN                 CLIENT               TOOL               OUTCOME  UNDO     CHANGE
-    5   14:04:00             claude-code          undo               applied  full     undoes 3: ServerScriptService.CoinService +1 −1
-    4   14:03:00             claude-code          execute_luau       partial  partial  +12 instances, 1 property, 1 attribute in Workspace.Map
-    3   14:02:00             claude-code          set_script_source  applied  full     ServerScriptService.CoinService +1 −1 (undone by 5)
+    5   14:04:00             claude-code          undo               applied  full     undoes 3: Edited ServerScriptService.CoinService +1 −1
+    4   14:03:00             claude-code          execute_luau       partial  partial  Added Shop (12 instances); set Size and attribute Sign of Door in Workspace.Map
+    3   14:02:00             claude-code          set_script_source  applied  full     Edited ServerScriptService.CoinService +1 −1 (undone by 5)
     1   2026-11-30 09:00:00  evil\u{1b}]0;x\u{7}  set_properties     refused  none     Safe mode is on.
     ");
     assert_snapshot!(sandbox.run(&["audit", "--all", "--before", "4", "--limit", "2"]), @r"
     ID  WHEN      CLIENT       TOOL               OUTCOME  UNDO  CHANGE
-    3   14:02:00  claude-code  set_script_source  applied  full  ServerScriptService.CoinService +1 −1 (undone by 5)
+    3   14:02:00  claude-code  set_script_source  applied  full  Edited ServerScriptService.CoinService +1 −1 (undone by 5)
     2   14:01:00  cursor       get_attributes     done     none  game.Workspace.Map
     For older records, add --before 2.
     ");
@@ -143,7 +150,7 @@ fn a_waiting_call_names_the_command_that_approves_it() {
 #[test]
 fn json_lists_every_record_that_the_filters_pick() {
     let sandbox = afternoon();
-    assert_snapshot!(sandbox.run(&["audit", "--json", "--limit", "1"]), @r#"{"id":5,"time":"2026-12-01T14:04:00Z","client":"claude-code","tool":"undo","class":"write","scope":"place","decision":"allow","outcome":"applied","undoable":"full","summary":"ServerScriptService.CoinService +1 −1","undoes":[3],"undone_by":null,"place":null,"bridge":null}"#);
+    assert_snapshot!(sandbox.run(&["audit", "--json", "--limit", "1"]), @r#"{"id":5,"time":"2026-12-01T14:04:00Z","client":"claude-code","tool":"undo","class":"write","scope":"place","decision":"allow","outcome":"applied","undoable":"full","summary":"Edited ServerScriptService.CoinService +1 −1","undoes":[3],"undone_by":null,"place":null,"bridge":null}"#);
     assert_eq!(ids(&sandbox, &["audit", "--json"]), [5, 4, 3, 2, 1]);
     assert_eq!(
         ids(&sandbox, &["audit", "--json", "--target", "coinservice"]),
@@ -182,14 +189,18 @@ fn show_gives_every_part_of_a_record() {
     Record     3
     Client     claude-code
     Tool       set_script_source
-    Class      write, place
     Place      Lobby (place 1818), edit DataModel
-    Operation  op-1
-    Decision   allow, by rule chrrxs.set_script_source
-    Outcome    applied
-    Evidence   read-back
-    Undo       full
     When       applied 14:02:00
+    Outcome    applied
+    Undo       full; undone by record 5
+
+    Changes
+      ~ ServerScriptService.CoinService +1 −1
+          @@ -1,3 +1,3 @@
+           local API_KEY = "[masked]"
+          -local RATE = 1
+          +local RATE = 5
+           return RATE
 
     Arguments
       instancePath: "game.ServerScriptService.CoinService"
@@ -198,48 +209,35 @@ fn show_gives_every_part_of_a_record() {
         | local RATE = 5
         | return RATE
 
-    Pre-state
-      {"source":"local API_KEY = \"[masked]\"\nlocal RATE = 1\nreturn RATE\n"}
-
-    Changes
-      ServerScriptService.CoinService
-        @@ -1,3 +1,3 @@
-         local API_KEY = "[masked]"
-        -local RATE = 1
-        +local RATE = 5
-         return RATE
-
-    Compensation
-      ServerScriptService.CoinService +1 −1
-      Applied by record 5.
+    Details
+      Class      write, place
+      Decision   allow, by rule chrrxs.set_script_source
+      Evidence   read-back
+      Operation  op-1
+      Pre-state  {"source":"local API_KEY = \"[masked]\"\nlocal RATE = 1\nreturn RATE\n"}
     "#);
     assert_snapshot!(sandbox.run(&["audit", "show", "4"]), @r#"
     Record     4
     Client     claude-code
     Tool       execute_luau
-    Class      luau, place
-    Decision   allow, by rule chrrxs.execute_luau
-    Outcome    partial
-    Evidence   read-back
-    Undo       partial
     When       partial 14:03:00
+    Outcome    partial
+    Undo       partial; to take it back: placeguard undo 4
 
     Error
       Line 3: \u{1b}[2Jboom
 
     Changes
-      Workspace.Map.Shop
-        created: Model with 11 descendants
-      Workspace.Map.Door
-        Size: Vector3(1, 2, 3) → Vector3(4, 5, 6)
-        attribute Sign: "" → "\u{202e}nepo"
+      + Workspace.Map.Shop (Model, 12 instances, no whole copy in the journal)
+      ~ Workspace.Map.Door: Size: Vector3(1, 2, 3) → Vector3(4, 5, 6); attribute Sign: "" → "\u{202e}nepo"
 
     Not covered by an undo
       Workspace.Map.Door.Secret cannot be read.
 
-    Compensation
-      −12 instances, 1 property, 1 attribute in Workspace.Map
-      To apply it: placeguard undo 4
+    Details
+      Class      luau, place
+      Decision   allow, by rule chrrxs.execute_luau
+      Evidence   read-back
     "#);
     assert_snapshot!(sandbox.run(&["audit", "show", "9"]), @r"
     error: There is no record 9.

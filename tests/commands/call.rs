@@ -64,7 +64,7 @@ fn a_dry_run_reports_its_changes_and_leaves_none() {
     let code = "workspace.Door.Transparency = 0.5";
     assert!(run(&sandbox, code, &dry).contains("Safe mode is on"));
     sandbox.run(&["edit"]);
-    assert_snapshot!(run(&sandbox, code, &dry), @r#"{"ok":true,"output":[],"changes":{"created":0,"removed":0,"reparented":0,"set":1},"dry_run":{"summary":"Workspace.Door.Transparency","changes":"Workspace.Door\n  Transparency: 0 → 0.5\n","gaps":[]}}"#);
+    assert_snapshot!(run(&sandbox, code, &dry), @r#"{"ok":true,"output":[],"changes":{"created":0,"removed":0,"reparented":0,"set":1},"dry_run":{"summary":"It would set Transparency of Workspace.Door","changes":"Workspace.Door\n  Transparency: 0 → 0.5\n","gaps":[]}}"#);
     run(&sandbox, &format!("--!unguarded\n{code}"), &dry);
     assert_eq!(sandbox.run(&["approvals"]), "Nothing is waiting.\n");
     assert!(!saved.exists());

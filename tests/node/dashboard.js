@@ -210,7 +210,7 @@ const steps = {
 
   async protectFromRecord({ id, path }) {
     await page.locator(`.row[data-id="${id}"]`).click();
-    await page.locator(`.record .branch[title="${path}"]`).click();
+    await page.locator(".record").getByTitle(path, { exact: true }).click();
     await page.getByRole("button", { name: `Protect ${path}` }).click();
     await press("Agents cannot change it");
     await page.locator(".toasts .plain", { hasText: `${path} is now protected` }).waitFor();

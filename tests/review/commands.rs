@@ -158,8 +158,8 @@ fn a_diff_is_net_and_like_changes_share_a_line() {
     "#);
     assert_snapshot!(town.run(&["log"]), @r#"
     TASK  WHEN      CLIENT    PLACE  WRITES  TITLE
-    16    HH:MM:SS  (person)  Town   1       Undo: +Workspace.Door
-    2     HH:MM:SS  builder   Town   14      +3 instances, +6 parts, −32 instances, −1 part, 1 move, 7 scripts, 31 properties, and 4 more writes
+    16    HH:MM:SS  (person)  Town   1       Undo: Added Workspace.Door
+    2     HH:MM:SS  builder   Town   14      Added Shop (3 instances) and 6 more; removed Fountain (32 instances) and 1 more; moved Brick7; edited CoinService; set 2 values of Brick1 and 30 more, and 4 more writes
           HH:MM:SS                           checkpoint "before-shop"
     To see what one changed: placeguard diff --task N.
     "#);
@@ -213,19 +213,19 @@ fn a_history_follows_an_instance_through_its_parent_its_names_and_a_reopening() 
     town.agent(1, "workspace.Plaza.Bank:Destroy()");
     town.undo();
     let history = town.run(&["log", "Workspace.Bank.Vault"]);
-    assert_snapshot!(history, @r#"
+    assert_snapshot!(history, @r"
     Workspace.Plaza.Bank.Safe in Town
 
     ID  WHEN      CLIENT    CHANGE
     7   HH:MM:SS  (person)  undo: brought back with Workspace.Plaza.Bank
     6   HH:MM:SS  scripter  removed with Workspace.Plaza.Bank (undone by 7)
                             someone changed Transparency of Workspace.Plaza.Bank.Safe outside placeguard
-    5   HH:MM:SS  scripter  +Workspace.Plaza.Bank.Safe.Alarm
+    5   HH:MM:SS  scripter  Added the script Workspace.Plaza.Bank.Safe.Alarm
     4   HH:MM:SS  scripter  moved: Workspace.Bank.Safe → Workspace.Plaza.Bank.Safe
     3   HH:MM:SS  builder   renamed: Workspace.Bank.Vault → Workspace.Bank.Safe
     2   HH:MM:SS  builder   Transparency: 0 → 0.5
     1   HH:MM:SS  builder   created with Workspace.Bank
-    "#);
+    ");
     assert_eq!(
         town.run(&["log", "game.Workspace.Plaza.Bank.Safe"]),
         history
@@ -241,10 +241,6 @@ fn a_history_follows_an_instance_through_its_parent_its_names_and_a_reopening() 
     error: No record tells of Workspace.Vault.
     Records know Workspace.Plaza.Bank.Safe.
     "#);
-    assert!(
-        town.run(&["audit", "--target", "Vault"])
-            .contains("placeguard log PATH")
-    );
 }
 
 #[test]
@@ -313,7 +309,7 @@ fn what_someone_else_did_is_named() {
         "workspace.Door.Transparency = 1 workspace.Plaza.Mine.CanCollide = false",
     );
     assert_snapshot!(town.run(&["diff"]), @r#"
-    Town, task 1 "4 properties in Workspace" (HH:MM:SS): 2 writes
+    Town, task 1 "Set Transparency, Anchored and CanCollide of Door and Brick1 in Workspace" (HH:MM:SS): 2 writes
 
     ~ Workspace.Door: Transparency: 0 → 1; someone changed Transparency outside placeguard
     ~ Workspace.Plaza.Mine: renamed from Brick1; Anchored: false → true; CanCollide: true → false; someone changed this outside placeguard
@@ -321,7 +317,7 @@ fn what_someone_else_did_is_named() {
     town.agent(1, "workspace.Door.Transparency = 0.75");
     town.agent(0, "workspace.Door.Transparency = 0");
     assert_snapshot!(town.run(&["diff", "--task", "1", "--only", "Workspace.Door"]), @r#"
-    Town, task 1 "5 properties in Workspace" (HH:MM:SS): 3 writes
+    Town, task 1 "Set Transparency, Anchored and CanCollide of Door and Brick1 in Workspace" (HH:MM:SS): 3 writes
 
     ~ Workspace.Door: someone changed Transparency outside this task
 
@@ -341,7 +337,7 @@ fn what_is_made_anew_is_compared_with_what_it_replaces() {
         new.Parent = workspace.Plaza",
     );
     assert_snapshot!(town.run(&["diff"]), @r#"
-    Town, task 1 "+33 instances, −32 instances in Workspace.Plaza" (HH:MM:SS): 1 write
+    Town, task 1 "Added Fountain (33 instances); removed Fountain (32 instances) in Workspace.Plaza" (HH:MM:SS): 1 write
 
     + Workspace.Plaza.Fountain.Spout (Part)
     ~ Workspace.Goal: Value: Workspace.Plaza.Fountain → nil

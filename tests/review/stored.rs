@@ -125,7 +125,7 @@ fn a_diff_says_what_it_cannot_show_and_keeps_places_apart() {
     ~ Workspace.Door: Anchored: false → true
     "#);
     assert_snapshot!(sandbox.run(&["diff", "--stat"]), @r#"
-    Town, task 2 "+Workspace.Tree (12 instances)" (14:05:00): 3 writes
+    Town, task 2 "Added Workspace.Tree (12 instances)" (14:05:00): 3 writes
 
     + Workspace.Tree (Model, 12 instances, no whole copy in the journal)
 
