@@ -493,6 +493,8 @@ fn what_happens_to_a_whole_model_is_one_line() {
         mistyped.ends_with("They know Workspace.Village.House3.\n"),
         "{mistyped}"
     );
+    let several = town.run(&["log", "Knob"]);
+    assert!(several.starts_with("error: Several instances"), "{several}");
     let alone = town.run(&["show", "Brick27"]);
     assert!(
         alone.starts_with("Workspace.Plaza.Brick27 (Part)"),

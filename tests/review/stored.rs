@@ -49,7 +49,7 @@ fn the_journals_of_the_first_release_are_read() {
     + Workspace["v1.2"] (Model, 3 instances, no whole copy in the journal)
     - Workspace.Coins.Coin2 (Part)
     ~ ReplicatedStorage.Coin1: moved here from Workspace.Coins
-    ~ Workspace.Door: turned; Color: RGB(124, 92, 70) → RGB(26, 51, 77); Material: Wood → Neon; attribute Bytes: nil → (bytes); tag Opens added
+    ~ Workspace.Door: turned 22°; Color: RGB(124, 92, 70) → RGB(26, 51, 77); Material: Wood → Neon; attribute Bytes: nil → (bytes); tag Opens added
     ~ Workspace.Terrain: terrain changed
     ~ Workspace.Baseplate: Transparency: 0 → 0.25
     ~ Workspace.Coins.Last: renamed from Coin3
@@ -67,7 +67,7 @@ fn the_journals_of_the_first_release_are_read() {
     12  2026-12-26 08:00:13  agent     removed (undone by 13)
     "#);
     assert_snapshot!(released("lost.db").run(&["diff", "2026-01-01", "--stat"]), @r#"
-    Town, since 2026-01-01 00:00:00: 3 writes
+    Town, since 2026-01-01 00:00:00: 3 tasks, 3 writes
 
     + Workspace.Shed (Model, 1 part)
     - Workspace.Coins.Coin2 (Part)

@@ -126,6 +126,11 @@ fn edge(
 impl Search<'_> {
     fn not_found(&self, when: &str, similar: &[String]) -> Problem {
         let path = text::shown(&self.path.to_string());
+        if similar.len() > 1 && self.path.steps().count() == 1 {
+            let cause = format!("Several instances have had the name {path}.");
+            let paths = text::shown(&similar.join(", "));
+            return Problem::new(cause).hint(format!("Give its path, such as {paths}."));
+        }
         let hint = match similar {
             [] => "The journal knows only what has been changed through placeguard. Write the path from its service, like Workspace.Map.Door.".to_owned(),
             _ => format!("Records know {}.", text::shown(&similar.join(", "))),
