@@ -159,7 +159,7 @@ fn a_diff_is_net_and_like_changes_share_a_line() {
     assert_snapshot!(town.run(&["log"]), @r#"
     TASK  WHEN      CLIENT    PLACE  WRITES  TITLE
     16    HH:MM:SS  (person)  Town   1       Undo: Added Workspace.Door
-    2     HH:MM:SS  builder   Town   14      Added Shop (3 instances) and 6 more; removed Fountain (32 instances) and 1 more; moved Brick7; edited CoinService; set 2 values of Brick1 and 30 more, and 4 more writes
+    2     HH:MM:SS  builder   Town   14      Added Shop (3 instances) and 6 more; removed Fountain (32 instances) and 1 more; moved Brick7; edited CoinService; set 2 values of Brick1 and 30 more, and 4 more writes (partly undone)
           HH:MM:SS                           checkpoint "before-shop"
     To see what one changed: placeguard diff --task N.
     "#);
