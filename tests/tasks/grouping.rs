@@ -51,9 +51,9 @@ fn a_pause_starts_a_task_which_its_label_or_its_changes_name() {
     assert_eq!(
         listed(&sandbox),
         [
-            "[1, 2] +2 parts in Workspace",
+            "[1, 2] Added Wall and Roof in Workspace",
             "[3, 5] Build the\\u{1b} shop",
-            "[6] +Workspace.Lamp"
+            "[6] Added Workspace.Lamp"
         ]
     );
 }

@@ -9,6 +9,8 @@ use crate::features::recorded::values;
 use crate::model::{Field, ScriptPath, Target, Value};
 use crate::text;
 
+const MOST_SIMILAR: usize = 5;
+
 /// In the order in which they are shown.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -27,6 +29,9 @@ pub struct Entry {
     pub depth: usize,
     /// At the end; for what was removed, at the start.
     pub path: String,
+    /// The same, by its steps.
+    #[serde(skip)]
+    pub target: Target,
     pub parent: String,
     pub name: String,
     pub class: String,
@@ -43,6 +48,9 @@ pub struct Entry {
     pub replaced: bool,
     /// It came, went or moved in no record.
     pub outside: bool,
+    /// It was removed, but was not there at the start: someone else had put it there since. Its
+    /// `path` is the last that it had.
+    pub foreign: bool,
     /// Whether a copy told all of its values. Those that have their default are then left out.
     pub complete: bool,
     /// How many instances it held, if the journal has no whole copy of them.
@@ -84,8 +92,31 @@ pub(super) fn bearers(tree: &Tree, path: &ScriptPath, side: Side) -> impl Iterat
     })
 }
 
-/// All that differs, or what is or was within `only`.
-pub(super) fn difference(tree: &Tree, only: Option<&ScriptPath>) -> Vec<Entry> {
+/// What has or had that name, in any letter case.
+pub(super) fn namesakes<'a>(tree: &'a Tree, name: &str) -> impl Iterator<Item = Id> + use<'a> {
+    let name = name.to_lowercase();
+    tree.ids().filter(move |&id| {
+        let node = tree.node(id);
+        let mut names = node.former_names.iter().chain([&node.now.name]);
+        !node.class.is_empty() && names.any(|it| it.to_lowercase() == name)
+    })
+}
+
+/// The paths that may have been meant, if nothing has that one on either side.
+pub(super) fn similar(tree: &Tree, path: &ScriptPath) -> Vec<String> {
+    let mut meant = bearers(tree, path, Side::Start).chain(bearers(tree, path, Side::Now));
+    let most = meant.next().map_or(MOST_SIMILAR, |_| 0);
+    let few = namesakes(tree, path.name()).take(most);
+    few.map(|id| tree.path(id, Side::Now).to_string()).collect()
+}
+
+/// All that differs, or what is or was within `only`. What someone else has put there is `foreign`:
+/// its removal is a loss, although neither side has it.
+pub(super) fn difference(
+    tree: &Tree,
+    only: Option<&ScriptPath>,
+    foreign: &HashSet<Id>,
+) -> Vec<Entry> {
     let sides = [Side::Start, Side::Now];
     let roots = only.map(|path| {
         let found = sides.iter().flat_map(|&side| bearers(tree, path, side));
@@ -96,7 +127,9 @@ pub(super) fn difference(tree: &Tree, only: Option<&ScriptPath>) -> Vec<Entry> {
         let is_meant = (roots.as_ref()).is_none_or(|roots| lineage.any(|it| roots.contains(&it)));
         match sides.map(|side| tree.exists(id, side)) {
             _ if !is_meant => None,
-            [false, false] => None,
+            [false, false] => (tree.lineage(id, Side::Now))
+                .any(|it| foreign.contains(&it))
+                .then_some(Status::Removed),
             [false, true] => Some(Status::Added),
             [true, false] => Some(Status::Removed),
             [true, true] => Some(Status::Changed),
@@ -111,8 +144,10 @@ pub(super) fn snapshot(tree: &Tree, root: Id) -> Vec<Entry> {
     listed(tree, |id| is_within(id).then_some(Status::Present))
 }
 
-fn side_of(status: Status) -> Side {
+/// The side that says where it is.
+fn side_of(tree: &Tree, id: Id, status: Status) -> Side {
     match status {
+        _ if !tree.exists(id, Side::Start) => Side::Now,
         Status::Added | Status::Changed => Side::Now,
         Status::Removed | Status::Present => Side::Start,
     }
@@ -123,13 +158,19 @@ fn listed(tree: &Tree, status: impl Fn(Id) -> Option<Status>) -> Vec<Entry> {
     let statuses = BTreeMap::from_iter(named.filter_map(|id| Some((id, status(id)?))));
     let (mut roots, mut children) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
     for (&id, &status) in &statuses {
-        let parent = tree.location(id, side_of(status)).map(|own| own.parent);
+        let parent = tree
+            .location(id, side_of(tree, id, status))
+            .map(|own| own.parent);
         match parent.filter(|it| status != Status::Changed && statuses.get(it) == Some(&status)) {
             Some(parent) => children.entry(parent).or_default().push(id),
             None => roots.extend(entry(tree, id, status, 0).map(|entry| (entry, id))),
         }
     }
-    roots.sort_by(|(a, _), (b, _)| (a.status, &a.parent).cmp(&(b.status, &b.parent)));
+    // A service comes before what is in it.
+    let is_below = |entry: &Entry| entry.target.path.len() > 1;
+    roots.sort_by(|(a, _), (b, _)| {
+        (a.status, is_below(a), &a.parent).cmp(&(b.status, is_below(b), &b.parent))
+    });
     let mut entries = Vec::new();
     for (root, id) in roots {
         let (status, mut open) = (root.status, Vec::new());
@@ -187,7 +228,7 @@ fn differences(tree: &Tree, id: Id, status: Status) -> Vec<Difference> {
         (!is_unremarkable).then(|| Difference {
             field: field.clone(),
             before: (status != Status::Added).then(|| of(start)),
-            after: (side_of(status) == Side::Now).then(|| of(now)),
+            after: matches!(status, Status::Added | Status::Changed).then(|| of(now)),
             outside: slot.outside,
         })
     });
@@ -196,7 +237,7 @@ fn differences(tree: &Tree, id: Id, status: Status) -> Vec<Difference> {
 
 /// `None` if nothing about it has changed.
 fn entry(tree: &Tree, id: Id, status: Status, depth: usize) -> Option<Entry> {
-    let (node, side) = (tree.node(id), side_of(status));
+    let (node, side) = (tree.node(id), side_of(tree, id, status));
     let own = tree.location(id, side)?;
     let start = node.start.as_ref().filter(|_| status == Status::Changed);
     let former_parent = start.map(|it| it.parent).filter(|it| *it != own.parent);
@@ -215,7 +256,8 @@ fn entry(tree: &Tree, id: Id, status: Status, depth: usize) -> Option<Entry> {
         return None;
     }
     let spelled = |id, side| Target::to_string(&tree.path(id, side));
-    let path = spelled(id, side);
+    let target = tree.path(id, side);
+    let path = target.to_string();
     Some(Entry {
         status,
         depth,
@@ -228,9 +270,11 @@ fn entry(tree: &Tree, id: Id, status: Status, depth: usize) -> Option<Entry> {
         former_parent: former_parent.map(|parent| spelled(parent, Side::Start)),
         former_name: former_name.cloned(),
         path,
+        target,
         reordered,
         replaced,
         outside: node.outside,
+        foreign: status == Status::Removed && side == Side::Now,
         complete: node.has_all_values,
         uncopied: node.uncopied.filter(|_| status != Status::Changed),
         values,

@@ -1,8 +1,20 @@
 //! One value's change, in words. All of it is escaped and masked.
 
+use rbx_dom_weak::types::BrickColor;
+
 use crate::features::recorded::values;
 use crate::model::{Field, Value};
 use crate::text;
+
+pub(super) const INCOMPLETE: &str = "not all values are known";
+
+/// Of a subtree with that many instances.
+pub(super) fn uncopied(instances: u64) -> String {
+    match instances {
+        1 => "no copy in the journal".to_owned(),
+        all => format!("{all} instances, no whole copy in the journal"),
+    }
+}
 
 pub(super) fn label(field: &Field) -> String {
     text::shown(&match field {
@@ -29,6 +41,32 @@ pub(super) fn value(field: &Field, value: &Value) -> String {
             text::value(name, &values::plain("CFrame", format!("{x}, {y}, {z}")))
         }
         _ => text::value(name, value),
+    }
+}
+
+/// The colours in a value, each as red, green and blue.
+pub(super) fn colours(value: &Value) -> Vec<[u8; 3]> {
+    #[expect(
+        clippy::cast_possible_truncation,
+        clippy::cast_sign_loss,
+        reason = "the cast saturates, as a screen does"
+    )]
+    let bytes = |parts: [f64; 3]| parts.map(|it| (it * 255.0).round() as u8);
+    let numbers = || values::numbers(value).unwrap_or_default();
+    match value.kind.as_str() {
+        "Color3" => Vec::from_iter(numbers().try_into().map(bytes)),
+        "ColorSequence" => (numbers().as_chunks().0.iter())
+            .map(|&[_time, red, green, blue]| bytes([red, green, blue]))
+            .collect(),
+        "BrickColor" => {
+            let known = value.text.parse().ok().and_then(BrickColor::from_number);
+            Vec::from_iter(
+                known
+                    .map(|it| it.to_color3uint8())
+                    .map(|it| [it.r, it.g, it.b]),
+            )
+        }
+        _ => Vec::new(),
     }
 }
 
@@ -73,9 +111,33 @@ fn motion(before: &Value, after: &Value) -> Option<String> {
         [0.0, 0.0, z] => Some(format!("moved {} along Z", studs(z))),
         [x, y, z] => Some(format!("moved by ({x}, {y}, {z})")),
     };
-    match (moved, values::is_same_rotation(&before, &after)) {
-        (moved, true) => moved,
-        (Some(moved), false) => Some(moved + " and turned"),
-        (None, false) => Some("turned".to_owned()),
+    match (moved, rotation(&before, &after)) {
+        (Some(moved), Some(turned)) => Some(format!("{moved} and {turned}")),
+        (moved, turned) => moved.or(turned),
     }
+}
+
+/// As [`deed`], for a part or a pivot that has turned, without where it went.
+pub(super) fn turn(field: &Field, before: &Value, after: &Value) -> Option<String> {
+    let what = match field {
+        Field::Property(name) if name == "CFrame" => "",
+        Field::Property(name) if name == "WorldPivot" => "pivot ",
+        _ => return None,
+    };
+    let turned = rotation(&values::numbers(before)?, &values::numbers(after)?)?;
+    Some(format!("{what}{turned}"))
+}
+
+fn rotation(before: &[f64], after: &[f64]) -> Option<String> {
+    // The trace of one matrix times the other's inverse is 1 + 2 cos(angle).
+    let trace: f64 = before.iter().zip(after).skip(3).map(|(a, b)| a * b).sum();
+    let degrees = ((trace - 1.0) / 2.0)
+        .clamp(-1.0, 1.0)
+        .acos()
+        .to_degrees()
+        .round();
+    (!values::is_same_rotation(before, after)).then(|| match degrees >= 1.0 {
+        true => format!("turned {degrees}°"),
+        false => "turned slightly".to_owned(),
+    })
 }
