@@ -16,8 +16,18 @@ const GHOSTS = new Map([
 const HIDDEN = 0.3;
 /** In CSS pixels: a marker, and the least that a changed part shrinks to. */
 const [MARKER, SPECK] = [16, 4];
-/** A batch of more round parts than this gets fewer sides. */
-const MOST_SMOOTH = 1000;
+
+/**
+ * The more round parts there are, the fewer sides each gets.
+ * @param {Batch[]} batches
+ */
+function sidesOfRound(batches) {
+  const count = batches.reduce((sum, batch) => sum + (isRound(batch) ? batch.sizes.length / 3 : 0), 0);
+  return count > 2000 ? 8 : count > 300 ? 14 : 24;
+}
+
+/** @param {Batch} batch */
+const isRound = ({ shape }) => shape === "ball" || shape === "cylinder";
 
 /** @param {WebGL2RenderingContext} gl */
 function link(gl) {
@@ -39,10 +49,11 @@ function link(gl) {
 /**
  * @param {WebGL2RenderingContext} gl
  * @param {Batch} batch
+ * @param {number} sides
  */
-function upload(gl, batch) {
+function upload(gl, batch, sides) {
   const count = batch.sizes.length / 3;
-  const corners = mesh(batch.shape, count > MOST_SMOOTH ? 8 : 24);
+  const corners = mesh(batch.shape, sides);
   const layout = gl.createVertexArray();
   gl.bindVertexArray(layout);
   let location = 0;
@@ -86,7 +97,8 @@ export function createPainter(canvas, batches, camera, colourOf) {
  * @param {Parameters<typeof createPainter>[3]} colourOf
  */
 function painter(gl, program, batches, camera, colourOf) {
-  const all = batches.filter(({ sizes }) => sizes.length).map((batch) => upload(gl, batch));
+  const sides = sidesOfRound(batches);
+  const all = batches.filter(({ sizes }) => sizes.length).map((batch) => upload(gl, batch, sides));
   const changes = all.filter(({ owners }) => owners.length);
   const scenery = all.filter(({ owners }) => !owners.length);
   const ghosts = changes.filter(({ role }) => GHOSTS.has(role));
@@ -155,7 +167,7 @@ function painter(gl, program, batches, camera, colourOf) {
       gl.uniform1f(uniform("least"), !shape ? MARKER : owners.length && shape !== "line" ? SPECK : 0);
       gl.uniform1i(uniform("firstId"), ((all.indexOf(batch) + 1) << 24) | 0);
       flag("isStriped", role === "removed");
-      flag("isRound", shape === "ball" || shape === "cylinder");
+      flag("isRound", isRound(batch));
       gl.bindVertexArray(batch.layout);
       gl.drawArraysInstanced(shape === "line" ? gl.LINES : gl.TRIANGLES, 0, batch.corners, batch.count);
     }

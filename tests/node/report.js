@@ -21,25 +21,19 @@ let file = "";
 
 await page.addInitScript(() => {
   const { prototype } = WebGL2RenderingContext;
-  const [draw, frame] = [prototype.drawArraysInstanced, requestAnimationFrame];
-  const meter = { calls: 0, parts: 0, times: /** @type {number[]} */ ([]) };
+  const [draw, meter] = [prototype.drawArraysInstanced, { calls: 0, parts: 0 }];
   Object.assign(window, { meter });
   prototype.drawArraysInstanced = function (...given) {
     meter.calls += 1;
     meter.parts += given[3];
-    draw.apply(this, given);
+    // With no GPU, a frame of thousands of parts takes seconds. Those are only counted.
+    if (given[3] < 1000) draw.apply(this, given);
   };
-  window.requestAnimationFrame = (work) =>
-    frame((now) => {
-      const [start, calls] = [performance.now(), meter.calls];
-      work(now);
-      if (meter.calls > calls) meter.times.push(performance.now() - start);
-    });
 });
 
 const settle = () => page.evaluate(() => new Promise((done) => requestAnimationFrame(done)));
 
-/** @returns {Promise<{ calls: number, parts: number, times: number[] }>} */
+/** @returns {Promise<{ calls: number, parts: number }>} */
 const meter = () => settle().then(() => page.evaluate("meter"));
 
 /** How many pixels of the canvas have each role's hue, and their middle. An outline's pale inside is `former`. */
