@@ -51,16 +51,46 @@ pub async fn page(home: &Home, journal: &Journal, title: &str, diffs: &[Diff]) -
     ))
 }
 
-/// As JSON that cannot end its element, and that does not name the user's home folder, as a prompt may.
+/// As JSON that cannot end its element.
 fn inert(data: &Value) -> String {
-    let mut json = data.to_string();
-    let folder = std::env::home_dir().filter(|it| it.parent().is_some());
-    if let Some(folder) = folder.as_deref().and_then(std::path::Path::to_str) {
-        let folder = folder.trim_end_matches(['/', '\\']);
-        for slash in ["/", r"\\", r"\\\\"] {
-            let spelled = folder.replace('\\', slash);
-            json = json.replace(&format!("{spelled}{slash}"), &format!("~{slash}"));
+    let json = data.to_string().replace('<', r"\u003c");
+    match std::env::home_dir() {
+        Some(folder) => without_folder(json, &folder.to_string_lossy()),
+        None => json,
+    }
+}
+
+/// Writes `~` for the user's home folder, which a prompt may name.
+fn without_folder(mut json: String, folder: &str) -> String {
+    let folder = folder.trim_end_matches(['/', '\\']);
+    let Some((above, name)) = folder.rsplit_once(['/', '\\']) else {
+        return json;
+    };
+    // JSON doubles a backslash, and so does a string in a script.
+    for slash in ["/", r"\\", r"\\\\"] {
+        let above = above.replace('\\', slash) + slash;
+        for ending in [slash, " ", "\"", "\\\""] {
+            json = json.replace(&format!("{above}{name}{ending}"), &format!("~{ending}"));
+        }
+        // A task's title may have been cut within the name.
+        let mut cut = above;
+        for letter in name.chars() {
+            cut.push(letter);
+            json = json.replace(&format!("{cut}…"), "~…");
         }
     }
-    json.replace('<', r"\u003c")
+    json
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_home_folder_is_hidden_however_it_ends() {
+        let hide = |json: &str, folder| super::without_folder(json.to_owned(), folder);
+        let unix = r#""/home/ann/a /home/anna/a /home/an… /home/ann""#;
+        assert_eq!(hide(unix, "/home/ann/"), r#""~/a /home/anna/a ~… ~""#);
+        assert_eq!(hide(unix, "/"), unix);
+        let windows = r#""C:\\Users\\Ann\\a C:/Users/Ann/a""#;
+        assert_eq!(hide(windows, r"C:\Users\Ann"), r#""~\\a ~/a""#);
+    }
 }
