@@ -51,6 +51,8 @@ export type Subtree = {
 	data: string?,
 	-- If it is a piece of a larger one: its part of that one's copy. See `restore/pieces`.
 	original: Instance?,
+	-- And that one's exits, which count as its own.
+	sharedExits: { { name: string, to: Wire.Target } }?,
 }
 
 function Pack.shape(members: { Instance }): string

@@ -71,6 +71,56 @@ local function grouper(
 	end
 end
 
+-- Those of a list that have one digest, last first, and how many of them are known to be taken.
+type Group = { positions: { number }, passed: number }
+
+-- Gives the position of the last of a list that has a digest and is not `taken`, or 0. It reads each list
+-- once, from the end, and only as far as it must. It may overlook the first `skipped`.
+function Resolver.searcher(
+	digestOf: (Instance) -> string,
+	taken: { [Instance]: boolean }
+): (list: { Instance }, digest: string?, skipped: number) -> number
+	local searches: { [{ Instance }]: { unread: number, groups: { [string]: Group } } } = {}
+	return function(list, digest, skipped)
+		local search = searches[list] or { unread = #list, groups = {} }
+		searches[list] = search
+		while true do
+			local group: Group? = search.groups[digest :: string]
+			local position = group and group.positions[group.passed + 1]
+			if group and position then
+				if not taken[list[position]] then
+					return position
+				end
+				group.passed += 1
+			elseif search.unread > skipped then
+				local own = digestOf(list[search.unread])
+				search.groups[own] = search.groups[own] or { positions = {}, passed = 0 }
+				table.insert(search.groups[own].positions, search.unread)
+				search.unread -= 1
+			else
+				return 0
+			end
+		end
+	end
+end
+
+-- Gives the children of a parent that are of a class. It reads each parent once for each class.
+function Resolver.kin(view: View.View): (Instance, string) -> { Instance }
+	local byParent: { [Instance]: { [string]: { Instance } } } = {}
+	return function(parent, class)
+		byParent[parent] = byParent[parent] or {}
+		if not byParent[parent][class] then
+			byParent[parent][class] = {}
+			for _, child in View.children(view, parent) do
+				if child.ClassName == class then
+					table.insert(byParent[parent][class], child)
+				end
+			end
+		end
+		return byParent[parent][class]
+	end
+end
+
 -- For the view as it is now. An instance found by its handle may have left the place.
 function Resolver.new(state: State.State, view: View.View, options: Options): Resolve
 	local reader, named = Digest.reader(view), Target.namesakes(view)
@@ -107,23 +157,11 @@ function Resolver.new(state: State.State, view: View.View, options: Options): Re
 		return identical[twins]
 	end
 
-	local kin: { [Instance]: { [string]: { Instance } } } = {}
+	local kin = Resolver.kin(view)
 
 	-- Whether something of another name beside it looks as the target did, and so may be it, renamed.
 	local function seemsRenamed(target: Target, parent: Instance): boolean
-		if not target.mark then
-			return false
-		end
-		kin[parent] = kin[parent] or {}
-		if not kin[parent][target.class] then
-			kin[parent][target.class] = {}
-			for _, child in View.children(view, parent) do
-				if child.ClassName == target.class then
-					table.insert(kin[parent][target.class], child)
-				end
-			end
-		end
-		return #bearers(kin[parent][target.class], readMark(target)) > 0
+		return target.mark ~= nil and #bearers(kin(parent, target.class), readMark(target)) > 0
 	end
 
 	-- Order decides only between instances that nothing else tells apart.

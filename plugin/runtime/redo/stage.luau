@@ -42,20 +42,20 @@ local function resembles(reader: Digest.Reader, instance: Instance, change: any)
 		)
 end
 
--- A sibling that is the same but for its name, where there is one more of its class than there was.
-local function renamed(reader: Digest.Reader, parent: Instance, subtree: any, copy: Instance): Instance?
-	local kin = {}
-	for _, child in View.children(reader.view, parent) do
-		if child.ClassName == copy.ClassName then
-			table.insert(kin, child)
-		end
+-- Finds a sibling that is the same but for its name, where there is one more of its class than there was.
+local function renamedFinder(
+	reader: Digest.Reader
+): (parent: Instance, subtree: any, copy: Instance) -> Instance?
+	local kinOf = Resolver.kin(reader.view)
+	local byMark = Resolver.searcher(function(sibling)
+		return if sibling.Parent then Digest.mark(reader, sibling) else ""
+	end, {})
+	return function(parent, subtree, copy)
+		local kin = kinOf(parent, copy.ClassName)
+		local before = subtree.kin or #kin
+		local position = if #kin > before then byMark(kin, Digest.mark(reader, copy), before) else 0
+		return if position > before then kin[position] else nil
 	end
-	for position = #kin, (subtree.kin or #kin) + 1, -1 do
-		if kin[position].Parent and Digest.mark(reader, kin[position]) == Digest.mark(reader, copy) then
-			return kin[position]
-		end
-	end
-	return nil
 end
 
 -- The one instance of the place that has its name, if that is just like it. A name that the engine
@@ -138,20 +138,24 @@ function Stage.of(course: Course): Plan.Stage
 		end
 
 		local spent: { [{ Instance }]: number } = {}
-		local function lookalike(siblings: { Instance }, change: any): Instance?
-			local subtree: any = change.subtree
-			for position = #siblings, 1, -1 do
-				local sibling = siblings[position]
-				local isIt = not taken[sibling]
-					and if subtree.namesakes == 0
-						then resembles(reader, sibling, change)
-						else Digest.subtree(reader, sibling) == subtree.digest
-				if isIt then
-					taken[sibling], spent[siblings] = true, (spent[siblings] or 0) + 1
-					return sibling
-				end
+		local renamed = renamedFinder(reader)
+		local byContent = Resolver.searcher(function(sibling)
+			return (Digest.subtree(reader, sibling))
+		end, taken)
+		local byShape = Resolver.searcher(function(sibling)
+			return Pack.shape(Reach.members(sibling))
+		end, taken)
+
+		-- Where there was none of its name before, it is enough that one `resembles` it.
+		local function lookalike(siblings: { Instance }, subtree: any): Instance?
+			local shaped = if subtree.namesakes == 0 and subtree.count > 1
+				then byShape(siblings, subtree.shape, 0)
+				else 0
+			local found = siblings[math.max(shaped, byContent(siblings, subtree.digest, shaped))]
+			if found then
+				taken[found], spent[siblings] = true, (spent[siblings] or 0) + 1
 			end
-			return nil
+			return found
 		end
 
 		-- Why it may be in the place already, in another form.
@@ -174,8 +178,7 @@ function Stage.of(course: Course): Plan.Stage
 			elseif (#siblings - before) * 2 >= making[siblings] then
 				return ` is not made again: there are more of its name than before. {BY_ID}`
 			end
-			local other = renamed(reader, parent, change.subtree, copy)
-				or moved(course, reader, parent, change)
+			local other = renamed(parent, change.subtree, copy) or moved(course, reader, parent, change)
 			return other
 				and ` is not made again: it may have become {Target.describe(other)}, which is just like it. {BY_ID}`
 		end
@@ -192,7 +195,7 @@ function Stage.of(course: Course): Plan.Stage
 				return
 			end
 			local hasMore = #siblings - (spent[siblings] or 0) > subtree.namesakes
-			local present = hasMore and lookalike(siblings, change)
+			local present = hasMore and lookalike(siblings, subtree)
 			if present then
 				item.fit.kind = "already"
 				course.present[present] = present:IsDescendantOf(game) or nil

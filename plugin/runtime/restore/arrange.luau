@@ -29,7 +29,10 @@ function Arrange.find(step: Plan.Step, change: any, resolve: Resolver.Resolve)
 		local child, parent = resolve(target, true), resolve(target.parent :: any, true)
 		step.found[target.parent :: any] = step.found[target.parent :: any] or parent :: any
 		-- Among twins, only its position tells.
-		local there = not child and parent and View.children(step.view, parent)[position.is :: number]
+		if parent and not child then
+			step.children[parent] = step.children[parent] or View.children(step.view, parent)
+		end
+		local there = not child and parent and step.children[parent][position.is :: number]
 		step.found[target] = child or (there and there.ClassName == target.class and there or nil) :: any
 		findAnchor(position)
 	end

@@ -18,11 +18,36 @@ type Item = Plan.Item
 type Plan = Plan.Plan
 type Step = Plan.Step
 
+-- By a reference's name, what a record's exits point at, and "unsure" if one of those cannot be found.
+type Meant = { [string]: { [any]: boolean } }
+
+-- It resolves each list once, since all the pieces of a subtree share one.
+local function exitReader(resolve: Resolver.Resolve): (exits: any) -> Meant
+	local byList: { [any]: Meant } = {}
+	return function(exits)
+		if exits and not byList[exits] then
+			local meant: Meant = {}
+			for _, exit in exits do
+				meant[exit.name] = meant[exit.name] or {}
+				meant[exit.name][resolve(exit.to) or "unsure"] = true
+			end
+			byList[exits] = meant
+		end
+		return byList[exits] or {}
+	end
+end
+
+local function isMeant(meant: Meant, exit: Digest.Exit): boolean
+	local ends = meant[exit.name] or {}
+	return ends[exit.to] or ends.unsure
+end
+
 -- Whether something created has since been moved, pointed at something else, or given a new pivot.
 local function isBuiltOn(
 	step: Step,
 	item: Item,
 	resolve: Resolver.Resolve,
+	meantBy: (exits: any) -> Meant,
 	reader: Digest.Reader,
 	moved: any
 ): boolean
@@ -36,17 +61,12 @@ local function isBuiltOn(
 			return true
 		end
 	end
-	local known: { [string]: { [any]: boolean } } = {}
-	for _, exit in subtree.exits or {} do
-		known[exit.name] = known[exit.name] or {}
-		known[exit.name][resolve(exit.to) or "unsure"] = true
-	end
+	local shared, own = meantBy(subtree.sharedExits), meantBy(subtree.exits)
 	local _, _, exits = Digest.subtree(reader, item.instance, function(child)
 		return moved[child] == true
 	end)
 	for _, exit in exits do
-		local meant: any = known[exit.name] or {}
-		if not meant[exit.to] and not meant.unsure then
+		if not (isMeant(own, exit) or isMeant(shared, exit)) then
 			return true
 		end
 	end
@@ -89,12 +109,12 @@ end
 
 -- Notes on each removal what its digest will not show. It must come before the step changes the view.
 function Later.note(step: Step, resolve: Resolver.Resolve)
-	local reader, moved = Digest.reader(step.view), {}
+	local reader, meantBy, moved = Digest.reader(step.view), exitReader(resolve), {}
 	for _, item in step.items.move do
 		moved[item.instance or item] = true
 	end
 	for _, item in step.items.remove do
-		item.built = not item.missing and isBuiltOn(step, item, resolve, reader, moved)
+		item.built = not item.missing and isBuiltOn(step, item, resolve, meantBy, reader, moved)
 	end
 	findUsers(step, moved)
 end

@@ -72,7 +72,7 @@ local function describeCreated(copy: Copy, changes: { any })
 	for _, change in changes do
 		local subtree, whole = change.subtree, copy.whole
 		local isRoot = subtree.original == copy.members[1]
-		change.target, subtree.exits = copy.locate(subtree.original), table.clone(whole.exits or {})
+		change.target, subtree.exits, subtree.sharedExits = copy.locate(subtree.original), {}, whole.exits
 		if not subtree.astray then
 			subtree.parent = if isRoot then whole.parent else change.target.parent
 		end

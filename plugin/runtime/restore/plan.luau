@@ -68,6 +68,8 @@ export type Step = {
 	view: View.View,
 	items: { [string]: { Item } },
 	found: { [Wire.Target]: Instance },
+	-- Those of some parents, as they were before the step began.
+	children: { [Instance]: { Instance } },
 }
 
 -- Picks the instance for each subtree that a step creates, and gives the resolver for the rest of it.

@@ -6,7 +6,7 @@ local Field = require("../field")
 local Pack = require("../pack")
 local State = require("../state")
 local Resolver = require("../resolver")
-local Text = require("../text")
+local Target = require("../target")
 local Value = require("../value")
 local View = require("../view")
 local Wire = require("../wire")
@@ -60,36 +60,33 @@ end
 function Staging.removed(step: Step, resolve: Resolver.Resolve): Resolver.Resolve
 	local plan, view = step.plan, step.view
 	local reader = Digest.reader(view)
-	local census: { [Instance]: { [string]: { Instance } } } = {}
+	local named = Target.namesakes(view)
+	local taken: { [Instance]: boolean }, spent: { [{ Instance }]: number } = {}, {}
+	local byContent = Resolver.searcher(function(sibling)
+		return (Digest.subtree(reader, sibling))
+	end, taken)
+	local byClass = Resolver.searcher(function(sibling)
+		return sibling.ClassName
+	end, taken)
+
+	local function hasMore(siblings: { Instance }, subtree: any): boolean
+		return #siblings - (spent[siblings] or 0) > subtree.namesakes
+	end
 
 	-- The place was not saved after the removal, or someone has put it back by other means.
 	local function lookalike(parent: Instance, target: Wire.Target, subtree: any): Instance?
-		if not census[parent] then
-			census[parent] = {}
-			for _, child in View.children(view, parent) do
-				local name = Text.clean(View.read(view, child, "Name"))
-				census[parent][name] = census[parent][name] or {}
-				table.insert(census[parent][name], child)
-			end
+		local siblings = named(parent, target.name)
+		local found = hasMore(siblings, subtree) and siblings[byContent(siblings, subtree.digest, 0)]
+		if found then
+			taken[found], spent[siblings] = true, (spent[siblings] or 0) + 1
 		end
-		local siblings = census[parent][target.name] or {}
-		for position = if #siblings > subtree.namesakes then #siblings else 0, 1, -1 do
-			if Digest.subtree(reader, siblings[position]) == subtree.digest then
-				return table.remove(siblings, position)
-			end
-		end
-		return nil
+		return found or nil
 	end
 
 	-- The same, but someone has changed it since. Asked once each lookalike has been taken.
 	local function mayBeBack(parent: Instance, target: Wire.Target, subtree: any): boolean
-		local siblings = census[parent][target.name] or {}
-		for _, sibling in if #siblings > subtree.namesakes then siblings else {} do
-			if sibling.ClassName == target.class then
-				return true
-			end
-		end
-		return false
+		local siblings = named(parent, target.name)
+		return hasMore(siblings, subtree) and byClass(siblings, target.class, 0) > 0
 	end
 
 	local unseen: { Item } = {}

@@ -65,7 +65,7 @@ end
 -- Adds one record's changes to a plan, and gives them back in their order.
 function Restore.step(plan: Plan, changes: { Receipt.Change }): { Item }
 	local items = { create = {}, move = {}, set = {}, remove = {} } :: { [string]: { Item } }
-	local step: Step = { plan = plan, view = plan.view, items = items, found = {} }
+	local step: Step = { plan = plan, view = plan.view, items = items, found = {}, children = {} }
 	local fits: { Fit }, all: { Item } = {}, {}
 	for position, change in changes do
 		fits[position] = { kind = "fits" }
