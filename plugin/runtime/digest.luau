@@ -183,9 +183,37 @@ function Digest.mark(reader: Reader, root: Instance): string
 	return reader.marks[root]
 end
 
+-- What a mark reads of the members that it does not read in full.
+local BRIEFLY_READ = { Parent = true, Name = true, CFrame = true, Archivable = true }
+
+-- Gives a view's reader those marks of `place`, a reader of the place itself, that the view leaves as they are.
+function Digest.inherit(reader: Reader, place: Reader)
+	local marks, dropped = table.clone(place.marks), {}
+	local function drop(instance: Instance?)
+		while instance and not dropped[instance] do
+			marks[instance], dropped[instance] = nil, true
+			instance = instance.Parent
+		end
+	end
+	for _, write in reader.view.writes do
+		if place.own[write.instance] or BRIEFLY_READ[write.key] then
+			drop(write.instance)
+			drop(if write.key == "Parent" then write.value else nil)
+		end
+	end
+	for parent in reader.view.arranged do
+		drop(parent)
+	end
+	reader.marks = marks
+end
+
 local function address(view: View.View, instance: Instance): string
 	local parent = View.read(view, instance, "Parent")
 	return if parent then `{address(view, parent)}.{View.read(view, instance, "Name")}` else ""
+end
+
+function Digest.position(view: View.View, part: any): Vector3
+	return if view.byInstance[part] then View.read(view, part, "CFrame").Position else part.Position
 end
 
 -- A part by where it is, its size and its colour, which is ten times quicker to read than a mark.
@@ -194,13 +222,8 @@ function Digest.spot(reader: Reader, part: any): string
 	if not part:IsA("BasePart") then
 		return ""
 	end
-	local at, size, color
-	if view.byInstance[part] then
-		at, size = View.read(view, part, "CFrame").Position, View.read(view, part, "Size")
-		color = View.read(view, part, "Color")
-	else
-		at, size, color = part.Position, part.Size, part.Color
-	end
+	local at, size, color =
+		Digest.position(view, part), View.read(view, part, "Size"), View.read(view, part, "Color")
 	-- A saved file drops the sign of a zero, as adding zero does.
 	local x, y, z = at.X + 0, at.Y + 0, at.Z + 0
 	return "@"

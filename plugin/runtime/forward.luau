@@ -3,6 +3,7 @@
 -- targets were before, and copies of what was created. See `model::Receipt::forward`.
 
 local Classes = require("./classes")
+local Digest = require("./digest")
 local Log = require("./log")
 local Order = require("./order")
 local Pack = require("./pack")
@@ -164,7 +165,11 @@ function Forward.of(
 	end
 	local before: Target.Locator?
 	local function earlier(): Target.Locator
-		before = before or Target.locator(state, nil, rewound(net, orders))
+		if not before then
+			local made = Target.locator(state, nil, rewound(net, orders))
+			Digest.inherit(made.reader, locator.reader)
+			before = made
+		end
 		return before :: any
 	end
 	for _, instance in locator.named do

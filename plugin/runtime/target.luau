@@ -61,21 +61,35 @@ function Target.locator(state: State.State, homes: { [Instance]: Instance }?, se
 	local positions: { [Instance]: number } = {}
 
 	local spots: { [Instance]: string | false } = {}
+	-- Only parts at one position can have one spot, so each is compared with just those.
+	local crowds: { [Instance]: { Instance } } = {}
 	local inFull = 0
 
 	-- Nothing if it is no part, or if a sibling of any name has the same.
 	local function spotOf(instance: Instance): string | false
-		local parent = spots[instance] == nil and View.read(view, instance, "Parent")
+		local parent = not crowds[instance] and View.read(view, instance, "Parent")
 		if parent and instance:IsA("BasePart") then
-			local holders: { [string]: Instance } = {}
+			local byPosition: { [number]: { Instance } } = {}
 			for _, sibling in View.children(view, parent) do
-				local spot = Digest.spot(reader, sibling)
-				local other = holders[spot]
-				if other then
-					spots[other], spots[sibling] = false, false
-				else
-					holders[spot], spots[sibling] = sibling, spot ~= "" and spot
+				if sibling:IsA("BasePart") then
+					local at = Digest.position(view, sibling)
+					local sum = at.X + at.Y * math.pi + at.Z * 1013.77
+					-- NaN cannot be a key.
+					local key = if sum == sum then sum else 0
+					byPosition[key] = byPosition[key] or {}
+					crowds[sibling] = byPosition[key]
+					table.insert(byPosition[key], sibling)
 				end
+			end
+		end
+		local holders: { [string]: Instance } = {}
+		for _, part in spots[instance] == nil and crowds[instance] or {} do
+			local spot = Digest.spot(reader, part)
+			local other = holders[spot]
+			if other then
+				spots[other], spots[part] = false, false
+			else
+				holders[spot], spots[part] = part, spot
 			end
 		end
 		return spots[instance] or false
