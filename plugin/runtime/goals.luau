@@ -40,7 +40,7 @@ export type Goals = {
 	-- Writes a field, and makes a bystander of whatever else that changes.
 	assign: (instance: any, key: string, value: any) -> (),
 	attempt: (goal: Goal, compare: Compare) -> (),
-	replace: (dead: Instance, heir: Instance) -> (),
+	replace: (Order.Heirs) -> (),
 }
 
 function Goals.reached(goal: Goal, compare: Compare): boolean
@@ -142,18 +142,20 @@ function Goals.new(writes: { View.Write }, orders: Order.Orders, log: Log.Log, r
 		goal.problem = if done then nil else problem
 	end
 
-	function goals.replace(dead: Instance, heir: Instance)
-		listed[heir], listed[dead] = listed[dead], nil
+	function goals.replace(heirs: Order.Heirs)
+		for dead, heir in heirs do
+			listed[heir :: Instance], listed[dead] = listed[dead], nil
+		end
 		for _, list in { goals.moves, goals.values } do
 			for _, goal in list do
-				goal.instance = if goal.instance == dead then heir else goal.instance
-				goal.value = if goal.value == dead then heir else goal.value
+				goal.instance, goal.value =
+					heirs[goal.instance] or goal.instance, heirs[goal.value] or goal.value
 			end
 		end
 		for _, order in goals.orders do
-			Order.replace(order, dead, heir)
+			Order.replace(order, heirs)
 		end
-		log.replace(dead, heir)
+		log.replace(heirs)
 	end
 
 	for parent in orders do

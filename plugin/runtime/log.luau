@@ -50,8 +50,8 @@ export type Log = {
 	reordered: { Instance },
 	-- The order that one of them would have without the call.
 	order: (parent: Instance) -> { Instance },
-	-- Goes on with a copy of an instance that the engine has destroyed.
-	replace: (dead: Instance, heir: Instance) -> (),
+	-- Goes on with copies of instances that the engine has destroyed.
+	replace: (Order.Heirs) -> (),
 	heirs: { [Instance]: Instance },
 	-- Whether the call has made it.
 	isNew: (instance: Instance) -> boolean,
@@ -167,21 +167,19 @@ function Log.new(onFirst: () -> (), fresh: { [any]: boolean }?): Log
 		return if left[parent] then rebased(parent, parent:GetChildren()) else orders[parent]
 	end
 
-	function log.replace(dead: Instance, heir: Instance)
-		for first, last in log.heirs do
-			log.heirs[first] = if last == dead then heir else last
+	function log.replace(heirs: Order.Heirs)
+		for _, list in { log.heirs, instances, befores } do
+			Order.replace(list, heirs)
 		end
-		log.heirs[dead], byInstance[heir], byInstance[dead] = heir, byInstance[dead], nil
+		for dead, heir in heirs do
+			log.heirs[dead], byInstance[heir], byInstance[dead] = heir, byInstance[dead], nil
+		end
 		for _, entry in entries do
-			entry.instance = if entry.instance == dead then heir else entry.instance
-			entry.before = if entry.before == dead then heir else entry.before
-		end
-		for position = 1, count do
-			instances[position] = if instances[position] == dead then heir else instances[position]
-			befores[position] = if befores[position] == dead then heir else befores[position]
+			entry.instance, entry.before =
+				heirs[entry.instance] or entry.instance, heirs[entry.before] or entry.before
 		end
 		for _, order in orders do
-			Order.replace(order, dead, heir)
+			Order.replace(order, heirs)
 		end
 	end
 

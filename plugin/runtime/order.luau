@@ -7,6 +7,9 @@ local Order = {}
 -- By parent.
 export type Orders = { [Instance]: { Instance } }
 
+-- By an instance that the engine has destroyed, the copy that takes its place.
+export type Heirs = { [any]: Instance? }
+
 -- Where a child belongs: after a sibling, or at a position if that is not known.
 export type Slot = { child: Instance, position: number, after: Instance? }
 
@@ -24,10 +27,9 @@ function Order.index<T>(list: { T }): { [T]: number }
 	return positions
 end
 
-function Order.replace(order: { Instance }, old: Instance, new: Instance)
-	local position = table.find(order, old)
-	if position then
-		order[position] = new
+function Order.replace(list: { any }, heirs: Heirs)
+	for position, item in list do
+		list[position] = heirs[item] or item
 	end
 end
 
@@ -170,13 +172,17 @@ end
 local function swap(parent: Instance, order: { Instance }, move: Move)
 	local actual, wanted = movable(parent, order)
 	local positions, last, settled = Order.index(wanted), #actual, 1
+	-- Once, since few of the siblings may be fit for it.
+	local usual = host(actual, last, nil)
+	local spare = host(actual, last, usual)
 	while true do
 		while settled < last and actual[settled] == wanted[settled] do
 			settled += 1
 		end
 		local position = if positions[actual[last]] < last then positions[actual[last]] else settled
 		local child = actual[position]
-		if position == last or not (move(child, host(actual, last, child)) and move(child, parent)) then
+		local aside = if child == usual then spare else usual
+		if position == last or not (move(child, aside) and move(child, parent)) then
 			return
 		end
 		actual[position], actual[last] = actual[last], child

@@ -121,11 +121,13 @@ function Positions.of(
 				`Some children of {Target.describe(parent)} {why}.`
 			)
 		end
+		local standIns: { [Instance]: { Instance? } } = {}
 		for _, slot in if isStuck then {} else slots do
 			local child = slot.child
 			local position: any = positions.of[child] or { is = now(child) }
 			if slot.after and Order.isFixed(slot.after) then
-				slot.after = movableBefore(before, slot.after, slots)
+				standIns[slot.after] = standIns[slot.after] or { movableBefore(before, slot.after, slots) }
+				slot.after = standIns[slot.after][1]
 			end
 			position.was, position.after = slot.position, slot.after and locate(slot.after)
 			if positions.of[child] or child.Parent ~= parent or not parent:IsDescendantOf(game) then

@@ -25,15 +25,27 @@ local MOST_ROUNDS = 12
 local reached = Goals.reached
 
 -- The engine has destroyed what should come back, as it does an accessory's weld. A copy takes its place.
-local function succeed(goals: Goals, dead: any)
-	local made, heir = pcall(Instance.fromExisting, dead)
-	if made and dead.Parent == nil then
-		Classes.eachReference(Studio.descendants(game), function(holder, name, other)
-			if other == dead then
-				goals.keep(holder, name)
-			end
-		end)
-		goals.replace(dead, heir)
+-- All at once, since it takes the whole place to find what points at them.
+local function succeed(goals: Goals, locked: { Goal })
+	local heirs: Order.Heirs = {}
+	for _, goal in locked do
+		local made, heir = pcall(Instance.fromExisting, goal.instance)
+		heirs[goal.instance] = if made and goal.instance.Parent == nil then heir else nil
+	end
+	if not next(heirs) then
+		return
+	end
+	local holders = Studio.descendants(game)
+	for dead in heirs do
+		table.insert(holders, dead)
+	end
+	Classes.eachReference(holders, function(holder, name, other)
+		if heirs[other] then
+			goals.keep(holder, name)
+		end
+	end)
+	goals.replace(heirs)
+	for dead, heir in heirs do
 		-- A record has put back into it what it held.
 		for _, child in dead:GetChildren() do
 			goals.assign(child, "Parent", heir)
@@ -41,26 +53,36 @@ local function succeed(goals: Goals, dead: any)
 	end
 end
 
+-- Gives those that fail.
+local function attemptAll(goals: Goals, moves: { Goal }): { Goal }
+	local failed, locked = {}, {}
+	for _, goal in moves do
+		goals.attempt(goal, Value.same)
+		if goal.problem then
+			table.insert(if string.find(`{goal.problem}`, "is locked") then locked else failed, goal)
+		end
+	end
+	succeed(goals, locked)
+	for _, goal in locked do
+		goals.attempt(goal, Value.same)
+		if goal.problem then
+			table.insert(failed, goal)
+		end
+	end
+	return failed
+end
+
 -- A move fails while it would make a loop, and works once the moves above it are made.
 local function moveAll(goals: Goals)
-	local moves: { Goal }, later: { Goal } = {}, {}
+	local first: { Goal }, later: { Goal } = {}, {}
 	-- While Workspace has many children, those that leave do not shift the terrain.
 	for _, goal in goals.moves do
-		table.insert(if goal.value == workspace then moves else later, goal)
+		table.insert(if goal.value == workspace then first else later, goal)
 	end
+	local moves = attemptAll(goals, first)
 	table.move(later, 1, #later, #moves + 1, moves)
 	while #moves > 0 do
-		local failed = {}
-		for _, goal in moves do
-			goals.attempt(goal, Value.same)
-			if goal.problem and string.find(`{goal.problem}`, "is locked") then
-				succeed(goals, goal.instance)
-				goals.attempt(goal, Value.same)
-			end
-			if goal.problem then
-				table.insert(failed, goal)
-			end
-		end
+		local failed = attemptAll(goals, moves)
 		moves = if #failed < #moves then failed else {}
 	end
 end
@@ -169,11 +191,14 @@ end
 
 local function foresee(goals: Goals, asked: { Goal })
 	for _, goal in asked do
-		if reached(goal, Value.same) then
+		local isScale = goal.key == "Scale()"
+		-- Nothing else drags anything along, and a cube of terrain is slow to read.
+		local mayDrag = isScale or (Field.isProperty(goal.key) and goal.key ~= "Source")
+		if not mayDrag or reached(goal, Value.same) then
 			continue
-		elseif goal.key == "Scale()" then
+		elseif isScale then
 			Reach.scale(goal.instance, goals.keep)
-		elseif Field.isProperty(goal.key) and goal.key ~= "Source" then
+		else
 			Reach.property(goal.instance, Rules.property(goal.instance, goal.key), goal.value, goals.keep)
 		end
 	end
