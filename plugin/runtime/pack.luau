@@ -114,7 +114,8 @@ function Pack.describe(
 	return subtrees
 end
 
-local function load(data: string): { Instance }
+-- Yields.
+function Pack.open(data: string): { Instance }
 	return Studio.service("SerializationService"):DeserializeInstancesAsync(Text.fromBase64(data))
 end
 
@@ -157,7 +158,8 @@ function Pack.members(subtree: Subtree, copy: Instance): { Instance }?
 	return members
 end
 
-local function finishCopy(subtree: Subtree, copy: Instance)
+-- Gives a copy back what was lifted to make it.
+function Pack.finishCopy(subtree: Subtree, copy: Instance)
 	local members = Pack.members(subtree, copy)
 	for _, position in members and subtree.unarchivable or {} do
 		(members :: any)[position].Archivable = false
@@ -168,13 +170,13 @@ end
 local function store(roots: { Instance }, subtrees: { Subtree }, first: number, last: number, lose: any)
 	local done, problem = pcall(function()
 		local data = Text.toBase64(serialize(table.move(roots, first, last, 1, {})))
-		local copies = load(data)
+		local copies = Pack.open(data)
 		assert(#copies == last - first + 1, "Studio left it out of the copy")
 		local reader, file = Digest.reader(View.new()), Text.digest(data)
 		for slot, copy in copies do
 			local subtree = subtrees[first + slot - 1]
 			subtree.file, subtree.slot, subtree.data = file, slot, if slot == 1 then data else nil
-			finishCopy(subtree, copy)
+			Pack.finishCopy(subtree, copy)
 			local digest, count = Digest.subtree(reader, copy)
 			if count ~= subtree.count then
 				local missing = Text.count(subtree.count - count, "instance")
@@ -234,26 +236,6 @@ function Pack.store(
 	if #roots > 0 then
 		store(roots, subtrees, 1, #roots, lose)
 	end
-end
-
--- Yields. Gives an unparented copy of each subtree that has one.
-function Pack.load(subtrees: { Subtree }): { [Subtree]: Instance }
-	local files, copies = {}, {}
-	for _, subtree in subtrees do
-		if subtree.data then
-			local loaded, roots = pcall(load, subtree.data)
-			files[subtree.file :: string] = if loaded then roots else nil
-		end
-	end
-	for _, subtree in subtrees do
-		local roots = subtree.file and files[subtree.file]
-		local copy = roots and roots[subtree.slot :: number]
-		if copy then
-			finishCopy(subtree, copy)
-			copies[subtree] = copy
-		end
-	end
-	return copies
 end
 
 return Pack

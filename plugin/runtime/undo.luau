@@ -14,7 +14,6 @@ local Restore = require("./restore/steps")
 local Settle = require("./settle")
 local State = require("./state")
 local Studio = require("./studio")
-local View = require("./view")
 
 local Undo = {}
 
@@ -76,7 +75,7 @@ local function carryOut(
 		finish = Studio.record(`placeguard {deed}`)
 	end)
 	log.revives = true
-	local worked, failures: any, notes = pcall(Settle.write, writes, log, View.orders(plan.view))
+	local worked, failures: any, notes = pcall(Settle.write, writes, log, Effect.orders(plan.view))
 	failures = if worked then failures else { `The {deed} stopped: {failures}` }
 	table.move(failures, 1, #failures, #reply.remainder + 1, reply.remainder)
 

@@ -3,7 +3,6 @@
 -- An undo is worked out on a view, so that planning writes nothing and a conflict leaves nothing.
 
 local Field = require("./field")
-local Order = require("./order")
 local Studio = require("./studio")
 
 local View = {}
@@ -68,26 +67,6 @@ end
 
 function View.arrange(view: View, parent: Instance, children: { Instance })
 	view.arranged[parent], view.arrivals[parent] = children, nil
-end
-
--- The children of each parent whose children the view changes.
-function View.orders(view: View): Order.Orders
-	local orders: Order.Orders = {}
-	local function add(parent: Instance?)
-		if parent and parent ~= game and not orders[parent] then
-			orders[parent] = View.children(view, parent)
-		end
-	end
-	for _, write in view.writes do
-		if write.key == "Parent" then
-			add(write.instance.Parent)
-			add(write.value)
-		end
-	end
-	for parent in view.arranged do
-		add(parent)
-	end
-	return orders
 end
 
 function View.inPlace(view: View, instance: Instance?): boolean

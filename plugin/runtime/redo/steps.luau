@@ -6,6 +6,7 @@ local Forward = require("../forward")
 local Pack = require("../pack")
 local Receipt = require("../receipt")
 local Wire = require("../wire")
+local loadCopies = require("../restore/copies")
 
 local Steps = {}
 
@@ -183,7 +184,7 @@ function Steps.load(step: { Receipt.Change }, record: Record, copies: { [Pack.Su
 			table.insert(subtrees, subtree)
 		end
 	end
-	for subtree, copy in Pack.load(subtrees) do
+	for subtree, copy in loadCopies(subtrees) do
 		copies[subtree] = copy
 	end
 end

@@ -30,6 +30,26 @@ function Effect.writes(view: View.View): { View.Write }
 	return writes
 end
 
+-- The children of each parent whose children the view changes.
+function Effect.orders(view: View): Order.Orders
+	local orders: Order.Orders = {}
+	local function add(parent: Instance?)
+		if parent and parent ~= game and not orders[parent] then
+			orders[parent] = View.children(view, parent)
+		end
+	end
+	for _, write in view.writes do
+		if write.key == "Parent" then
+			add(write.instance.Parent)
+			add(write.value)
+		end
+	end
+	for parent in view.arranged do
+		add(parent)
+	end
+	return orders
+end
+
 -- Names an instance as the place has it now, or else as the view does. Nothing looks for it by that
 -- name, so there is no mark, and no handle is given out.
 function Effect.namer(view: View.View): (Instance) -> Wire.Target
@@ -134,7 +154,7 @@ function Effect.of(plan: Plan.Plan): ({ Receipt.Change }, string)
 			remove(instance)
 		end
 	end
-	for parent, children in View.orders(view) do
+	for parent, children in Effect.orders(view) do
 		local staying = {}
 		for _, child in if was(parent) and View.inPlace(view, parent) then children else {} do
 			if child.Parent == parent then

@@ -10,6 +10,7 @@ local View = require("../view")
 local Effect = require("./effect")
 local Restore = require("./steps")
 local compare = require("./compare")
+local loadCopies = require("./copies")
 
 -- Yields. Loads the copies of what a record created, by the subtrees that its step removes.
 local function load(
@@ -25,7 +26,7 @@ local function load(
 			table.insert(stored, byHandle[copy.handle])
 		end
 	end
-	local copies = Pack.load(stored)
+	local copies = loadCopies(stored)
 	for _, change in step do
 		if change.kind == "remove" then
 			originals[change.subtree :: Pack.Subtree] = copies[byHandle[change.target.handle or ""]]

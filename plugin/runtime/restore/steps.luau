@@ -16,6 +16,7 @@ local Later = require("./later")
 local Pieces = require("./pieces")
 local Plan = require("./plan")
 local Staging = require("./staging")
+local loadCopies = require("./copies")
 
 local Restore = {}
 
@@ -161,7 +162,7 @@ function Restore.plan(
 				table.insert(subtrees, subtree.whole or subtree)
 			end
 		end
-		for subtree, copy in Pack.load(subtrees) do
+		for subtree, copy in loadCopies(subtrees) do
 			copies[subtree] = copy
 		end
 		Pieces.fillIn(state, changes, copies)

@@ -128,6 +128,7 @@ const MODULES: &[(&str, &str)] = modules![
     "restore/arrange",
     "restore/changes",
     "restore/compare",
+    "restore/copies",
     "restore/effect",
     "restore/later",
     "restore/pieces",
