@@ -100,11 +100,15 @@ function changesOf(id) {
       const [paths, offer] = [new Map(answer.protectable), h("p.offer")];
       const onFocus = (/** @type {string | null} */ path) => {
         const own = paths.get(path ?? "");
-        fill(offer, own ? protectButton(own) : paths.size > 0 && "To protect a changed instance, click it.");
+        fill(offer, own ? protectButton(own) : "To protect a changed instance, click it.");
       };
       onFocus(null);
       // The record says these things itself.
-      fill(holder, drawOutline({ ...answer.outline, remarks: [] }, { onFocus }).element, offer);
+      fill(
+        holder,
+        drawOutline({ ...answer.outline, remarks: [] }, { onFocus }).element,
+        paths.size > 0 && offer,
+      );
     },
     (error) => fill(holder, failure(error)),
   );
@@ -114,6 +118,8 @@ function changesOf(id) {
 /** @param {Detail} record */
 export function drawRecord(record) {
   const { id, tool, client, time, outcome, reason, error, gaps, has_changes, hold } = record;
+  // The details link to the records that an undo took back.
+  const given = record.arguments.filter(({ name }) => name !== "ids" || !record.undoes.length);
   const heading = h(
     "div.heading",
     {},
@@ -139,7 +145,7 @@ export function drawRecord(record) {
     error && error !== reason && notice("bad", "Error", error),
     gaps.length > 0 && notice("warn", "Not covered by an undo", ...gaps),
     has_changes && section("Changes", changesOf(id)),
-    record.arguments.length > 0 && section("Arguments", argumentList(record.arguments)),
+    given.length > 0 && section("Arguments", argumentList(given)),
     section("Details", details(record)),
   );
 }

@@ -128,7 +128,7 @@ export type Conflict = {
   why: string;
   diff: string | null;
   later_work: Changes;
-  later_records?: number[];
+  later_records: number[];
   forceable: boolean;
   overwritten: boolean;
 };
@@ -151,7 +151,7 @@ export type UndoReport = {
   headline: string;
   undoes: number[];
   place: string;
-  warnings?: string[];
+  warnings: string[];
   session: string;
   changes: Changes;
   conflicts: Conflict[];

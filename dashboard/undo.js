@@ -20,7 +20,7 @@ function links(ids) {
 }
 
 /** @param {Conflict} conflict */
-const drawConflict = ({ target, record, why, diff, later_work, later_records = [] }) =>
+const drawConflict = ({ target, record, why, diff, later_work, later_records }) =>
   h(
     "div.conflict",
     {},
@@ -39,7 +39,7 @@ const drawConflicts = (title, conflicts) =>
   conflicts.length > 0 && section(title, inBatches(conflicts, 20, drawConflict));
 
 /** @param {UndoReport} result */
-function describe({ status, headline, place, changes, conflicts, gaps, warnings = [] }) {
+function describe({ status, headline, place, changes, conflicts, gaps, warnings }) {
   const isPreview = status === "dry_run" || status === "changed";
   const overwritten = conflicts.filter((conflict) => conflict.overwritten);
   const left = conflicts.filter((conflict) => !conflict.overwritten);
@@ -52,7 +52,9 @@ function describe({ status, headline, place, changes, conflicts, gaps, warnings 
         `This overwrites later work, in ${count(overwritten.length, "conflict")}.`,
         "The undo records what it overwrites, so undoing it brings that back.",
       ),
-    warnings.length > 0 && notice("warn", "What stays points at what goes", ...warnings),
+    status !== "conflict" &&
+      warnings.length > 0 &&
+      notice("warn", "What stays points at what goes", ...warnings),
     gaps.length > 0 && notice("warn", "Not restored", ...gaps),
     drawConflicts("Later work that is overwritten", overwritten),
     drawConflicts("Later work in the way", left),
@@ -108,7 +110,7 @@ export function openUndo(title, asked, { verb, caution } = {}) {
           notice(
             result.status === "undone" ? "plain" : "warn",
             result.headline,
-            ...(result.warnings ?? []),
+            ...result.warnings,
             ...result.gaps,
           ),
         );
@@ -156,7 +158,7 @@ export function openUndo(title, asked, { verb, caution } = {}) {
         return [steadyButton("It is the same place: undo", go({ confirmed: session }), ".primary")];
       case "conflict": {
         const forceable = conflicts.filter((conflict) => conflict.forceable).length;
-        const later = [...new Set(conflicts.flatMap((conflict) => conflict.later_records ?? []))];
+        const later = [...new Set(conflicts.flatMap((conflict) => conflict.later_records))];
         const which = later.length === 1 ? `record ${later[0]}` : count(later.length, "later record");
         const keep = later.length ? `Keep ${later.length === 1 ? "it" : "them"}…` : "Take back what fits…";
         return [

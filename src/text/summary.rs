@@ -54,7 +54,10 @@ fn subject(arguments: &serde_json::Value) -> String {
         let text = value
             .as_str()
             .filter(|text| text.len() <= 100 && !text.contains('\n'))?;
-        let routes = matches!(name.as_str(), "instance_id" | "studio_id" | "operation_id");
+        let routes = matches!(
+            name.as_str(),
+            "instance_id" | "studio" | "studio_id" | "operation_id"
+        );
         let text = (!routes).then(|| super::mask::mask_named(name, text))?;
         // A number alone says nothing.
         Some(match text.parse::<u64>() {

@@ -168,3 +168,11 @@ fn a_record_shows_its_label_and_like_changes_on_one_line_before_the_rest() {
     let row = r#"Set Material of 30 parts (Tile1, Tile2, Tile3, …) in Workspace.Coins, labelled "Pave the plaza""#;
     assert!(rig.ok(&["audit"]).contains(row));
 }
+
+#[test]
+fn held_inserts_are_listed_by_place() {
+    let (rig, mut studio, mut agent) = Rig::new(OFFICIAL).editing_with(&["name=Dev"]);
+    crate::assets::held::hold_one(&rig, &mut studio, &mut agent);
+    let listed = |place| rig.rows(&["held", "--json", "--studio", place]).len();
+    assert_eq!([listed("dev"), listed("live")], [1, 0]);
+}

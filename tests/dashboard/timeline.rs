@@ -71,6 +71,41 @@ fn a_person_finds_undoes_and_runs_in_one_of_two_places_from_chromium() {
     person.does("reverse", json!({ "id": redo, "label": "Undo all 3" }));
     dev.is(&before);
 
+    let mut write = |code| {
+        record_id(&succeeded(
+            agent.call("run", json!({ "code": code, "studio": dev_id })),
+        ))
+    };
+    let id = write("workspace.Door.Transparency, workspace.Door.Reflectance = 0.5, 0.5");
+    let later = write("workspace.Door.Transparency = 0.75");
+    let meet = |choice: &str, confirm, done| json!({ "id": id, "later": later, "choice": choice, "confirm": confirm, "done": done });
+    person.does(
+        "meetLaterWork",
+        meet("Keep it…", "Undo what fits", "partly undone by"),
+    );
+    assert_eq!(
+        dev.eval("return `{workspace.Door.Transparency} {workspace.Door.Reflectance}`"),
+        "0.75 0"
+    );
+    person.does("seePartlyUndone", id.into());
+    assert!(rig.ok(&["audit"]).contains("(partly undone by "));
+    assert!(
+        rig.ok(&["audit", "show", &id.to_string()])
+            .contains("to take back the rest")
+    );
+    person.does(
+        "meetLaterWork",
+        meet(
+            &format!("Take record {later} too…"),
+            "Undo 2 records",
+            "undone by",
+        ),
+    );
+    until("both are undone", || {
+        (!rig.record(later)["undone_by"].is_null()).then_some(())
+    });
+    dev.is(&before);
+
     person.does("runSkill", Value::Null);
     assert_eq!(
         live.eval("return `v{workspace:GetAttribute('Version')}`"),

@@ -96,6 +96,22 @@ const steps = {
     await box.waitFor({ state: "detached" });
   },
 
+  async meetLaterWork({ id, later, choice, confirm, done }) {
+    await open(id);
+    await page.locator(".record .undo").click();
+    await box.getByRole("link", { name: `#${later}` }).waitFor();
+    await click(choice);
+    await press(confirm, box);
+    await page.locator(".record .badge", { hasText: done }).waitFor();
+    await page.keyboard.press("Escape");
+  },
+
+  async seePartlyUndone(id) {
+    await row(id).getByText("partly undone").waitFor();
+    await open(id);
+    await page.getByRole("button", { name: "Undo the rest…" }).waitFor();
+  },
+
   async findNoWayToOverwrite(id) {
     await open(id);
     await click("Undo…");

@@ -174,6 +174,10 @@ fn row(record: &Summary, mark: &str) -> [String; 7] {
     if let Some(undo) = record.undone_by {
         change += &format!(" (undone by {undo})");
     }
+    if !record.partly_undone_by.is_empty() {
+        let undos = Vec::from_iter(record.partly_undone_by.iter().map(i64::to_string));
+        change += &format!(" (partly undone by {})", undos.join(", "));
+    }
     match record.undoes.as_slice() {
         [] => {}
         [only] => change = format!("undoes {only}: {change}"),

@@ -155,11 +155,7 @@ impl Filters {
         };
         let mut listing = Listing::new(journal, filter, self.studio)?;
         if let Some(path) = exact {
-            let history = listing.narrow_to(journal, &path)?;
-            if history.is_cut {
-                let path = text::shown(&history.path);
-                eprintln!("warning: Older writes were not read. For those: placeguard log {path}");
-            }
+            listing.narrow_to(journal, &path, None)?;
         }
         Ok(listing)
     }

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use crate::cli::stdout::{fields, has_colour, json_line, print};
 use crate::features::review::{self, Detail, Look, Status};
+use crate::features::undo::records;
 use crate::journal::{Journal, Step, no_such_record};
 use crate::model::{Place, Preflight, Record, Undoable};
 use crate::problem::{Context, Result};
@@ -16,9 +17,6 @@ const LONGEST_PRE_STATE: usize = 300;
 
 /// With more instances than this, their values and sources would bury the record.
 const MOST_OPENED: usize = 30;
-
-/// `--json` has all that an undo took back.
-const MOST_IDS: usize = 10;
 
 pub fn run(journal: &Journal, id: i64, json: bool) -> Result<ExitCode> {
     let record = journal.record(id)?.ok_or_else(|| no_such_record(id))?;
@@ -81,7 +79,12 @@ pub fn describe(record: &Record, steps: &[Step], colour: bool) -> String {
         .iter()
         .map(|gap| format!("{}\n", text::shown(gap)));
     section("Not covered by an undo", &gaps.collect::<String>());
-    section("Arguments", &arguments(intent.arguments.clone()));
+    let mut given = intent.arguments.clone();
+    // The heading has them.
+    if let Some(given) = given.as_object_mut().filter(|_| !intent.undoes.is_empty()) {
+        given.shift_remove("ids");
+    }
+    section("Arguments", &arguments(given));
     let named = intent.preflight.as_ref().map(preflight);
     section("Preflight", &named.unwrap_or_default());
     section("Details", &details(record));
@@ -141,24 +144,22 @@ fn heading(record: &Record, steps: &[Step]) -> String {
             "Grants",
             Vec::from_iter(intent.grants.iter().map(ToString::to_string)).join(", "),
         ),
-        ("Undoes", undone(&intent.undoes)),
+        (
+            "Undoes",
+            String::from_iter((!intent.undoes.is_empty()).then(|| records(&intent.undoes))),
+        ),
         ("Undo", undo(record)),
     ])
-}
-
-fn undone(ids: &[i64]) -> String {
-    match (ids.iter().min(), ids.iter().max()) {
-        (Some(first), Some(last)) if ids.len() > MOST_IDS => {
-            format!("{} records, from {first} to {last}", ids.len())
-        }
-        _ => Vec::from_iter(ids.iter().map(i64::to_string)).join(", "),
-    }
 }
 
 fn undo(record: &Record) -> String {
     let (id, undoable) = (record.id, record.settlement.undoable);
     match record.undone_by {
         Some(undo) => format!("{undoable}; undone by record {undo}"),
+        None if !record.partly_undone_by.is_empty() => format!(
+            "{undoable}; partly undone by {}; to take back the rest: placeguard undo {id}",
+            records(&record.partly_undone_by)
+        ),
         None if undoable == Undoable::None || record.settlement.changes.is_empty() => {
             undoable.to_string()
         }

@@ -13,9 +13,6 @@ use crate::problem::Result;
 /// How many of the latest writes are read for what a person has not asked for outright.
 const RECENT_WRITES: usize = 1_000;
 
-/// How many are read for an exact path.
-const NEAREST_WRITES: usize = 5_000;
-
 /// Rows are read this many at a time where some may be dropped.
 const PAGE: usize = 1_000;
 
@@ -68,28 +65,35 @@ impl Listing {
         let texts = listing.filter.target.iter().chain(&listing.filter.words);
         // Most text is the name of no one instance.
         let followed = texts.filter_map(|text| {
-            let history = listing.history(journal, text, RECENT_WRITES).ok()?;
+            let history = listing.history(journal, text, Some(RECENT_WRITES)).ok()?;
             Some((text.clone(), changing(&history)))
         });
         listing.followed = followed.collect();
         Ok(listing)
     }
 
-    /// Keeps only the changes to that very instance, and gives its history.
-    pub fn narrow_to(&mut self, journal: &Journal, path: &str) -> Result<History> {
-        let history = self.history(journal, path, NEAREST_WRITES)?;
-        let mut ids = changing(&history);
+    /// Keeps only the changes to that very instance, among the latest `writes` or among all.
+    pub fn narrow_to(
+        &mut self,
+        journal: &Journal,
+        path: &str,
+        writes: Option<usize>,
+    ) -> Result<()> {
+        let mut ids = changing(&self.history(journal, path, writes)?);
         ids.retain(|id| self.only.as_ref().is_none_or(|only| only.contains(id)));
         self.only = Some(ids);
-        Ok(history)
+        Ok(())
     }
 
-    fn history(&self, journal: &Journal, typed: &str, limit: usize) -> Result<History> {
+    fn history(&self, journal: &Journal, typed: &str, writes: Option<usize>) -> Result<History> {
         let search = Search {
             path: &path(typed)?,
             studio: self.studio.as_deref(),
         };
-        search.recent_history(journal, limit)
+        match writes {
+            Some(limit) => search.recent_history(journal, limit),
+            None => search.history(journal),
+        }
     }
 
     /// No index holds the name that a client was started under, so it is asked for only where it may be one.

@@ -10,6 +10,8 @@ use crate::text;
 
 /// How many ids one request looks through.
 const STRETCH: i64 = 50_000;
+/// How many of the latest writes it reads for a path in quotes.
+const EXACT_WRITES: usize = 5_000;
 const MOST_ROWS: usize = 200;
 const MOST_WORDS: usize = 8;
 
@@ -94,7 +96,7 @@ pub(super) fn page(journal: &Journal, query: Query) -> Result<Page> {
     let mut listing = Listing::new(journal, filter, query.studio)?;
     listing.went_wrong = query.went_wrong;
     for path in exact {
-        listing.narrow_to(journal, &path)?;
+        listing.narrow_to(journal, &path, Some(EXACT_WRITES))?;
     }
     let rows = listing.rows(journal)?;
     let next = rows.get(limit - 1).map_or(oldest, |last| last.id);
