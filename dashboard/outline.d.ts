@@ -40,6 +40,7 @@ export type Task = {
   /** The id of the write that ran last. */
   last: number;
   undone: "undone" | "partly undone" | null;
+  undone_by: number[];
 };
 export type Checkpoint = { name: string; record: number; time: string };
 export type Item = { task: Task; new: boolean } | { checkpoint: Checkpoint };

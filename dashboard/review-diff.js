@@ -45,9 +45,6 @@ export class DiffPane {
         this.#isHeld ||= target instanceof Element && target.closest(".change") !== null;
       });
     }
-    addEventListener("acted", () => {
-      this.#isHeld = false;
-    });
   }
 
   /** @param {HTMLElement} message */
@@ -157,6 +154,13 @@ export class DiffPane {
     }
   }
 
+  /** @param {Parameters<typeof openUndo>} dialog */
+  #undo(...dialog) {
+    // What comes of it is shown at once.
+    this.#isHeld = false;
+    openUndo(...dialog);
+  }
+
   #drawControls() {
     if (!this.#subject || !this.#loaded) return;
     const { answer, stamp, last } = this.#loaded;
@@ -165,7 +169,7 @@ export class DiffPane {
     const records = { ids: answer.outline?.records ?? [], ids_are_range: true };
     const canUndo = Boolean(undo && answer.outline?.rows.length);
     const actions = [
-      canUndo && button(`${undo}…`, () => openUndo(undoing, records), ".undo"),
+      canUndo && button(`${undo}…`, () => this.#undo(undoing, records), ".undo"),
       this.#subject.mark(answer, last),
     ];
     const hadFocus = this.#header.querySelector(".mark:focus");
@@ -175,7 +179,7 @@ export class DiffPane {
 
     const selected = count(this.#ticked, "instance");
     const undoSelected = () =>
-      openUndo(
+      this.#undo(
         `Undo the changes to ${selected}`,
         { ...records, ...this.#tree?.choices() },
         { verb: "Undo these" },

@@ -4,6 +4,7 @@ import { ask } from "./api.js";
 import { arrange, button, fill, h, remembering, select } from "./dom.js";
 import { clock, count, day, when } from "./format.js";
 import { announce, badge, empty, failure } from "./parts.js";
+import { recordLink } from "./record.js";
 import { DiffPane } from "./review-diff.js";
 
 /** @import { Checkpoint, Item, Task, Tasks } from "./outline.js" */
@@ -11,6 +12,7 @@ import { DiffPane } from "./review-diff.js";
 /** @import { Routes, State } from "./types.js" */
 
 const PAGE = 30;
+const MOST_LINKS = 5;
 
 /** @param {string} client */
 const clientName = (client) => (client === "(person)" ? "you" : client);
@@ -286,7 +288,14 @@ export class Review {
           : [];
         return {
           title: task?.title ?? "",
-          meta: [task?.undone && badge(task.undone), ...facts.map((text) => text && h("span", {}, text))],
+          meta: [
+            task?.undone &&
+              badge([
+                `${task.undone} by`,
+                ...task.undone_by.slice(0, MOST_LINKS).flatMap((id) => [" ", recordLink(id)]),
+              ]),
+            ...facts.map((text) => text && h("span", {}, text)),
+          ],
           undo: task?.undone === "undone" ? "" : task?.undone ? "Undo the rest" : "Undo task",
           undoing: `Undo “${task?.title}”`,
         };

@@ -1,6 +1,6 @@
 //! The Review view's list of tasks, and its diffs.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -124,11 +124,12 @@ fn describe(journal: &Journal, task: &Task) -> Result<Value> {
         let undoes_own = !row.undoes.is_empty() && row.undoes.iter().all(is_own);
         is_own(&row.id) && !undoes_own && !row.undone_by.as_ref().is_some_and(is_own)
     });
-    let undone_by = Vec::from_iter(rows.iter().filter_map(|row| row.undone_by));
-    let undone = match undone_by.len() {
-        0 => None,
-        all if all == rows.len() => Some("undone"),
-        _ => Some("partly undone"),
+    let undos = rows.iter().flat_map(|row| row.undone_by.iter().chain(&row.partly_undone_by));
+    let undos = BTreeSet::from_iter(undos.filter(|id| !is_own(id)));
+    let undone = match rows.iter().all(|row| row.undone_by.is_some()) {
+        _ if undos.is_empty() => None,
+        true => Some("undone"),
+        false => Some("partly undone"),
     };
     Ok(json!({
         "number": task.number,
@@ -139,5 +140,6 @@ fn describe(journal: &Journal, task: &Task) -> Result<Value> {
         "writes": task.records.len(),
         "last": task.records.last(),
         "undone": undone,
+        "undone_by": undos,
     }))
 }
