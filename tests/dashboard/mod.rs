@@ -4,6 +4,8 @@ mod activity;
 mod browser;
 mod login;
 mod places;
+mod review;
+mod review_page;
 mod routes;
 mod skills;
 mod timeline;
