@@ -11,6 +11,7 @@ mod outline;
 mod page;
 mod render;
 pub mod scene;
+mod sharing;
 mod summary;
 mod wording;
 mod writes;
