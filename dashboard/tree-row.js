@@ -67,8 +67,9 @@ export function drawLabel(row, pairs) {
     h(
       "span.label",
       {},
-      h("span.title", {}, colour && swatch(colour.after ?? colour.before), name || '""'),
+      h("span.title", {}, name || '""'),
       about !== name && about && h("span.about", {}, about),
+      colour && swatch(colour.after ?? colour.before),
       notes.map(drawNote),
       inline.map((pair) => h("span.pair", {}, h("span.about", {}, pair.name), drawSides(pair))),
       warnings.map((warning) => h("span.badge.warn", {}, warning)),

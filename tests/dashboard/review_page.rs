@@ -46,7 +46,8 @@ fn an_undo_takes_what_is_ticked_and_no_more() {
     succeeded(rig.luau(&mut agent, kept));
     let wanted = studio.dump();
     let dropped = "workspace.Yard.Crate:Destroy() workspace.Yard.Barrel.Anchored = true
-        workspace.Yard.Name = 'Park'";
+        local park = Instance.new('Folder', workspace)
+        park.Name, workspace.Yard.Parent = 'Park', park";
     succeeded(rig.luau(&mut agent, dropped));
 
     let mut dashboard = Client::spawn(rig.command(ARGUMENTS));

@@ -181,7 +181,7 @@ impl<'a> Page<'a> {
         let lines = share(children.iter().map(|&own| {
             let key = self.entry(own).filter(|_| is_plain(own)).map(|entry| {
                 let class = (entry.status != Status::Changed).then_some(&entry.class);
-                let keys = Vec::from_iter(self.clauses(own).iter().map(|it| &it.key));
+                let keys = Vec::from_iter(self.clauses(own).iter().map(likeness));
                 (entry.status, class, keys)
             });
             (key, own)
@@ -275,6 +275,11 @@ impl<'a> Page<'a> {
         let mut headline = Vec::new();
         let clauses = group.first().map_or(&[][..], |&it| self.clauses(it));
         for (at, clause) in clauses.iter().enumerate() {
+            let like = || group.iter().filter_map(|&it| self.clauses(it).get(at));
+            if like().any(|it| it.key != clause.key) {
+                row.notes.push(likeness(clause).to_owned());
+                continue;
+            }
             let Some(mut common) = clause.value.map(pair) else {
                 match warning.as_ref() == Some(&clause.words) {
                     true => row.warnings.push(clause.words.clone()),
@@ -282,8 +287,7 @@ impl<'a> Page<'a> {
                 }
                 continue;
             };
-            let like = group.iter().filter_map(|&it| self.clauses(it).get(at));
-            if clause.among(like) != clause.words {
+            if clause.among(like()) != clause.words {
                 common.before = Some(Shown {
                     text: "various".to_owned(),
                     colours: Vec::new(),
@@ -294,6 +298,12 @@ impl<'a> Page<'a> {
         row.headline = headline.into_iter().map(|it| self.value(it)).collect();
         row
     }
+}
+
+/// What the rows of a group have in common. The parts of a model that is turned each go another way.
+fn likeness<'a>(clause: &'a Clause) -> &'a str {
+    let sort = clause.sort.as_ref().filter(|it| it.fewest_ways == 1);
+    sort.map_or(&clause.key, |it| &it.words)
 }
 
 fn pair(own: &Difference) -> Pair {

@@ -124,7 +124,9 @@ fn describe(journal: &Journal, task: &Task) -> Result<Value> {
         let undoes_own = !row.undoes.is_empty() && row.undoes.iter().all(is_own);
         is_own(&row.id) && !undoes_own && !row.undone_by.as_ref().is_some_and(is_own)
     });
-    let undos = rows.iter().flat_map(|row| row.undone_by.iter().chain(&row.partly_undone_by));
+    let undos = rows
+        .iter()
+        .flat_map(|row| row.undone_by.iter().chain(&row.partly_undone_by));
     let undos = BTreeSet::from_iter(undos.filter(|id| !is_own(id)));
     let undone = match rows.iter().all(|row| row.undone_by.is_some()) {
         _ if undos.is_empty() => None,

@@ -45,6 +45,7 @@ pub(super) fn record(journal: &Journal, record: &Record, hold: Option<&Record>) 
         "resumes": intent.resumes,
         "undoes": intent.undoes,
         "undone_by": record.undone_by,
+        "partly_undone_by": record.partly_undone_by,
         "reversal": reversal(journal, record.undone_by.unwrap_or(record.id))?,
         "hold": hold.map(self::hold),
     }))
@@ -137,6 +138,7 @@ pub(super) fn report(report: &Report) -> Value {
             "why": conflict.why,
             "diff": edit.map(|(left, now)| text::diff(left, now, false)),
             "later_work": changes(&conflict.later_work, 0),
+            "later_records": conflict.later_records,
             "forceable": conflict.forceable,
             "overwritten": conflict.overwritten,
         })
@@ -150,6 +152,7 @@ pub(super) fn report(report: &Report) -> Value {
         "changes": changes(&report.changes, 0),
         "conflicts": Vec::from_iter(report.conflicts.iter().map(conflict)),
         "gaps": report.gaps,
+        "warnings": report.warnings,
         "plan": report.plan,
     })
 }
