@@ -46,11 +46,6 @@ pub(super) fn value(field: &Field, value: &Value) -> String {
 
 /// The colours in a value, each as red, green and blue.
 pub(super) fn colours(value: &Value) -> Vec<[u8; 3]> {
-    #[expect(
-        clippy::cast_possible_truncation,
-        clippy::cast_sign_loss,
-        reason = "the cast saturates, as a screen does"
-    )]
     let bytes = |parts: [f64; 3]| parts.map(|it| (it * 255.0).round() as u8);
     let numbers = || values::numbers(value).unwrap_or_default();
     match value.kind.as_str() {
