@@ -100,7 +100,7 @@ impl Report {
         plain(match self.status {
             Status::Redone => format!("Redid {which}: {summary}.{own}"),
             Status::Partial => format!("Redid part of {which}: {summary}.{own}"),
-            Status::DryRun => format!("Redoing {which} in {place} would change {summary}."),
+            Status::DryRun => format!("Redoing {which} in {place} would {}.", text::forecast(&self.changes)),
             Status::Conflict => format!("Cannot redo {which}. {}", left_behind(self.record, &self.changes)),
             Status::Unconfirmed => format!(
                 "{place} is unpublished and has been reopened, so a person must confirm that it is the place of {which}. Nothing was changed."

@@ -217,6 +217,7 @@ impl Report {
             true => "nothing, as the place is like that already".to_owned(),
             false => text::summary(&self.changes),
         };
+        let forecast = text::forecast(&self.changes);
         let own = self
             .record
             .map(|id| format!(" This undo is record {id}."))
@@ -224,9 +225,9 @@ impl Report {
         plain(match self.status {
             Status::Undone => format!("Undid {which}: {summary}.{own}"),
             Status::Partial => format!("Undid part of {all}: {summary}.{own}"),
-            Status::DryRun => format!("Undoing {which} would change {summary}."),
+            Status::DryRun => format!("Undoing {which} would {forecast}."),
             Status::Changed => format!(
-                "Nothing was undone, because the place has changed since the preview. Undoing {which} would now change {summary}."
+                "Nothing was undone, because the place has changed since the preview. Undoing {which} would now {forecast}."
             ),
             Status::Conflict => format!(
                 "Cannot undo {which}. {}",
