@@ -31,7 +31,7 @@ function Effect.writes(view: View.View): { View.Write }
 end
 
 -- The children of each parent whose children the view changes.
-function Effect.orders(view: View): Order.Orders
+function Effect.orders(view: View.View): Order.Orders
 	local orders: Order.Orders = {}
 	local function add(parent: Instance?)
 		if parent and parent ~= game and not orders[parent] then

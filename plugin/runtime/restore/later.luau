@@ -38,7 +38,7 @@ local function exitReader(resolve: Resolver.Resolve): (exits: any) -> Meant
 end
 
 local function isMeant(meant: Meant, exit: Digest.Exit): boolean
-	local ends = meant[exit.name] or {}
+	local ends: any = meant[exit.name] or {}
 	return ends[exit.to] or ends.unsure
 end
 
