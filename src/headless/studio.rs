@@ -3,9 +3,11 @@
 use std::cell::Cell;
 use std::path::Path;
 use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use mlua::{BString, FromLuaMulti, IntoLuaMulti, Table};
+use mlua::{BString, FromLuaMulti, IntoLuaMulti, Table, VmState};
 
 use super::data_models::{DataModels, EDIT, ENGINE_FAULT, Engine};
 use super::nodes::{self, Purpose};
@@ -114,6 +116,15 @@ impl Studio {
         };
         let output = output.iter().flatten().map(BString::to_string).collect();
         Ok(ended.then_some(Ended { value, output }))
+    }
+
+    /// From now on, adds one to `work` at each call, return and turn of a loop in the edit DataModel's
+    /// Luau, the engine's own included. Unlike time, that does not depend on the machine.
+    pub fn count_work(&self, work: Arc<AtomicU64>) {
+        self.data_models.edit.lua.set_interrupt(move |_| {
+            work.fetch_add(1, Ordering::Relaxed);
+            Ok(VmState::Continue)
+        });
     }
 
     /// Runs one frame, at once.

@@ -13,8 +13,7 @@ use placeguard::toml_file::TomlFile;
 use serde_json::{Value, json};
 
 use super::protocol::{assert_declared, handlers};
-use super::redo::replayed;
-use super::rig::{Rig, Rights, assert_same, both_engines, operation, steps};
+use super::rig::{Rig, Rights, assert_same, both_engines, operation, replayed, steps};
 
 const READS: &str =
     "return #workspace.Coins:GetChildren() + require(game.ReplicatedStorage.Tuning).speed";

@@ -7,7 +7,7 @@ use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 
 use super::random::{BUILDING, CHANGING, POINTING, TWINNING, check_seeds, program};
-use super::rig::{OFFICIAL, Rig, assert_same, bare, operation};
+use super::rig::{OFFICIAL, Rig, assert_same, bare, operation, replayed};
 use super::tools::tool;
 
 const RECORDS: usize = 6;
@@ -15,15 +15,6 @@ const RECORDS: usize = 6;
 /// As it comes back from the journal.
 fn stored(receipt: &Receipt) -> Receipt {
     serde_json::from_str(&serde_json::to_string(receipt).unwrap()).unwrap()
-}
-
-pub fn replayed(receipts: &[Receipt]) -> Vec<Replayed<'_>> {
-    let each = receipts.iter().map(|receipt| Replayed {
-        changes: &receipt.changes,
-        forward: receipt.forward.as_deref(),
-        named: false,
-    });
-    each.collect()
 }
 
 fn saved(rig: &Rig, closed: &[Receipt], open: &[Receipt]) -> usize {

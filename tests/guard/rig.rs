@@ -1,7 +1,8 @@
 //! A headless Studio behind a carrier that can be given a real bridge's faults.
 
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, mpsc};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, mpsc};
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -171,6 +172,15 @@ pub fn steps(newest_first: &[&Receipt]) -> Vec<Vec<Change>> {
     newest_first.iter().map(stored).collect()
 }
 
+pub fn replayed(receipts: &[Receipt]) -> Vec<Replayed<'_>> {
+    let each = receipts.iter().map(|receipt| Replayed {
+        changes: &receipt.changes,
+        forward: receipt.forward.as_deref(),
+        named: false,
+    });
+    each.collect()
+}
+
 /// Says where two dumps differ.
 #[track_caller]
 pub fn assert_same(expected: &str, found: &str, context: &str) {
@@ -259,6 +269,14 @@ impl Rig {
     pub fn wait_two_seconds(&self) {
         self.link
             .with(|studio| (0..120).for_each(|_| studio.step()));
+    }
+
+    /// How much Luau Studio runs during `job`.
+    pub fn work<T>(&self, job: impl FnOnce() -> T) -> (T, u64) {
+        let work = Arc::new(AtomicU64::new(0));
+        let counter = work.clone();
+        self.link.with(|studio| studio.count_work(counter));
+        (job(), work.load(Ordering::Relaxed))
     }
 
     pub fn dump(&self) -> String {
