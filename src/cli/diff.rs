@@ -2,13 +2,13 @@
 
 use std::process::ExitCode;
 
-use super::review::{open, path};
+use super::review::open;
 use super::stdout::{has_colour, json_line, print};
-use crate::features::review::{Detail, Diff, Entry, Status};
+use crate::features::review::{Detail, Diff, Entry, Status, pattern};
 use crate::features::tasks::{self, Point};
 use crate::journal::Journal;
 use crate::journal::order::Position;
-use crate::model::ScriptPath;
+use crate::model::PathPattern;
 use crate::problem::{Problem, Result};
 use crate::text;
 
@@ -48,7 +48,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
-    let only = args.only.as_deref().map(path).transpose()?;
+    let only = args.only.as_deref().map(pattern).transpose()?;
     let (what, diffs) = match &args.from {
         Some(from) => of_points(&open()?, args, &from.parse()?, only.as_ref())?,
         None => of_task(&open()?, args, only.as_ref())?,
@@ -81,7 +81,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 fn of_task(
     journal: &Journal,
     args: &Args,
-    only: Option<&ScriptPath>,
+    only: Option<&PathPattern>,
 ) -> Result<(String, Vec<Diff>)> {
     let studio = args.studio.as_deref();
     let task = match args.task {
@@ -103,7 +103,7 @@ fn of_points(
     journal: &Journal,
     args: &Args,
     from: &Point,
-    only: Option<&ScriptPath>,
+    only: Option<&PathPattern>,
 ) -> Result<(String, Vec<Diff>)> {
     let named = |point: &Point| match point {
         Point::Time(_) => Ok(point.to_string()),
@@ -125,7 +125,7 @@ fn of_points(
     Ok((what, diffs))
 }
 
-fn page(diff: &Diff, what: &str, detail: Detail, only: Option<&ScriptPath>) -> String {
+fn page(diff: &Diff, what: &str, detail: Detail, only: Option<&PathPattern>) -> String {
     let page = diff.page(what, detail, has_colour(), only);
     let opens = |it: &Entry| it.complete && it.status != Status::Changed;
     if detail != Detail::Normal || !diff.entries.iter().any(opens) {

@@ -108,7 +108,7 @@ fn a_part_of_what_was_made_goes(bridge: Bridge) {
     ];
     let said = rig.ok(&[&["undo", &made, "--only", "Workspace.Park"], &except[..]].concat());
     for warning in [
-        "Workspace.Park stays, because",
+        "Workspace.Park stays as it is, because",
         "Value of Workspace.Park.Bench.View points at Workspace.Park.Statue, which goes",
         "may use Workspace.Park.Statue, which goes",
     ] {
@@ -197,6 +197,13 @@ fn a_part_of_what_was_made_anew_comes_back(bridge: Bridge) {
     write(&rig, &mut agent, lamp);
     rig.ok(&["undo", "--only", "Workspace.Park.Bench.Base"]);
     studio.is(&before);
+
+    let carried = "local old, new = workspace.Park.Bench, Instance.new('Model') new.Name = 'Bench' old.View.Parent = new
+        old:Destroy() new.Parent = workspace.Park workspace.Door.Reflectance = 1";
+    write(&rig, &mut agent, carried);
+    rig.ok(&["undo", "--only", "Workspace.Park.Bench"]);
+    studio.eval("workspace.Door.Reflectance = 0");
+    studio.is(&before);
 }
 
 fn an_agent_takes_back_a_part_of_its_own(bridge: Bridge) {
@@ -217,7 +224,9 @@ fn an_agent_takes_back_a_part_of_its_own(bridge: Bridge) {
     assert!(text(&none).contains("names no path"), "{none}");
     succeeded(agent.call("undo", json!({ "except": ["Workspace.Park.Statue"] })));
     assert_eq!(studio.eval(IN_PARK), "Statue");
-    succeeded(agent.call("undo", json!({})));
+    let others = rig.agent("other").call("undo", json!({ "task": made }));
+    assert!(text(&others).contains("nothing to undo"), "{others}");
+    succeeded(agent.call("undo", json!({ "task": made })));
     studio.is(&before);
 }
 
@@ -226,6 +235,8 @@ fn a_name_means_all_that_bear_it_and_a_number_one_line(bridge: Bridge) {
     let trees = "local park = Instance.new('Folder', workspace) park.Name = 'Park'
         for _, name in { 'Tree', 'Rock', 'Tree', 'Tree' } do Instance.new('IntValue', park).Name = name end";
     let made = write(&rig, &mut agent, trees);
+    let shown = rig.ok(&["diff", "--only", "Workspace.Park.Tree"]);
+    assert_eq!(shown.matches("IntValue").count(), 3, "{shown}");
     rig.ok(&["undo", &made, "--except", "Workspace.Park.Tree"]);
     assert_eq!(studio.eval(IN_PARK), "Tree Tree Tree");
 

@@ -1,7 +1,7 @@
 //! The records themselves: a page of them, or one.
 
 use super::query::{BUDGET, DEFAULT_LIMIT, Query};
-use crate::features::review;
+use crate::features::undo;
 use crate::journal::{Filter, Journal, Summary};
 use crate::model::Record;
 use crate::problem::Result;
@@ -71,9 +71,8 @@ fn detail(record: &Record) -> String {
     lines.extend(intent.resumes.map(request));
     lines.extend(record.undone_by.map(|by| format!("Undone by record {by}.")));
     let parts = &record.partly_undone_by;
-    lines.extend(
-        (!parts.is_empty()).then(|| format!("Partly undone by {}.", review::records(parts))),
-    );
+    lines
+        .extend((!parts.is_empty()).then(|| format!("Partly undone by {}.", undo::records(parts))));
     lines.extend(
         [&intent.reason, &settlement.error]
             .into_iter()

@@ -4,8 +4,9 @@
 use super::query::{BUDGET, DEFAULT_LIMIT, Query, View};
 use crate::features::review::{self, Detail, Diff, Event, Search};
 use crate::features::tasks::{self, Point, Task};
+use crate::features::undo;
 use crate::journal::Journal;
-use crate::model::ScriptPath;
+use crate::model::{PathPattern, ScriptPath};
 use crate::problem::{Problem, Result};
 use crate::text::{self, shown};
 
@@ -18,7 +19,7 @@ const LONGEST_LINE: usize = 400;
 const NO_TASK: &str = "You have no task yet. One starts when you write.";
 
 pub(super) fn answer(journal: &Journal, client: &str, query: &Query) -> Result<String> {
-    let path = query.path.as_deref().map(review::path).transpose()?;
+    let path = query.path.as_deref().map(review::pattern).transpose()?;
     let (limit, before) = (
         query.limit.unwrap_or(DEFAULT_LIMIT),
         query.before.unwrap_or(i64::MAX),
@@ -30,7 +31,7 @@ pub(super) fn answer(journal: &Journal, client: &str, query: &Query) -> Result<S
         }
         (None, Some(path)) => {
             query.takes_only("`path`", &["path", "limit", "before"])?;
-            instance(journal, &path, before, limit)
+            instance(journal, &path.first(), before, limit)
         }
         _ => {
             query.takes_only("`view` tasks", &["limit", "before"])?;
@@ -55,7 +56,7 @@ fn paged(lines: impl Iterator<Item = (i64, String)>, limit: usize) -> String {
 fn own_tasks(journal: &Journal, client: &str, before: i64, limit: usize) -> Result<String> {
     let line = |task: &Task| {
         let place = task.place.as_ref().map_or("no place", |it| &it.name);
-        let (when, records) = (text::when(task.time), review::records(&task.records));
+        let (when, records) = (text::when(task.time), undo::records(&task.records));
         let (number, title) = (task.number, task.marked_title());
         let last = task.records.iter().max().unwrap_or(&number);
         let line = format!(
@@ -102,7 +103,7 @@ fn diff(
     journal: &Journal,
     client: &str,
     query: &Query,
-    only: Option<&ScriptPath>,
+    only: Option<&PathPattern>,
 ) -> Result<String> {
     let (what, diffs) = match (&query.since, query.id) {
         (Some(_), Some(_)) => return Err(Problem::new("Give `id` or `since`, not both.")),

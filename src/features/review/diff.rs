@@ -10,7 +10,7 @@ use crate::features::recorded::fold::Fold;
 use crate::features::tasks::{self, Task};
 use crate::journal::order::Position;
 use crate::journal::{Journal, Summary};
-use crate::model::{Place, Record, ScriptPath};
+use crate::model::{PathPattern, Place, Record};
 use crate::problem::Result;
 
 /// Of one place.
@@ -41,7 +41,7 @@ impl Diff {
         journal: &Journal,
         stretch: (Position, Position),
         studio: Option<&str>,
-        only: Option<&ScriptPath>,
+        only: Option<&PathPattern>,
     ) -> Result<Vec<Self>> {
         let places = writes::by_place(writes::between(journal, stretch, studio)?);
         let each = places.iter().map(|rows| Self::of(journal, rows, only));
@@ -53,7 +53,7 @@ impl Diff {
         journal: &Journal,
         client: &str,
         start: Position,
-        only: Option<&ScriptPath>,
+        only: Option<&PathPattern>,
     ) -> Result<Vec<Self>> {
         let mut diffs = Vec::new();
         for rows in writes::by_place(writes::between(journal, (start, Position::END), None)?) {
@@ -71,7 +71,7 @@ impl Diff {
         journal: &Journal,
         task: &Task,
         end: Position,
-        only: Option<&ScriptPath>,
+        only: Option<&PathPattern>,
     ) -> Result<Self> {
         let session = |place: &Option<Place>| place.as_ref().map(|it| it.session.clone());
         let mut members = task.records.clone();
@@ -94,7 +94,7 @@ impl Diff {
         Self { left_out, ..self }
     }
 
-    fn of(journal: &Journal, rows: &[Summary], only: Option<&ScriptPath>) -> Result<Self> {
+    fn of(journal: &Journal, rows: &[Summary], only: Option<&PathPattern>) -> Result<Self> {
         let (mut fold, mut gaps) = (Fold::new(), BTreeMap::<_, Vec<_>>::new());
         let foreign = writes::apply(&mut fold, journal, rows)?;
         for row in rows {
@@ -115,7 +115,8 @@ impl Diff {
             records,
             gaps,
             left_out: Vec::new(),
-            similar: only.map_or_else(Vec::new, |path| net::similar(&fold.tree, path)),
+            similar: (only.filter(|path| fold.tree.matching(path).is_empty()))
+                .map_or_else(Vec::new, |path| net::similar(&fold.tree, &path.first())),
             entries: net::difference(&fold.tree, only, &foreign),
         })
     }

@@ -15,7 +15,7 @@ use crate::features::recorded::tree::{Id, Side, Tree};
 use crate::features::undo::redone;
 use crate::journal::order::{self, Position};
 use crate::journal::{Direction, Journal, Summary};
-use crate::model::{BridgeKind, Change, Field, Place, Record, ScriptPath, Target};
+use crate::model::{BridgeKind, Change, Field, PathPattern, Place, Record, ScriptPath, Target};
 use crate::problem::{Problem, Result};
 use crate::text;
 
@@ -103,7 +103,11 @@ pub struct Snapshot {
 
 /// A path as a person or an agent has typed it.
 pub fn path(typed: &str) -> Result<ScriptPath> {
-    ScriptPath::parse(typed.trim(), BridgeKind::Native).ok_or_else(|| {
+    Ok(pattern(typed)?.first())
+}
+
+pub fn pattern(typed: &str) -> Result<PathPattern> {
+    PathPattern::parse(typed.trim(), BridgeKind::Native).ok_or_else(|| {
         Problem::new(format!(
             "`{}` is not the path of an instance.",
             text::shown(typed)

@@ -17,11 +17,11 @@ mod wording;
 mod writes;
 
 pub use diff::{Diff, of_record};
-pub use history::{Event, History, Search, Snapshot, path};
+pub use history::{Event, History, Search, Snapshot, path, pattern};
 pub use listing::{Listing, client_aliases};
 pub use net::{Difference, Entry, Status};
 pub use outline::{Outline, outline};
-pub use page::{Remark, records};
+pub use page::Remark;
 pub use render::{Detail, Look, render};
 pub use summary::summary;
 pub use writes::Gap;

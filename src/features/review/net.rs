@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::features::recorded::tree::{Held, Id, Side, Tree};
 use crate::features::recorded::values;
-use crate::model::{Field, ScriptPath, Target, Value};
+use crate::model::{Field, PathPattern, ScriptPath, Target, Value};
 use crate::text;
 
 const MOST_SIMILAR: usize = 5;
@@ -114,14 +114,11 @@ pub(super) fn similar(tree: &Tree, path: &ScriptPath) -> Vec<String> {
 /// its removal is a loss, although neither side has it.
 pub(super) fn difference(
     tree: &Tree,
-    only: Option<&ScriptPath>,
+    only: Option<&PathPattern>,
     foreign: &HashSet<Id>,
 ) -> Vec<Entry> {
     let sides = [Side::Start, Side::Now];
-    let roots = only.map(|path| {
-        let found = sides.iter().flat_map(|&side| bearers(tree, path, side));
-        HashSet::<Id>::from_iter(found)
-    });
+    let roots = only.map(|path| HashSet::<Id>::from_iter(tree.matching(path)));
     let status = |id| {
         let mut lineage = sides.iter().flat_map(|&side| tree.lineage(id, side));
         let is_meant = (roots.as_ref()).is_none_or(|roots| lineage.any(|it| roots.contains(&it)));

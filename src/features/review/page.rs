@@ -5,10 +5,9 @@ use serde::Serialize;
 use super::diff::Diff;
 use super::render::{Detail, Look, render};
 use super::writes::Gap;
-use crate::model::ScriptPath;
+use crate::features::undo::records;
+use crate::model::PathPattern;
 use crate::text::{count, shown};
-
-const MOST_IDS: usize = 8;
 
 /// Why the entries are not the whole story of those records.
 #[derive(Debug, Serialize)]
@@ -61,7 +60,7 @@ impl Diff {
         what: &str,
         detail: Detail,
         colour: bool,
-        only: Option<&ScriptPath>,
+        only: Option<&PathPattern>,
     ) -> String {
         let look = Look {
             detail,
@@ -84,15 +83,5 @@ impl Diff {
         let gap = if remarks.is_empty() { "" } else { "\n" };
         let place = shown(self.place.as_ref().map_or("No place", |it| &it.name));
         format!("{place}, {what}: {}\n\n{body}{gap}{remarks}", self.extent())
-    }
-}
-
-/// Like "records 40, 41 and 12 more".
-pub fn records(ids: &[i64]) -> String {
-    let listed = Vec::from_iter(ids.iter().take(MOST_IDS).map(i64::to_string)).join(", ");
-    match ids.len() {
-        1 => format!("record {listed}"),
-        ..=MOST_IDS => format!("records {listed}"),
-        all => format!("records {listed} and {} more", all - MOST_IDS),
     }
 }

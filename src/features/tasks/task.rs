@@ -1,12 +1,12 @@
 //! One task, and its title.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::journal::order::{self, Position};
-use crate::journal::{Filter, Journal, Summary, WriteRow, prompts};
+use crate::journal::{Filter, Journal, WriteRow, prompts};
 use crate::model::{Place, Record};
 use crate::problem::{Problem, Result};
 use crate::text;
@@ -29,6 +29,9 @@ pub struct Task {
     pub records: Vec<i64>,
     /// `undone` or `partly undone`, if later undos have taken back all or some of what it left.
     pub undone: Option<&'static str>,
+    /// Those undos.
+    #[serde(skip)]
+    pub undone_by: BTreeSet<i64>,
     /// Just before its first write. Others' writes may lie between this and `end` too.
     #[serde(skip)]
     pub start: Position,
@@ -56,6 +59,7 @@ impl Task {
             return Err(Problem::new("A task has no writes."));
         };
         let records = Vec::from_iter(placed.iter().map(|(_, write)| write.id));
+        let (undone, undone_by) = undone(journal, &first.client, &records)?;
         Ok(Self {
             number: first.id,
             title: match first
@@ -69,7 +73,8 @@ impl Task {
             client: first.client.clone(),
             place: first.place.clone(),
             time: first.time,
-            undone: undone(journal, &first.client, &records)?,
+            undone,
+            undone_by,
             records,
             start: start.just_before(),
             end,
@@ -90,7 +95,11 @@ pub(super) fn in_order<'a>(
     Ok(placed)
 }
 
-fn undone(journal: &Journal, client: &str, ids: &[i64]) -> Result<Option<&'static str>> {
+fn undone(
+    journal: &Journal,
+    client: &str,
+    ids: &[i64],
+) -> Result<(Option<&'static str>, BTreeSet<i64>)> {
     let mut rows = journal.list(&Filter {
         after_id: ids.iter().min().map(|id| id.saturating_sub(1)),
         before_id: ids.iter().max().map(|id| id.saturating_add(1)),
@@ -105,14 +114,16 @@ fn undone(journal: &Journal, client: &str, ids: &[i64]) -> Result<Option<&'stati
         let undoes_own = !row.undoes.is_empty() && row.undoes.iter().all(is_own);
         is_own(&row.id) && !undoes_own && !row.undone_by.as_ref().is_some_and(is_own)
     });
-    let is_undone = |row: &Summary| row.undone_by.is_some();
-    let is_touched = |row: &Summary| is_undone(row) || !row.partly_undone_by.iter().all(is_own);
-    let words = if rows.iter().all(is_undone) {
-        "undone"
-    } else {
-        "partly undone"
+    let undos = rows
+        .iter()
+        .flat_map(|row| row.undone_by.iter().chain(&row.partly_undone_by));
+    let undos = BTreeSet::from_iter(undos.copied().filter(|id| !is_own(id)));
+    let words = match rows.iter().all(|row| row.undone_by.is_some()) {
+        _ if undos.is_empty() => None,
+        true => Some("undone"),
+        false => Some("partly undone"),
     };
-    Ok(rows.iter().any(is_touched).then_some(words))
+    Ok((words, undos))
 }
 
 fn title(journal: &Journal, ids: &[i64]) -> Result<String> {

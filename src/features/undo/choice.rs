@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::features::recorded::tree::{GAME, Id, Side, Tree};
+use crate::features::recorded::tree::{Id, Side, Tree};
 use crate::model::{BridgeKind, PathPattern};
 use crate::problem::{Problem, Result};
 
@@ -46,25 +46,12 @@ struct Paths<'a> {
     printed: HashMap<String, Vec<Id>>,
 }
 
-/// The side whose path a diff prints.
-fn listed(tree: &Tree, id: Id) -> Side {
-    match !tree.exists(id, Side::Now) && tree.exists(id, Side::Start) {
-        true => Side::Start,
-        false => Side::Now,
-    }
-}
-
-fn named(tree: &Tree) -> impl Iterator<Item = Id> {
-    tree.ids()
-        .filter(|&id| id != GAME && !tree.node(id).class.is_empty())
-}
-
 impl<'a> Paths<'a> {
     fn of(tree: &'a Tree) -> Self {
         let mut printed = HashMap::<_, Vec<_>>::new();
-        for id in named(tree).filter(|&id| tree.exists(id, listed(tree, id))) {
+        for id in tree.named().filter(|&id| tree.exists(id, tree.listed(id))) {
             printed
-                .entry(tree.path(id, listed(tree, id)).to_string())
+                .entry(tree.path(id, tree.listed(id)).to_string())
                 .or_default()
                 .push(id);
         }
@@ -78,23 +65,9 @@ impl<'a> Paths<'a> {
         let pattern = PathPattern::parse(path, BridgeKind::Native);
         match (choice, &pattern) {
             (Choice::Entry { side, .. }, _) => {
-                found.retain(|&id| (listed(tree, id) == Side::Start) == (*side == End::Start));
+                found.retain(|&id| (tree.listed(id) == Side::Start) == (*side == End::Start));
             }
-            (Choice::Path(_), Some(pattern)) => {
-                let is_at = |id, side| {
-                    tree.location(id, side)
-                        .is_some_and(|own| own.name == pattern.name())
-                        && pattern.matches(&tree.path(id, side))
-                };
-                let is_listed =
-                    |&id: &Id| tree.exists(id, listed(tree, id)) && is_at(id, listed(tree, id));
-                found.extend(named(tree).filter(is_listed));
-                if found.is_empty() {
-                    found.extend(
-                        named(tree).filter(|&id| is_at(id, Side::Start) || is_at(id, Side::Now)),
-                    );
-                }
-            }
+            (Choice::Path(_), Some(pattern)) => found.extend(tree.matching(pattern)),
             (Choice::Path(_), None) => {}
         }
         match found.is_empty() {
@@ -105,8 +78,10 @@ impl<'a> Paths<'a> {
 
     fn not_found(&self, path: &str, name: &str) -> Problem {
         let tree = self.tree;
-        let alike = named(tree).filter(|&id| tree.node(id).now.name.eq_ignore_ascii_case(name));
-        let alike = alike.map(|id| tree.path(id, listed(tree, id)).to_string());
+        let alike = tree
+            .named()
+            .filter(|&id| tree.node(id).now.name.eq_ignore_ascii_case(name));
+        let alike = alike.map(|id| tree.path(id, tree.listed(id)).to_string());
         let hint = match Vec::from_iter(alike.take(MOST_OFFERED)).as_slice() {
             [] => "`placeguard diff` lists the paths of a task.".to_owned(),
             paths => format!("Did you mean {}?", paths.join(" or ")),
@@ -141,7 +116,7 @@ impl Marks {
     /// The nearest path decides. Of two as near, the one that keeps it does.
     pub fn chosen(&self, tree: &Tree) -> HashSet<Id> {
         let is_chosen = |&id: &Id| {
-            let listed = listed(tree, id);
+            let listed = tree.listed(id);
             let nearest = |side| {
                 tree.lineage(id, side)
                     .enumerate()

@@ -175,7 +175,20 @@ impl<'a> Cutter<'a> {
                 if let Some(actual) = self.astray.remove(&id) {
                     *from = actual;
                 }
-                if !self.seats.has(home) {
+                // A parent that was made anew, and is held, stands for the one that it replaced.
+                let is_replaced = self
+                    .tree
+                    .known(to.handle.as_deref())
+                    .is_some_and(|it| !self.seats.holds(it));
+                if self.held.contains(&home)
+                    && is_replaced
+                    && self
+                        .tree
+                        .known(from.handle.as_deref())
+                        .is_some_and(|it| it.id == home)
+                {
+                    (*to, *order) = (from.clone(), None);
+                } else if !self.seats.has(home) {
                     (*to, *order) = (from.clone(), None);
                     self.astray.insert(id, from.clone());
                 }

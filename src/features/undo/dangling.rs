@@ -10,9 +10,7 @@ use crate::text;
 const MOST_WARNINGS: usize = 20;
 
 fn path(tree: &Tree, id: Id) -> String {
-    let is_new = tree.exists(id, Side::Now) || !tree.exists(id, Side::Start);
-    tree.path(id, if is_new { Side::Now } else { Side::Start })
-        .to_string()
+    tree.path(id, tree.listed(id)).to_string()
 }
 
 /// The references of a node on that side, if they lead to something in the place.
@@ -36,7 +34,7 @@ fn references(tree: &Tree, id: Id, side: Side) -> impl Iterator<Item = (&Field, 
 pub(super) fn held(tree: &Tree, ids: &BTreeSet<Id>) -> Vec<String> {
     let sentence = |&id: &Id| {
         format!(
-            "{} stays, because it holds something that stays.",
+            "{} stays as it is, because it holds something that stays.",
             path(tree, id)
         )
     };

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::seats::Seats;
 use crate::features::recorded::touch::Touch;
-use crate::features::recorded::tree::Id;
+use crate::features::recorded::tree::{GAME, Id};
 use crate::model::{Change, Record, Units};
 
 pub(super) struct Folded<'a> {
@@ -66,6 +66,7 @@ impl Folded<'_> {
             Change::Remove { .. } => 2,
         });
         let (mut taken, mut blocked) = (HashMap::<_, Vec<_>>::new(), Vec::new());
+        let mut moved = Vec::new();
         for own in &changes {
             let mut members = Vec::from_iter(own.touch.members.iter().enumerate());
             members.retain(|(at, member)| wanted(own, *at, member.instance.id));
@@ -77,7 +78,8 @@ impl Folded<'_> {
                 match own.change {
                     Change::Set { .. } => {}
                     Change::Move { .. } => {
-                        seats.shift(id, own.touch.other.unwrap_or(member.parent))
+                        seats.shift(id, GAME);
+                        moved.push((id, own.touch.other.unwrap_or(member.parent)));
                     }
                     Change::Create { .. } if seats.is_empty(id) => seats.remove(id),
                     Change::Remove { .. } if !seats.has(id) => seats.restore(member),
@@ -89,6 +91,9 @@ impl Folded<'_> {
                 }
                 taken.entry(own.at).or_default().push(at);
             }
+        }
+        for (id, parent) in moved {
+            seats.shift(id, parent);
         }
         taken
             .values_mut()

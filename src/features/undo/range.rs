@@ -8,8 +8,9 @@ use std::collections::BTreeSet;
 use super::redone::{self, Redone};
 use crate::journal::order::{self, Position};
 use crate::journal::{self, Filter, Journal, Summary};
-use crate::model::{Outcome, Place, Scope, Undoable};
+use crate::model::{Outcome, Scope, Undoable};
 use crate::problem::Result;
+use crate::studio::places;
 
 /// `rows` ran after `start`, the last first.
 pub(super) fn records(
@@ -78,15 +79,10 @@ pub(super) fn standing<'a>(
 
 pub fn are_of_one_place(one: &Summary, other: &Summary) -> bool {
     let is_outside = |row: &Summary| row.scope == Some(Scope::External);
-    let is_beside = |a: &Place, b: &Place| b.studio.iter().any(|id| a.beside.contains(id));
+
     match (&one.place, &other.place) {
         _ if is_outside(one) || is_outside(other) => is_outside(one) == is_outside(other),
-        (Some(one), Some(other)) if one.session != other.session => {
-            (one.place_id, &one.file) == (other.place_id, &other.file)
-                && (one.has_id() || one.name == other.name)
-                && !is_beside(one, other)
-                && !is_beside(other, one)
-        }
+        (Some(one), Some(other)) => one.session == other.session || places::is_same(one, other),
         (one, other) => one.is_some() == other.is_some(),
     }
 }

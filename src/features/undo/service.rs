@@ -17,6 +17,7 @@ use super::request::Request;
 use super::select::{self, Owner, Selection};
 use super::{apply, blockers};
 use crate::features::calls::{Tool, failure};
+use crate::features::tasks;
 use crate::home::Home;
 use crate::journal::{Filter, Journal, JournalWriter, Summary, order};
 use crate::kernel::{CallContext, Kernel};
@@ -58,6 +59,7 @@ pub trait OutsideUndo: Send + Sync {
 #[serde(default)]
 struct Wanted {
     ids: Vec<i64>,
+    task: Option<i64>,
     only: Option<Vec<Choice>>,
     except: Vec<Choice>,
 }
@@ -104,13 +106,30 @@ impl Undo {
         if let Some(refusal) = self.kernel.refusal_anywhere(&call.checked) {
             return Err(self.kernel.refuse(Some(call), refusal).into());
         }
-        let Wanted { ids, only, except } = serde_json::from_value(call.arguments().clone().into())
+        let Wanted {
+            ids,
+            task,
+            only,
+            except,
+        } = serde_json::from_value(call.arguments().clone().into())
             .context("Unreadable arguments")?;
         if only.as_ref().is_some_and(Vec::is_empty) {
             return Err(Problem::new("`only` names no path, so nothing was undone."));
         }
+        let (ids, also) = match task {
+            Some(number) => (
+                self.journal
+                    .run(move |journal| tasks::find(journal, number))
+                    .await?
+                    .records,
+                ids,
+            ),
+            None => (ids, Vec::new()),
+        };
         let request = Request {
             ids,
+            ids_are_range: task.is_some(),
+            also,
             only: only.unwrap_or_default(),
             except,
             dry_run: asks_dry_run(call.arguments()),
@@ -221,7 +240,11 @@ impl Undo {
         let owner = asker.call.map(|call| Owner {
             client: call.checked.call().client.clone(),
             bridge: call.link().bridge.key.clone(),
-            written: call.caller.written(),
+            written: if request.ids.is_empty() {
+                call.caller.written()
+            } else {
+                BTreeSet::new()
+            },
         });
         if let (Some(call), Some(owner)) = (asker.call, &owner)
             && request.wants_latest()

@@ -1,7 +1,5 @@
 //! The Review view's list of tasks, and its diffs.
 
-use std::collections::{BTreeSet, HashSet};
-
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -10,9 +8,9 @@ use super::reviewed::Reviewed;
 use crate::features::review::{self, Diff};
 use crate::features::tasks::{self, Task};
 use crate::home::Home;
+use crate::journal::Journal;
 use crate::journal::checkpoints::{self, Checkpoint};
 use crate::journal::order::{self, Position};
-use crate::journal::{Filter, Journal};
 use crate::problem::{Problem, Result};
 use crate::text;
 
@@ -63,7 +61,7 @@ pub(super) fn diff(journal: &Journal, wanted: Wanted) -> Result<Value> {
     let name = |diff: &Diff| diff.place.as_ref().map(|it| text::shown(&it.name));
     let diff = diffs.get(wanted.place);
     Ok(json!({
-        "task": task.map(|task| describe(journal, &task)).transpose()?,
+        "task": task.as_ref().map(describe),
         "places": Vec::from_iter(diffs.iter().map(name)),
         "outline": diff.map(review::outline),
     }))
@@ -95,7 +93,7 @@ pub(super) fn tasks(
         if let Some(id) = first_new {
             news.push((order::position(journal, id)?, id));
         }
-        items.push(json!({ "task": describe(journal, task)?, "new": first_new.is_some() }));
+        items.push(json!({ "task": describe(task), "new": first_new.is_some() }));
     }
     let earliest = checkpoints.filter(|_| !has_more);
     items.extend(earliest.map(|it| json!({ "checkpoint": it })));
@@ -109,31 +107,8 @@ pub(super) fn tasks(
     }))
 }
 
-fn describe(journal: &Journal, task: &Task) -> Result<Value> {
-    let ids = HashSet::<i64>::from_iter(task.records.iter().copied());
-    let mut rows = journal.list(&Filter {
-        after_id: ids.iter().min().map(|id| id.saturating_sub(1)),
-        before_id: ids.iter().max().map(|id| id.saturating_add(1)),
-        client: Some(task.client.clone()),
-        hide_reads: true,
-        ..Filter::default()
-    })?;
-    // A write that the task itself took back is no part of its net change, and nor is that undo.
-    let is_own = |id: &i64| ids.contains(id);
-    rows.retain(|row| {
-        let undoes_own = !row.undoes.is_empty() && row.undoes.iter().all(is_own);
-        is_own(&row.id) && !undoes_own && !row.undone_by.as_ref().is_some_and(is_own)
-    });
-    let undos = rows
-        .iter()
-        .flat_map(|row| row.undone_by.iter().chain(&row.partly_undone_by));
-    let undos = BTreeSet::from_iter(undos.filter(|id| !is_own(id)));
-    let undone = match rows.iter().all(|row| row.undone_by.is_some()) {
-        _ if undos.is_empty() => None,
-        true => Some("undone"),
-        false => Some("partly undone"),
-    };
-    Ok(json!({
+fn describe(task: &Task) -> Value {
+    json!({
         "number": task.number,
         "title": task.title,
         "client": task.client,
@@ -141,7 +116,7 @@ fn describe(journal: &Journal, task: &Task) -> Result<Value> {
         "time": task.time,
         "writes": task.records.len(),
         "last": task.records.last(),
-        "undone": undone,
-        "undone_by": undos,
-    }))
+        "undone": task.undone,
+        "undone_by": task.undone_by,
+    })
 }

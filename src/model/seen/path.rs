@@ -18,12 +18,7 @@ impl ScriptPath {
 
     /// Roblox's bridge knows only dots, chrrxs also `["a.b"]`, and our own tools also `Door#2`.
     pub fn parse(path: &str, bridge: BridgeKind) -> Option<Self> {
-        let steps = PathPattern::parse(path, bridge)?.0.into_iter();
-        Some(Self(
-            steps
-                .map(|(name, position)| (name, position.unwrap_or(1)))
-                .collect(),
-        ))
+        Some(PathPattern::parse(path, bridge)?.first())
     }
 
     pub fn name(&self) -> &str {
@@ -79,11 +74,33 @@ impl PathPattern {
         self.0.last().map_or("", |(name, _)| name)
     }
 
+    /// The first of those that it means.
+    pub fn first(&self) -> ScriptPath {
+        let steps = self
+            .0
+            .iter()
+            .map(|(name, position)| (name.clone(), position.unwrap_or(1)));
+        ScriptPath(steps.collect())
+    }
+
     pub fn matches(&self, target: &Target) -> bool {
         let is_alike = |((name, position), own): (&(String, Option<u32>), &Segment)| {
             *name == own.name && position.is_none_or(|it| it == own.index)
         };
         self.0.len() == target.path.len() && self.0.iter().zip(&target.path).all(is_alike)
+    }
+}
+
+impl fmt::Display for PathPattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let path = self.0.iter().map(|(name, position)| Segment {
+            name: name.clone(),
+            index: position.unwrap_or(1),
+            count: position.map_or(1, |_| 2),
+            ..Segment::default()
+        });
+        let path = path.collect();
+        Target { path, handle: None }.fmt(f)
     }
 }
 
