@@ -29,7 +29,7 @@ pub fn write(file: &Path, title: &str, diffs: &[Diff]) -> Result<()> {
     print(&match diffs.is_empty() {
         true => format!("Wrote {name}, which shows no change: nothing was written {title}.\n"),
         false => format!(
-            "Wrote {name}. It holds the changed scripts whole, so read it before you share it.\n"
+            "Wrote {name}. It holds the changed scripts whole, and its heading is: {title}\nRead it before you share it.\n"
         ),
     })?;
     Ok(())

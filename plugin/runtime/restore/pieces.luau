@@ -4,7 +4,6 @@
 
 local Classes = require("../classes")
 local Digest = require("../digest")
-local Field = require("../field")
 local Pack = require("../pack")
 local Reach = require("../reach")
 local State = require("../state")
@@ -144,9 +143,6 @@ local function describeRemoved(state: State.State, copy: Copy, changes: { any })
 	end
 	Classes.eachReference(copy.members, function(holder, key, other)
 		local from, to = copy.pieces[holder], copy.pieces[other]
-		if from and not to then
-			Field.write(holder, key, Field.nothing(key))
-		end
 		if (from == nil) ~= (to == nil) and copy.roles[holder] ~= "a" and copy.roles[other] ~= "a" then
 			table.insert((from or to).subtree.links, { holder = name(holder), name = key, to = name(other) })
 		end

@@ -1,6 +1,7 @@
 //! The page that `diff --html` writes: the dashboard's tree and picture, with their data, in one file.
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
+use regex_lite::{Captures, Regex, escape};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
@@ -61,25 +62,36 @@ fn inert(data: &Value) -> String {
 }
 
 /// Writes `~` for the user's home folder, which a prompt may name.
-fn without_folder(mut json: String, folder: &str) -> String {
-    let folder = folder.trim_end_matches(['/', '\\']);
-    let Some((above, name)) = folder.rsplit_once(['/', '\\']) else {
+fn without_folder(json: String, folder: &str) -> String {
+    let names = Vec::from_iter(folder.trim_end_matches(['/', '\\']).split(['/', '\\']));
+    let Some((name, above)) = names.split_last().filter(|(_, above)| !above.is_empty()) else {
         return json;
     };
     // JSON doubles a backslash, and so does a string in a script.
-    for slash in ["/", r"\\", r"\\\\"] {
-        let above = above.replace('\\', slash) + slash;
-        for ending in [slash, " ", "\"", "\\\""] {
-            json = json.replace(&format!("{above}{name}{ending}"), &format!("~{ending}"));
-        }
-        // A task's title may have been cut within the name.
-        let mut cut = above;
-        for letter in name.chars() {
-            cut.push(letter);
-            json = json.replace(&format!("{cut}…"), "~…");
-        }
-    }
-    json
+    let above = String::from_iter(above.iter().map(|it| escape(it) + r"(?:/|\\{2,})"));
+    // A task's title may have been cut within the name.
+    let cuts = name
+        .char_indices()
+        .skip(1)
+        .filter_map(|(at, _)| name.get(..at));
+    let cuts = String::from_iter(cuts.map(|cut| format!("|{}(…)", escape(cut))));
+    let case = if folder.contains('\\') { "(?i)" } else { "" };
+    let pattern = format!(r"{case}(\W|\\[nrt]){above}(?:{}(\W){cuts})", escape(name));
+    let hide = |found: &Captures| {
+        let mut kept = found.iter().skip(1).flatten().map(|it| it.as_str());
+        format!(
+            "{}~{}",
+            kept.next().unwrap_or_default(),
+            String::from_iter(kept)
+        )
+    };
+    // Twice, since two of them may share the character between.
+    let twice = |regex: Regex| {
+        regex
+            .replace_all(&regex.replace_all(&json, hide), hide)
+            .into_owned()
+    };
+    Regex::new(&pattern).map_or_else(|_| json.clone(), twice)
 }
 
 #[cfg(test)]
@@ -90,7 +102,12 @@ mod tests {
         let unix = r#""/home/ann/a /home/anna/a /home/an… /home/ann""#;
         assert_eq!(hide(unix, "/home/ann/"), r#""~/a /home/anna/a ~… ~""#);
         assert_eq!(hide(unix, "/"), unix);
-        let windows = r#""C:\\Users\\Ann\\a C:/Users/Ann/a""#;
+        let loose = r#""see /home/ann, (/home/ann) '/home/ann'\n/home/ann\n my/home/ann.""#;
+        assert_eq!(
+            hide(loose, "/home/ann"),
+            r#""see ~, (~) '~'\n~\n my/home/ann.""#
+        );
+        let windows = r#""C:\\Users\\Ann\\a c:/users/Ann/a""#;
         assert_eq!(hide(windows, r"C:\Users\Ann"), r#""~\\a ~/a""#);
     }
 }
