@@ -39,3 +39,6 @@ setInterval(() => {
     time.textContent = timeLeft(time.getAttribute("datetime") ?? "");
   }
 }, 500);
+
+/** @param {string} client */
+export const clientName = (client) => (client === "(person)" ? "you" : client);

@@ -51,5 +51,10 @@ export type Tasks = {
   last: number | null;
   places: { studio: string; name: string }[];
 };
+/** `place` is a record of the place to show. Without it, that is the one written last. */
 export type Wanted = { task?: number; from?: number; studio?: string; place?: number };
-export type Reviewed = { task: Task | null; places: (string | null)[]; outline: Outline | null };
+export type Reviewed = {
+  task: Task | null;
+  places: { record: number | null; name: string | null }[];
+  outline: Outline | null;
+};

@@ -16,6 +16,8 @@ export class Pager {
   /** @type {number | null} The records before this id have not been looked at. */
   next = null;
   searching = true;
+  /** @type {string | null} What the search has not read. */
+  cut = null;
   /** @type {unknown} */
   error = null;
   /** Tells an answer that is still wanted from one to an older question. */
@@ -83,10 +85,13 @@ export class Pager {
   async #fetch(before, limit, turn) {
     try {
       const page = await ask("records", { ...this.query, before, limit });
-      return turn === this.#turn ? page : null;
+      if (turn !== this.#turn) return null;
+      this.cut = page.cut;
+      return page;
     } catch (error) {
       if (turn === this.#turn) {
         this.searching = false;
+        this.cut = null;
         this.#show([], null, error);
       }
       return null;

@@ -10,27 +10,29 @@ import { drawOutline } from "./tree.js";
 import { openUndo } from "./undo.js";
 
 /** @import { Child } from "./dom.js" */
-/** @import { Reviewed, Wanted } from "./outline.js" */
+/** @import { Reviewed, Tasks, Wanted } from "./outline.js" */
+/** @import { UndoRequest } from "./types.js" */
 /**
  * @typedef {object} Subject
  * @property {Wanted} wanted
  * @property {string} stamp Changes when its diff may have
  * @property {(answer: Reviewed) => { title: string, meta: Child[], undo: string, undoing: string }} describe
- * @property {(answer: Reviewed, last: number | null) => Child} mark `last` is the newest write that the list had
- * @property {number | null} last
+ * @property {(answer: Reviewed, list: Tasks) => Child} mark Its `list` is as it was when the diff was asked for
+ * @property {Tasks} list
  */
 
 export class DiffPane {
   element = h("div.detail", { tabindex: "-1" });
   /** @type {Subject | undefined} The latest word on what is shown. */
   #subject;
-  /** @type {{ answer: Reviewed, stamp: string, last: number | null } | undefined} */
+  /** @type {{ answer: Reviewed, stamp: string, list: Tasks } | undefined} */
   #loaded;
   /** @type {ReturnType<typeof drawOutline> | undefined} */
   #tree;
   /** @type {ReturnType<typeof drawPicture> | undefined} */
   #picture;
-  #place = 0;
+  /** @type {number | undefined} A record of the place that is shown. Only the person changes the place. */
+  #place;
   #turn = 0;
   #ticked = 0;
   #isLoading = false;
@@ -59,7 +61,7 @@ export class DiffPane {
     const isSame = JSON.stringify(subject.wanted) === JSON.stringify(this.#subject?.wanted);
     this.#subject = subject;
     if (!isSame) {
-      this.#place = 0;
+      this.#place = undefined;
       this.#drop();
       fill(this.element, h("p.working", {}, "Reading the journal…"));
       this.#load();
@@ -89,16 +91,16 @@ export class DiffPane {
 
   async #load() {
     if (!this.#subject) return;
-    const [{ wanted, stamp, last }, turn] = [this.#subject, ++this.#turn];
-    const request = { ...wanted, place: this.#place };
+    const [{ wanted, stamp, list }, turn] = [this.#subject, ++this.#turn];
     this.#isLoading = true;
     try {
-      const answer = await ask("diff", request);
+      const answer = await ask("diff", { ...wanted, place: this.#place });
       if (turn !== this.#turn) return;
       this.#drop();
-      this.#loaded = { answer, stamp, last };
+      this.#loaded = { answer, stamp, list };
+      this.#place = answer.outline?.records[0];
       this.#draw(answer);
-      this.#addPicture(request);
+      this.#addPicture({ ...wanted, place: this.#place });
     } catch (error) {
       if (turn === this.#turn) this.clear(h("div.record", {}, failure(error)));
       return;
@@ -108,19 +110,21 @@ export class DiffPane {
   }
 
   /** @param {Reviewed} answer */
-  #draw({ outline, places }) {
-    const onSelect = (/** @type {number} */ ticked) => {
+  #draw(answer) {
+    const { outline, places } = answer;
+    const tick = (/** @type {number} */ ticked) => {
       this.#ticked = ticked;
       this.#drawControls();
     };
+    const onSelect = this.#subject?.describe(answer).undo ? tick : undefined;
     const onFocus = (/** @type {string | null} */ path) => this.#picture?.highlight(path);
     this.#tree = outline ? drawOutline(outline, { onSelect, onFocus, recordLink }) : undefined;
-    const choose = (/** @type {number} */ place) => {
+    const choose = (/** @type {number | undefined} */ place) => {
       this.#place = place;
       this.#load();
     };
-    /** @type {[number, string][]} */
-    const options = places.map((name, at) => [at, name ?? "No place"]);
+    /** @type {[number | undefined, string][]} */
+    const options = places.map(({ record, name }) => [record ?? undefined, name ?? "No place"]);
     const chooser = places.length > 1 && select("Place shown", options, choose, this.#place);
     const article = h(
       "article.record",
@@ -154,23 +158,32 @@ export class DiffPane {
     }
   }
 
-  /** @param {Parameters<typeof openUndo>} dialog */
-  #undo(...dialog) {
-    // What comes of it is shown at once.
-    this.#isHeld = false;
-    openUndo(...dialog);
+  /**
+   * @param {string} title
+   * @param {UndoRequest} request
+   * @param {string} [verb]
+   */
+  #undo(title, request, verb) {
+    const tree = this.#tree;
+    // What has come of it is shown at once. A preview alone leaves the ticks as they are.
+    const onUndone = () => {
+      if (!this.#subject || tree !== this.#tree) return;
+      this.#isHeld = false;
+      this.show(this.#subject);
+    };
+    openUndo(title, request, { verb, onUndone });
   }
 
   #drawControls() {
     if (!this.#subject || !this.#loaded) return;
-    const { answer, stamp, last } = this.#loaded;
+    const { answer, stamp, list } = this.#loaded;
     const { title, meta, undo, undoing } = this.#subject.describe(answer);
     // The records that are shown, and none that came since.
     const records = { ids: answer.outline?.records ?? [], ids_are_range: true };
     const canUndo = Boolean(undo && answer.outline?.rows.length);
     const actions = [
       canUndo && button(`${undo}…`, () => this.#undo(undoing, records), ".undo"),
-      this.#subject.mark(answer, last),
+      this.#subject.mark(answer, list),
     ];
     const hadFocus = this.#header.querySelector(".mark:focus");
     const heading = h("div.heading", {}, h("h2", {}, title), h("p.meta", {}, meta));
@@ -179,11 +192,7 @@ export class DiffPane {
 
     const selected = count(this.#ticked, "instance");
     const undoSelected = () =>
-      this.#undo(
-        `Undo the changes to ${selected}`,
-        { ...records, ...this.#tree?.choices() },
-        { verb: "Undo these" },
-      );
+      this.#undo(`Undo the changes to ${selected}`, { ...records, ...this.#tree?.choices() }, "Undo these");
     const isStale = stamp !== this.#subject.stamp;
     fill(
       this.#bar,

@@ -2,23 +2,29 @@
 
 import { ask } from "./api.js";
 import { arrange, button, fill, h, remembering, select } from "./dom.js";
-import { clock, count, day, when } from "./format.js";
+import { clientName, clock, count, day, when } from "./format.js";
 import { announce, badge, empty, failure } from "./parts.js";
 import { recordLink } from "./record.js";
 import { DiffPane } from "./review-diff.js";
 
-/** @import { Checkpoint, Item, Task, Tasks } from "./outline.js" */
+/** @import { Checkpoint, Item, Reviewed, Task, Tasks } from "./outline.js" */
 /** @import { Subject } from "./review-diff.js" */
 /** @import { Routes, State } from "./types.js" */
 
 const PAGE = 30;
 const MOST_LINKS = 5;
 
-/** @param {string} client */
-const clientName = (client) => (client === "(person)" ? "you" : client);
-
 /** @param {Item} item */
 const keyOf = (item) => ("task" in item ? `task-${item.task.number}` : `since-${item.checkpoint.record}`);
+
+/** @param {Item[]} items */
+const newTasks = (items) => items.flatMap((item) => ("task" in item && item.new ? item.task : []));
+
+/**
+ * Where several places were written, a button acts on the one that is shown, and says so.
+ * @param {Reviewed} answer
+ */
+const inPlace = ({ places, outline }) => (places.length > 1 ? ` in ${outline?.place ?? "no place"}` : "");
 
 /**
  * @param {string} key
@@ -157,13 +163,9 @@ export class Review {
     return keyOf(newest);
   }
 
-  #news() {
-    return this.#tasks?.items.flatMap((item) => ("task" in item && item.new ? item.task : [])) ?? [];
-  }
-
   /** @param {Tasks} tasks */
   #drawList({ items, more, places }) {
-    const news = this.#news();
+    const news = newTasks(items);
     const oldest = items.at(-1);
     const number = `${news.length}${more && oldest && "task" in oldest && oldest.new ? "+" : ""}`;
     fill(this.count, news.length > 0 && number);
@@ -234,7 +236,8 @@ export class Review {
     if (!this.#tasks) return undefined;
     const { items, first_new, last } = this.#tasks;
     const item = items.find((it) => keyOf(it) === this.#chosen);
-    if (kind === "task") return this.#taskSubject(Number(id), item && "task" in item ? item : undefined);
+    if (kind === "task")
+      return this.#taskSubject(this.#tasks, Number(id), item && "task" in item ? item : undefined);
     const from = kind === "since" ? Number(id) : kind === "new" && first_new;
     if (!from) return undefined;
     const { studio } = this.#query;
@@ -251,31 +254,46 @@ export class Review {
     return {
       wanted: { from, studio },
       stamp: String(last),
-      last,
-      describe: ({ outline }) => {
-        const meta = [since, outline?.place, outline?.extent];
-        return { ...words, meta: meta.map((text) => text && h("span", {}, text)) };
+      list: this.#tasks,
+      describe: (answer) => {
+        const meta = [since, answer.outline?.place, answer.outline?.extent];
+        return {
+          title: words.title,
+          meta: meta.map((text) => text && h("span", {}, text)),
+          undo: words.undo + inPlace(answer),
+          undoing: words.undoing + inPlace(answer),
+        };
       },
-      mark: (_, shown) => {
-        if (kind !== "new" || shown === null) return null;
-        // The tasks of other places stay new.
-        const own = this.#news().filter((task) => task.last <= shown);
-        const marks = studio ? own.map((task) => ({ reviewed: task.last })) : [{ all: shown }];
-        return button("Mark all as reviewed", () => this.#mark(marks), ".primary.mark");
-      },
+      mark: (answer, list) => kind === "new" && this.#markAll(answer, list),
     };
   }
 
   /**
+   * The tasks of other places stay new.
+   * @param {Reviewed} answer
+   * @param {Tasks} list
+   */
+  #markAll(answer, { items, last, places }) {
+    const records = new Set(answer.outline?.records);
+    const stillNew = new Set(newTasks(this.#tasks?.items ?? []).map((task) => task.number));
+    const shown = newTasks(items).filter((task) => records.has(task.last) && stillNew.has(task.number));
+    if (!shown.length || last === null) return h("span.muted", {}, `All is reviewed${inPlace(answer)}.`);
+    const isAlone = places.length < 2 && answer.places.length < 2;
+    const marks = isAlone ? [{ all: last }] : shown.map((task) => ({ reviewed: task.last }));
+    return button(`Mark all${inPlace(answer)} as reviewed`, () => this.#mark(marks), ".primary.mark");
+  }
+
+  /**
+   * @param {Tasks} list
    * @param {number} number
    * @param {{ task: Task, new: boolean }} [listed] An older task can be reached by its address
    * @returns {Subject}
    */
-  #taskSubject(number, listed) {
+  #taskSubject(list, number, listed) {
     return {
       wanted: { task: number },
       stamp: JSON.stringify(listed?.task ?? null),
-      last: null,
+      list,
       describe: ({ task }) => {
         const facts = task
           ? [

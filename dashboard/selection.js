@@ -65,20 +65,12 @@ export class Selection {
     this.#chosen = this.#tally((index) => this.#ticked[index]);
   }
 
-  /** What an undo takes as `only` and `except`: the shorter way to say it. */
-  choices() {
-    if (this.#chosen.at(-1) === this.#instances.at(-1)) return { only: [], except: [] };
-    const [picked, spared] = [this.#choices(false), this.#choices(true)];
-    const isShorter = spared.except.length < picked.only.length + picked.except.length;
-    // With anything in `only`, what no choice covers is left alone.
-    return !spared.only.length && isShorter ? spared : picked;
-  }
-
   /**
-   * A choice covers an instance's descendants, so only one that differs from its ancestor is named.
-   * @param {boolean} otherwise What happens to whatever no choice covers
+   * What an undo takes as `only` and `except`. A choice covers an instance's descendants, so only one
+   * that differs from its ancestor is named. "All but these", or the name of an unchanged holder, would
+   * be shorter, but would also choose whatever else a later record that joins the undo has changed.
    */
-  #choices(otherwise) {
+  choices() {
     /** @type {{ only: Choice[], except: Choice[] }} */
     const choices = { only: [], except: [] };
     // What was removed goes by the ancestors that it had at the start, which may have moved since.
@@ -89,7 +81,7 @@ export class Selection {
     const covered = [];
     for (const branch of this.#branches) {
       const { kind, path, status, foreign } = branch.row;
-      const inherited = covered[branch.parent?.index ?? 0] ?? otherwise;
+      const inherited = covered[branch.parent?.index ?? 0] ?? false;
       const own = kind === "instance" ? Boolean(this.#ticked[branch.index]) : inherited;
       covered.push(own);
       const mayHaveMoved = kind === "instance" && status === "changed" && losers.has(branch);

@@ -5,7 +5,7 @@ import { arrange, button, fill, h, remembering } from "./dom.js";
 import { createFilters } from "./filters.js";
 import { clock, count, day } from "./format.js";
 import { Pager } from "./pager.js";
-import { badge, empty, failure, outcomeBadge } from "./parts.js";
+import { badge, empty, failure, notice, outcomeBadge } from "./parts.js";
 import { drawRecord } from "./record.js";
 
 /** @import { Detail, PlaceChoice, Row } from "./types.js" */
@@ -141,9 +141,10 @@ export class Timeline {
   }
 
   #drawList() {
-    const { rows, next, starts, searching } = this.#pager;
+    const { rows, next, starts, searching, cut } = this.#pager;
     const drawn = this.#drawRows(rows.flatMap((row) => [day(row.time), placed(row, this.#places)]));
-    arrange(this.#list, rows.length || searching ? drawn : [this.#nothing()]);
+    const found = rows.length || searching ? drawn : [this.#nothing()];
+    arrange(this.#list, cut ? [notice("warn", "Older writes were not searched", cut), ...found] : found);
     this.#markChosen();
     this.#newer.toggleAttribute("disabled", !starts.length);
     this.#older.toggleAttribute("disabled", searching || next === null);

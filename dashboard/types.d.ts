@@ -146,6 +146,7 @@ export type UndoRequest = {
   confirmed?: string;
   plan?: string | null;
 };
+export type LaterRecord = { id: number; client: string; summary: string };
 export type UndoReport = {
   status: "undone" | "partial" | "dry_run" | "conflict" | "unconfirmed" | "changed";
   headline: string;
@@ -155,6 +156,7 @@ export type UndoReport = {
   session: string;
   changes: Changes;
   conflicts: Conflict[];
+  later_records: LaterRecord[];
   gaps: string[];
   plan: string | null;
 };
@@ -236,7 +238,10 @@ export type Routes = {
   login: [{ code: string }, { session: string }];
   state: [Nothing, State];
   problems: [Nothing, Problem[]];
-  records: [Query & { before?: number; limit: number }, { rows: Row[]; next: number | null }];
+  records: [
+    Query & { before?: number; limit: number },
+    { rows: Row[]; next: number | null; cut: string | null },
+  ];
   changes: [{ id: number }, { list: Changes } | { outline: Outline; protectable: [string, Segment[]][] }];
   names: [Nothing, Names];
   studios: [Nothing, PlaceChoice[]];

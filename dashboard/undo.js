@@ -4,28 +4,37 @@ import { ask, Problem } from "./api.js";
 import { drawChanges } from "./changes.js";
 import { drawDiff } from "./diff.js";
 import { button, fill, h, inBatches, select } from "./dom.js";
-import { count } from "./format.js";
+import { clientName, count } from "./format.js";
 import { announce, dialog, failure, notice, section } from "./parts.js";
 import { steadyButton } from "./steady.js";
 
-/** @import { Conflict, UndoReport, UndoRequest } from "./types.js" */
+/** @import { Conflict, LaterRecord, UndoReport, UndoRequest } from "./types.js" */
 
 const MOST_LINKS = 10;
+/** Asking again cannot change these answers. */
+const NOTHING_TO_UNDO = /^There is nothing (left )?to undo/;
 
-/** @param {number[]} ids */
-function links(ids) {
+/**
+ * @param {number} id
+ * @param {LaterRecord[]} known
+ */
+function drawLater(id, known) {
   const leave = () => document.querySelector("dialog")?.close();
-  const link = (/** @type {number} */ id) => h("a", { href: `#timeline/${id}`, onclick: leave }, `#${id}`);
-  return [...ids.slice(0, MOST_LINKS).flatMap((id) => [" ", link(id)]), ids.length > MOST_LINKS && " …"];
+  const own = known.find((it) => it.id === id);
+  const link = h("a", { href: `#timeline/${id}`, onclick: leave }, `#${id}`);
+  return h("p", {}, "Later work in ", link, own && `, by ${clientName(own.client)}: ${own.summary}`);
 }
 
-/** @param {Conflict} conflict */
-const drawConflict = ({ target, record, why, diff, later_work, later_records }) =>
+/**
+ * @param {Conflict} conflict
+ * @param {LaterRecord[]} known
+ */
+const drawConflict = ({ target, record, why, diff, later_work, later_records }, known) =>
   h(
     "div.conflict",
     {},
     h("p", {}, h("code", {}, target), ` (record ${record}): ${why}`),
-    later_records.length > 0 && h("p", {}, "That later work is in", links(later_records)),
+    inBatches(later_records, MOST_LINKS, (id) => drawLater(id, known)),
     (diff || later_work.shown.length > 0) && h("p.muted", {}, "What the record left, and what is there now:"),
     diff && drawDiff(diff),
     later_work.shown.length > 0 && drawChanges(later_work),
@@ -34,17 +43,30 @@ const drawConflict = ({ target, record, why, diff, later_work, later_records }) 
 /**
  * @param {string} title
  * @param {Conflict[]} conflicts
+ * @param {LaterRecord[]} known
  */
-const drawConflicts = (title, conflicts) =>
-  conflicts.length > 0 && section(title, inBatches(conflicts, 20, drawConflict));
+const drawConflicts = (title, conflicts, known) =>
+  conflicts.length > 0 &&
+  section(
+    title,
+    inBatches(conflicts, 20, (it) => drawConflict(it, known)),
+  );
 
-/** @param {UndoReport} result */
-function describe({ status, headline, place, changes, conflicts, gaps, warnings }) {
+/**
+ * @param {UndoReport} result
+ * @param {boolean} fitsNowhere It was to leave what conflicts, and that is all of it
+ */
+function describe(
+  { status, headline, place, changes, conflicts, later_records, gaps, warnings },
+  fitsNowhere,
+) {
   const isPreview = status === "dry_run" || status === "changed";
   const overwritten = conflicts.filter((conflict) => conflict.overwritten);
   const left = conflicts.filter((conflict) => !conflict.overwritten);
   return [
-    notice(status === "conflict" ? "bad" : status === "dry_run" ? "info" : "warn", headline),
+    fitsNowhere
+      ? notice("info", "Nothing else is left to undo.", "With the later work kept, the place stays as it is.")
+      : notice(status === "conflict" ? "bad" : status === "dry_run" ? "info" : "warn", headline),
     isPreview &&
       overwritten.length > 0 &&
       notice(
@@ -52,12 +74,10 @@ function describe({ status, headline, place, changes, conflicts, gaps, warnings 
         `This overwrites later work, in ${count(overwritten.length, "conflict")}.`,
         "The undo records what it overwrites, so undoing it brings that back.",
       ),
-    status !== "conflict" &&
-      warnings.length > 0 &&
-      notice("warn", "What stays points at what goes", ...warnings),
+    status !== "conflict" && warnings.length > 0 && notice("warn", "Check what stays", ...warnings),
     gaps.length > 0 && notice("warn", "Not restored", ...gaps),
-    drawConflicts("Later work that is overwritten", overwritten),
-    drawConflicts("Later work in the way", left),
+    drawConflicts("Later work that is overwritten", overwritten, later_records),
+    drawConflicts("Later work in the way", left, later_records),
     changes.shown.length > 0 &&
       section(`${isPreview ? "Would change" : "Changed"}${place && ` in ${place}`}`, drawChanges(changes)),
   ];
@@ -79,9 +99,9 @@ async function placeChooser(choose) {
 /**
  * @param {string} title
  * @param {UndoRequest} asked
- * @param {{ verb?: string, caution?: HTMLElement }} [words]
+ * @param {{ verb?: string, caution?: HTMLElement, onUndone?: () => void }} [options]
  */
-export function openUndo(title, asked, { verb, caution } = {}) {
+export function openUndo(title, asked, { verb, caution, onUndone } = {}) {
   /** What is to be undone. A place, and later records, can join it. */
   let first = asked;
   const [body, footer] = [h("div.body", { "aria-live": "polite" }), h("footer")];
@@ -103,6 +123,7 @@ export function openUndo(title, asked, { verb, caution } = {}) {
     fill(footer);
     try {
       const result = await ask("undo", request);
+      if (result.status === "undone" || result.status === "partial") onUndone?.();
       // A person who closed the dialog while the undo ran must still hear how it ended.
       if (result.status === "undone" || !(box.open || request.dry_run)) {
         box.close();
@@ -115,11 +136,21 @@ export function openUndo(title, asked, { verb, caution } = {}) {
           ),
         );
       }
-      fill(body, caution, describe(result));
-      const leave = button(result.status === "partial" ? "Close" : "Cancel", () => box.close());
+      const fitsNowhere = result.status === "conflict" && Boolean(request.partial);
+      fill(body, caution, describe(result, fitsNowhere));
+      const leave = button(result.status === "partial" || fitsNowhere ? "Close" : "Cancel", () =>
+        box.close(),
+      );
       fill(footer, leave, choices(result, request));
     } catch (error) {
       if (!(box.open || request.dry_run)) announce(failure(error));
+      if (error instanceof Problem && NOTHING_TO_UNDO.test(error.message) && !first.studio) {
+        fill(body, notice("info", error.message, "It is undone already, or it changed nothing."));
+        return fill(
+          footer,
+          button("Close", () => box.close()),
+        );
+      }
       // Here the list takes the place of the command line's flag.
       const needsPlace = error instanceof Problem && error.hint?.includes("--studio");
       const chooser = (needsPlace || first.studio) && (await placeChooser((studio) => widen({ studio })));
@@ -160,7 +191,7 @@ export function openUndo(title, asked, { verb, caution } = {}) {
         const forceable = conflicts.filter((conflict) => conflict.forceable).length;
         const later = [...new Set(conflicts.flatMap((conflict) => conflict.later_records))];
         const which = later.length === 1 ? `record ${later[0]}` : count(later.length, "later record");
-        const keep = later.length ? `Keep ${later.length === 1 ? "it" : "them"}…` : "Take back what fits…";
+        const keep = later.length ? `Keep ${which}…` : "Take back what fits…";
         return [
           later.length > 0 &&
             button(`Take ${which} too…`, () => widen({ also: [...(first.also ?? []), ...later] })),

@@ -84,16 +84,14 @@ fn tasks_are_listed_among_checkpoints_by_page_and_by_place() {
         json!(["Town", "Lobby"].map(|name| json!({ "studio": name, "name": name })))
     );
 
+    let [town, lobby] =
+        [(2, "Town"), (3, "Lobby")].map(|(id, name)| json!({ "record": id, "name": name }));
     for (wanted, places, records) in [
-        (json!({ "task": 2 }), json!(["Town"]), json!([2])),
+        (json!({ "task": 2 }), json!([town]), json!([2])),
+        (json!({ "from": 1 }), json!([town, lobby]), json!([2, 5])),
         (
-            json!({ "from": 1 }),
-            json!(["Town", "Lobby"]),
-            json!([2, 5]),
-        ),
-        (
-            json!({ "from": 1, "place": 1 }),
-            json!(["Town", "Lobby"]),
+            json!({ "from": 1, "place": 3 }),
+            json!([town, lobby]),
             json!([3]),
         ),
         (
@@ -171,6 +169,23 @@ fn no_mark_hides_what_comes_after_a_prune_a_reset_or_another_journal() {
     let marks = json!({ "all": stale, "tasks": [{ "write": stale, "reviewed": true }] });
     sandbox.write("reviewed.json", marks.to_string());
     assert_eq!(all(&tab).matches('*').count(), 2);
+}
+
+#[test]
+fn a_last_line_has_not_changed_because_another_follows_it() {
+    let sandbox = Sandbox::attended();
+    let (_process, tab) = Tab::open(sandbox.command(ARGUMENTS));
+    for (before, after, expected) in [
+        ("a", "a\nb", " a\n+b\n"),
+        ("a\r\nb", "a\r\nb\r\nc", " a\n b\n+c\n"),
+        ("a\r\nb", "a", " a\n-b\n"),
+        ("a", "a\n", "-a\n\\ No newline at end of file\n+a\n"),
+    ] {
+        let from = stored(&sandbox, "a", "Town", vec![edit("Shop", before, after)]);
+        let answer = tab.ask("diff", json!({ "from": from }));
+        let diff = answer["outline"]["rows"][0]["source"]["diff"].as_str();
+        assert_eq!(diff.unwrap().split_once('\n').unwrap().1, expected);
+    }
 }
 
 #[test]

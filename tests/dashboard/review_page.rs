@@ -7,7 +7,7 @@ use super::ARGUMENTS;
 use super::review::stored;
 use crate::journal::samples::{create, edit, set};
 use crate::review::day::{Day, PROMPTS};
-use crate::scenarios::rig::{Client, OFFICIAL, Rig, succeeded};
+use crate::scenarios::rig::{Client, OFFICIAL, Rig, record_id, succeeded};
 use crate::support::person::Person;
 use crate::support::sandbox::Sandbox;
 
@@ -56,6 +56,18 @@ fn an_undo_takes_what_is_ticked_and_no_more() {
     studio.is(&wanted);
     person.does("goBack", "start".into());
     studio.is(&start);
+
+    rig.ok(&["checkpoint", "again"]);
+    let mut write = |code| record_id(&succeeded(rig.luau(&mut agent, code)));
+    let task = write("for _, it in workspace.Yard:GetChildren() do it.Transparency = 0.5 end");
+    rig.ok(&["checkpoint", "later"]);
+    let later = write("workspace.Yard.Crate.Transparency, workspace.Door.Reflectance = 1, 1");
+    person.does("takeLaterWorkToo", json!({ "task": task, "later": later }));
+    let left = "local yard = workspace.Yard
+        return `{yard.Crate.Transparency} {yard.Barrel.Transparency} {yard.Gate.Transparency} {workspace.Door.Reflectance}`";
+    assert_eq!(studio.eval(left), "0 0 0.5 1");
+    person.does("undoTwice", Value::Null);
+    assert_eq!(studio.eval(left), "0 0 0 1");
     person.leaves();
 }
 
@@ -94,5 +106,11 @@ fn the_page_follows_the_journal_and_keeps_text_as_text() {
     });
     stored(&sandbox, "b", "Lobby", parts.collect());
     person.does("openManyParts", Value::Null);
+    stored(&sandbox, "b", "Lobby", vec![create("Workspace.Sofa", 1)]);
+    person.does("keepTheTicks", Value::Null);
+    stored(&sandbox, "c", "Town", vec![create("Workspace.Lamp", 1)]);
+    person.does("openTwoPlaces", Value::Null);
+    stored(&sandbox, "b", "Lobby", vec![create("Workspace.Rug", 1)]);
+    person.does("stayInTown", Value::Null);
     person.leaves();
 }

@@ -1,11 +1,13 @@
 //! What the routes answer, with no browser.
 
+use placeguard::journal::now;
 use placeguard::model::{Field, Outcome, Settlement};
 use serde_json::{Value, json};
 
 use super::{ARGUMENTS, Tab};
 use crate::assets::held::hold_one;
 use crate::journal::samples::{applied, create, edit, read, set, store, upload, write};
+use crate::review::stored::in_place;
 use crate::scenarios::rig::{OFFICIAL, Rig, record_id, repository, succeeded, until};
 use crate::support::sandbox::Sandbox;
 
@@ -112,6 +114,26 @@ fn a_search_looks_through_a_bounded_stretch_and_says_where_to_go_on() {
     });
     let found: Vec<_> = pages.map(|page| ids(&page)).collect();
     assert_eq!(found, [vec![], vec![50_001], vec![1]]);
+}
+
+#[test]
+fn an_exact_search_says_when_it_has_not_read_the_oldest_writes() {
+    let sandbox = Sandbox::attended();
+    let log = |name: &str, times| {
+        let record = (now(), in_place(name, "run"), applied(vec![create(name, 1)]));
+        sandbox.journal().log(&vec![record; times]).unwrap();
+    };
+    let (_process, tab) = Tab::open(sandbox.command(ARGUMENTS));
+    let query = |search| json!({ "search": search, "studio": "Needle", "limit": 10 });
+    let cut = |search| tab.ask("records", query(search))["cut"].take();
+    log("Needle", 1);
+    assert_eq!(cut("\"Needle\""), Value::Null);
+
+    log("Hay", 5_000);
+    tab.refused("records", query("\"Needle\""), "lately");
+    log("Needle", 1);
+    assert!(cut("\"Needle\"").to_string().contains("latest 5000 writes"));
+    assert_eq!(cut("Needle"), Value::Null);
 }
 
 #[test]

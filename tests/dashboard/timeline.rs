@@ -81,7 +81,11 @@ fn a_person_finds_undoes_and_runs_in_one_of_two_places_from_chromium() {
     let meet = |choice: &str, confirm, done| json!({ "id": id, "later": later, "choice": choice, "confirm": confirm, "done": done });
     person.does(
         "meetLaterWork",
-        meet("Keep it…", "Undo what fits", "partly undone by"),
+        meet(
+            &format!("Keep record {later}…"),
+            "Undo what fits",
+            "partly undone by",
+        ),
     );
     assert_eq!(
         dev.eval("return `{workspace.Door.Transparency} {workspace.Door.Reflectance}`"),

@@ -7,6 +7,8 @@ import { browser, faults, page, press, see } from "./tab.js";
 const review = page.locator(".review");
 const dialog = page.locator("dialog");
 const news = page.locator(".count.news");
+/** @type {ReturnType<typeof page.waitForResponse>} */
+let nextDiff;
 
 /** @param {string} title */
 const task = (title) => review.locator(".row", { hasText: title });
@@ -60,6 +62,10 @@ const steps = {
     const canvas = review.locator(".picture canvas");
     await canvas.click();
     await review.locator('.branch.current[title^="Workspace.Shop."]').waitFor();
+    await page.setViewportSize({ width: 400, height: 720 });
+    const [tree, picture] = [await review.locator(".outline").boundingBox(), await canvas.boundingBox()];
+    assert(tree && picture && tree.y < picture.y);
+    await page.setViewportSize({ width: 1280, height: 720 });
   },
 
   async undoTheShop({ title, fix }) {
@@ -96,6 +102,37 @@ const steps = {
     await click("Go back to here");
     await confirm(/^Undo \d/);
     await see("The records add up to no change.");
+  },
+
+  async takeLaterWorkToo({ task: number, later }) {
+    await page.evaluate((own) => location.assign(`#review/task-${own}`), number);
+    await review.getByText("3 parts", { exact: true }).click();
+    await box("Workspace.Yard.Crate").check();
+    await click("Undo selected");
+    await dialog.getByText(new RegExp(`Later work in #${later}, by .+: .*Crate`)).waitFor();
+    await dialog.getByRole("button", { name: `Keep record ${later}…` }).click();
+    await see("Nothing else is left to undo.");
+    await page.keyboard.press("Escape");
+
+    await box("all").check();
+    await box("Workspace.Yard.Gate").uncheck();
+    await click("Undo selected");
+    await dialog.getByRole("button", { name: `Take record ${later} too…` }).click();
+    await confirm("Undo 2 records");
+    await review.getByRole("button", { name: "Undo the rest" }).waitFor();
+  },
+
+  async undoTwice() {
+    await review.getByText("3 parts", { exact: true }).click();
+    await box("Workspace.Yard.Barrel").check();
+    await click("Undo selected");
+    await see("There is nothing left to undo");
+    assert.deepEqual(await dialog.locator("footer button").allTextContents(), ["Close"]);
+    await page.keyboard.press("Escape");
+    await click("Undo the rest");
+    await confirm(/^Undo \d/);
+    await review.locator("header .undo").waitFor({ state: "detached" });
+    assert.equal(await review.getByRole("checkbox").count(), 0);
   },
 
   async readTheScript(name) {
@@ -149,7 +186,29 @@ const steps = {
     await see("299 instances selected");
     const [request] = await Promise.all([page.waitForRequest("**/api/undo"), click("Undo selected")]);
     const { only, except } = request.postDataJSON();
-    assert.deepEqual([only, except], [[], [{ path: "Workspace.Map.Part7", side: "end" }]]);
+    assert.deepEqual([only.length, except], [299, []]);
+    await page.keyboard.press("Escape");
+  },
+
+  async keepTheTicks() {
+    await see("There are newer writes.");
+    await see("299 instances selected");
+    await review.getByLabel("Place", { exact: true }).selectOption("All places");
+  },
+
+  async openTwoPlaces() {
+    await news.filter({ hasText: "2" }).waitFor();
+    await open("All that is new");
+    await see("Undo all of it in Town…");
+    nextDiff = page.waitForResponse("**/api/diff");
+  },
+
+  async stayInTown() {
+    assert.equal((await (await nextDiff).json()).places[0].name, "Lobby");
+    await click("Mark all in Town as reviewed");
+    await see("All is reviewed in Town.");
+    assert.deepEqual(await texts(".instance .title"), ["Lamp"]);
+    assert.deepEqual(await texts(".task.new .meta > :last-child"), ["Lobby"]);
   },
 };
 

@@ -8,7 +8,7 @@ mod long;
 mod random;
 mod report;
 mod scene;
-mod stored;
+pub mod stored;
 
 use placeguard::features::review::{Detail, Look};
 

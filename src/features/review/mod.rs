@@ -20,7 +20,7 @@ pub use diff::{Diff, of_record};
 pub use history::{Event, History, Search, Snapshot, path, pattern};
 pub use listing::{Listing, client_aliases};
 pub use net::{Difference, Entry, Status};
-pub use outline::{Outline, outline};
+pub use outline::{Outline, outline, script_diff};
 pub use page::Remark;
 pub use render::{Detail, Look, render};
 pub use summary::summary;

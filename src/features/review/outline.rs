@@ -325,6 +325,20 @@ fn source(own: &Difference) -> Source<'_> {
     Source {
         before: before.map(|it| text::mask(&it.text)),
         after: after.map(|it| text::mask(&it.text)),
-        diff: (before.zip(after)).map(|(was, is)| text::diff(&was.text, &is.text, false)),
+        diff: (before.zip(after)).map(|(was, is)| script_diff(&was.text, &is.text)),
+    }
+}
+
+/// A unified diff for a page, which no one applies as a patch. So a last line has not changed just
+/// because another now follows it, and a final line break shows only if it is all that differs.
+pub fn script_diff(before: &str, after: &str) -> String {
+    let is_crlf = before.contains("\r\n") || after.contains("\r\n");
+    let [was, is] = [before, after].map(|own| match own.is_empty() || own.ends_with('\n') {
+        true => own.to_owned(),
+        false => own.to_owned() + if is_crlf { "\r\n" } else { "\n" },
+    });
+    match was == is {
+        true => text::diff(before, after, false),
+        false => text::diff(&was, &is, false),
     }
 }

@@ -35,8 +35,10 @@ use crate::problem::{Context, Problem, Result};
 use crate::rpc::text_at;
 use crate::text;
 
-/// Room for the ids of an undo of many records.
-const BODY_LIMIT: usize = 1024 * 1024;
+/// Room for an undo that names each part of a whole map.
+const BODY_LIMIT: usize = 32 * 1024 * 1024;
+/// Anyone may send this one.
+const LOGIN_LIMIT: usize = 1024;
 
 const NEW_LINK: &str = "Press Enter in the terminal of `placeguard dashboard` for a new link.";
 
@@ -135,7 +137,11 @@ impl Dashboard {
         if name != "login" && !bearer(&head.headers).is_some_and(|token| self.logins.knows(token)) {
             return refuse(StatusCode::UNAUTHORIZED, "This tab is not logged in.");
         }
-        let Ok(body) = axum::body::to_bytes(body, BODY_LIMIT).await else {
+        let limit = match name {
+            "login" => LOGIN_LIMIT,
+            _ => BODY_LIMIT,
+        };
+        let Ok(body) = axum::body::to_bytes(body, limit).await else {
             return refuse(StatusCode::PAYLOAD_TOO_LARGE, "That request is too large.");
         };
         if name == "login" {

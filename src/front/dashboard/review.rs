@@ -28,15 +28,19 @@ pub(super) struct Wanted {
     task: Option<i64>,
     from: Option<i64>,
     studio: Option<String>,
-    /// Which of the places that were written, the latest first.
-    #[serde(default)]
-    place: usize,
+    /// A record of the place that is meant. Without it, that is the one that was written last.
+    place: Option<i64>,
 }
 
 impl Wanted {
     /// `None` if nothing was written.
     pub fn diff(&self, journal: &Journal) -> Result<Option<Diff>> {
-        Ok(self.diffs(journal)?.1.into_iter().nth(self.place))
+        let (_, diffs) = self.diffs(journal)?;
+        Ok(diffs.into_iter().find(|it| self.means(it)))
+    }
+
+    fn means(&self, diff: &Diff) -> bool {
+        self.place.is_none_or(|id| diff.records.contains(&id))
     }
 
     fn diffs(&self, journal: &Journal) -> Result<(Option<Task>, Vec<Diff>)> {
@@ -58,11 +62,15 @@ impl Wanted {
 
 pub(super) fn diff(journal: &Journal, wanted: Wanted) -> Result<Value> {
     let (task, diffs) = wanted.diffs(journal)?;
-    let name = |diff: &Diff| diff.place.as_ref().map(|it| text::shown(&it.name));
-    let diff = diffs.get(wanted.place);
+    let place = |diff: &Diff| {
+        let name = diff.place.as_ref().map(|it| text::shown(&it.name));
+        json!({ "record": diff.records.first(), "name": name })
+    };
+    // A write that was under way may have come to nothing, and left its place with none.
+    let diff = diffs.iter().find(|it| wanted.means(it)).or(diffs.first());
     Ok(json!({
         "task": task.as_ref().map(describe),
-        "places": Vec::from_iter(diffs.iter().map(name)),
+        "places": Vec::from_iter(diffs.iter().map(place)),
         "outline": diff.map(review::outline),
     }))
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::features::review::Listing;
-use crate::journal::{Filter, Journal, Summary};
+use crate::journal::{Direction, Filter, Journal, Summary};
 use crate::model::{Class, Outcome};
 use crate::problem::{Problem, Result};
 use crate::text;
@@ -37,6 +37,8 @@ pub(super) struct Page {
     rows: Vec<Summary>,
     /// The `before` that goes on from here. A page may be short, or empty, and still have one.
     next: Option<i64>,
+    /// Says so if there are older writes than a path in quotes was looked for in.
+    cut: Option<String>,
 }
 
 /// The words, and the paths in quotes. A quote inside a word, as in `Map["v1.2"]`, is part of it.
@@ -66,7 +68,11 @@ pub(super) fn page(journal: &Journal, query: Query) -> Result<Page> {
             before_id: Some(id.saturating_add(1)),
             ..Filter::default()
         })?;
-        return Ok(Page { rows, next: None });
+        return Ok(Page {
+            rows,
+            next: None,
+            cut: None,
+        });
     }
     let (words, exact) = terms(&query.search);
     if words.len() + exact.len() > MOST_WORDS {
@@ -95,8 +101,19 @@ pub(super) fn page(journal: &Journal, query: Query) -> Result<Page> {
     };
     let mut listing = Listing::new(journal, filter, query.studio)?;
     listing.went_wrong = query.went_wrong;
+    let mut writes = journal.writes(None, Direction::Older, i64::MAX);
+    let is_cut = !exact.is_empty() && writes.nth(EXACT_WRITES).transpose()?.is_some();
+    let cut = is_cut.then(|| {
+        let latest = text::count(EXACT_WRITES as u64, "write");
+        format!("A name in quotes is looked for in the latest {latest}. `placeguard audit --target NAME --exact` reads them all.")
+    });
     for path in exact {
-        listing.narrow_to(journal, &path, Some(EXACT_WRITES))?;
+        let narrowed = listing.narrow_to(journal, &path, Some(EXACT_WRITES));
+        narrowed.map_err(|problem| {
+            let hints = Vec::from_iter(cut.iter().chain(&problem.hint).map(String::as_str));
+            let hint = (!hints.is_empty()).then(|| hints.join(" "));
+            Problem { hint, ..problem }
+        })?;
     }
     let rows = listing.rows(journal)?;
     let next = rows.get(limit - 1).map_or(oldest, |last| last.id);
@@ -107,5 +124,5 @@ pub(super) fn page(journal: &Journal, query: Query) -> Result<Page> {
         ..Filter::default()
     })?;
     let next = (!older.is_empty()).then_some(next);
-    Ok(Page { rows, next })
+    Ok(Page { rows, next, cut })
 }

@@ -136,7 +136,7 @@ pub(super) fn report(report: &Report) -> Value {
             "record": conflict.record,
             "target": conflict.target,
             "why": conflict.why,
-            "diff": edit.map(|(left, now)| text::diff(left, now, false)),
+            "diff": edit.map(|(left, now)| review::script_diff(left, now)),
             "later_work": changes(&conflict.later_work, 0),
             "later_records": conflict.later_records,
             "forceable": conflict.forceable,
@@ -151,6 +151,7 @@ pub(super) fn report(report: &Report) -> Value {
         "session": report.session,
         "changes": changes(&report.changes, 0),
         "conflicts": Vec::from_iter(report.conflicts.iter().map(conflict)),
+        "later_records": report.later_records,
         "gaps": report.gaps,
         "warnings": report.warnings,
         "plan": report.plan,
@@ -179,7 +180,7 @@ fn changes(changes: &[Change], omitted: usize) -> Value {
 fn change(change: &Change) -> Value {
     let path = &change.target().path;
     if let Some((before, after)) = change.entry_texts() {
-        return json!({ "kind": "script", "path": path, "diff": text::diff(before, after, false) });
+        return json!({ "kind": "script", "path": path, "diff": review::script_diff(before, after) });
     }
     match change {
         Change::Set {
@@ -189,7 +190,7 @@ fn change(change: &Change) -> Value {
             ..
         } => match (field, before.as_str(), after.as_str()) {
             (Field::Source, Some(before), Some(after)) => {
-                json!({ "kind": "script", "path": path, "diff": text::diff(before, after, false) })
+                json!({ "kind": "script", "path": path, "diff": review::script_diff(before, after) })
             }
             // Under these keys, `text::mask_json` masks the values by the name of their field.
             _ => json!({
