@@ -124,7 +124,13 @@ fn main() {
         "run",
     );
     writes("A write: chrrxs", &mut chrrxs, "execute_luau");
-    // In Edit mode any Luau may write, so it is journalled first and takes its turn.
+    let size = json!({ "code": "return workspace.Door.Size" });
+    reads(
+        "200 reads at once: placeguard, Edit Luau",
+        &mut ours,
+        "run",
+        |_| size.clone(),
+    );
     home.run(&["safe"]);
     let door = json!({ "what": "props", "path": "Workspace.Door", "names": ["Size"] });
     reads(
@@ -133,7 +139,6 @@ fn main() {
         "observe",
         |_| door.clone(),
     );
-    let size = json!({ "code": "return workspace.Door.Size" });
     reads(
         "200 reads at once: placeguard, Safe Luau",
         &mut ours,

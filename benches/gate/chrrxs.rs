@@ -14,6 +14,8 @@ use crate::figures::{Memory, Times, ratio};
 use crate::routes::echo_server;
 
 const WRITES: usize = 200;
+const READS: usize = 200;
+const BURSTS: usize = 5;
 const STARTS: usize = 5;
 const CALLS: usize = 1_000_000;
 
@@ -71,6 +73,15 @@ pub fn writes(scratch: &Path) {
             bare[0], bare[1], ours[0], ours[1]
         );
     }
+    let size = json!({ "code": "return workspace.Door.Size" });
+    let [bare, ours] = [&mut bare, &mut ours].map(|client| {
+        let mut times = Times::default();
+        (0..BURSTS).for_each(|_| times.take(|| client.call_at_once(READS, "execute_luau", &size)));
+        times.millis(50) / FRAME
+    });
+    println!("{READS} runs of Luau that only reads, at once and in Edit mode");
+    println!("  bare chrrxs {bare:.0} frames, placeguard {ours:.0}");
+    ratio("to bare chrrxs", ours, bare, "at most 1");
     assert_eq!(home.applied(), work.len() * WRITES);
 }
 

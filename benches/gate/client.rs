@@ -90,17 +90,34 @@ impl Client {
         result
     }
 
+    /// Sends one call `count` times, and then waits for every reply. Only over a pipe.
+    pub fn call_at_once(&mut self, count: usize, tool: &str, arguments: &Value) {
+        let params = json!({ "name": tool, "arguments": arguments });
+        for _ in 0..count {
+            self.ask("tools/call", &params);
+        }
+        let messages = std::iter::repeat_with(|| self.line().parse::<Value>().unwrap());
+        for reply in messages.filter(|it| it["method"].is_null()).take(count) {
+            assert!(reply["error"].is_null() && reply["result"]["isError"] != true, "{reply}");
+        }
+    }
+
     pub fn try_call(&mut self, tool: &str, arguments: Value) -> Value {
         let params = json!({ "name": tool, "arguments": arguments });
         self.request("tools/call", &params)
     }
 
-    pub fn request(&mut self, method: &str, params: &Value) -> Value {
+    fn ask(&mut self, method: &str, params: &Value) {
         self.next_id += 1;
         let id = self.next_id;
         self.send(format!(
             r#"{{"jsonrpc":"2.0","id":{id},"method":"{method}","params":{params}}}"#
         ));
+    }
+
+    pub fn request(&mut self, method: &str, params: &Value) -> Value {
+        self.ask(method, params);
+        let id = self.next_id;
         loop {
             let text = match self.http {
                 Some(_) => self.body(),

@@ -220,6 +220,7 @@ export type Replay = Envelope & { query: "replay", records: { Records.Record } }
 export type Shoot = Envelope & { query: "shoot" }
 export type Develop = Envelope & { query: "develop", picture: string, longest: number }
 export type ReadOnlyRun = Envelope & Code & { query: "run" }
+export type Trial = Envelope & Code & { query: "trial", after: string? }
 export type Supply = Envelope & { query: "supply", operation: string, modules: { Rewritten } }
 export type PlaytestState = Envelope & { query: "playtest_state" }
 export type Pack = Envelope & { query: "pack", paths: { string } }
@@ -313,6 +314,7 @@ export type Applied = {
 	remainder: { string },
 }
 
+export type TrialEnd = { trial: "read" | "behind" | "needs_turn", ran: unknown? }
 export type Kept = { status: string, ran: unknown, applied: Applied? }
 export type Observed = { seen: { [string]: unknown }, presses: { Steps.Press } }
 export type Reviewed = { sentences: { string }, rejected: boolean }

@@ -86,13 +86,28 @@ function Queries.develop(_: Context, query: Protocol.Develop)
 	return require("./observe/look").attempt(require("./observe/screen").develop, query)
 end
 
+local function runReadOnly(context: Context, code: Protocol.Code, isTrial: boolean?): any
+	local run: any = if code.extras then require("./tools/run") else require("./guard/run")
+	return run(context, code, { isTrial = isTrial }, nil)
+end
+
 function Queries.run(context: Context, query: Protocol.ReadOnlyRun)
 	return Pause.allow(context, query, true, function(pausable)
-		if query.extras then
-			return require("./tools/run")(pausable, query, {}, nil)
-		end
-		return require("./guard/run")(pausable, query, {}, nil)
+		return runReadOnly(pausable, query)
 	end)
+end
+
+function Queries.trial(context: Context, query: Protocol.Trial): Protocol.TrialEnd
+	local operations = context.state.operations
+	if query.after and not State.get(operations, `read {query.after}`) then
+		return { trial = "behind" }
+	end
+	local ran = runReadOnly(context, query, true)
+	if ran.wants then
+		return { trial = "needs_turn" }
+	end
+	State.put(operations, `read {query.operation}`, true)
+	return { trial = "read", ran = ran }
 end
 
 function Queries.supply(context: Context, query: Protocol.Supply)

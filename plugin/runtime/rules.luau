@@ -13,6 +13,7 @@ export type Method = {
 	fields: { string }?,
 	standing: string?,
 	needs_id: boolean?,
+	remote: boolean?,
 	reason: string,
 }
 export type Ask = {

@@ -8,7 +8,7 @@ use super::approval::{self, Approvals};
 use super::call::CallContext;
 use super::effect::{Attempt, Effect, Stop, Unsent};
 use super::fingerprint::fingerprint;
-use super::gate::{Checked, Location, Modes, ReadPermit, Refusal, TimedApproval, Verdict};
+use super::gate::{Checked, Gate, Location, Modes, ReadPermit, Refusal, TimedApproval, Verdict};
 use super::pre_send::{Concerns, PreSendCheck};
 use super::question::Question;
 use super::queue::{Queues, Ticket, Turn};
@@ -16,12 +16,13 @@ use super::receipt::PREVIEW_RULE;
 use super::settle::Settler;
 use super::started::Started;
 use super::target::WriteTarget;
-use super::{reach, repeat, scope};
+use super::{reach, repeat, scope, trial};
 use crate::home::Home;
-use crate::model::{Class, Decision, Grant, Intent, Mode, Outcome, Record, Settlement};
+use crate::model::{Class, Decision, Grant, Intent, Mode, Outcome, Record, Settlement, fresh_id};
 
 pub(super) struct Admission {
     pub home: Home,
+    pub gate: Arc<Gate>,
     pub queues: Arc<Queues>,
     pub settler: Arc<Settler>,
     pub approvals: Approvals,
@@ -58,7 +59,12 @@ impl Admission {
             mut ticket,
             asks,
             writes,
-        } = self.enqueue(call, effect).await?;
+        } = self.enqueue(call, effect, question.is_none()).await?;
+        if let Some(ticket) = &ticket
+            && trial::run((&self.gate, &self.settler), call, effect, &target, ticket).await
+        {
+            return Err(Stop::Unsent(Unsent::Needless));
+        }
         let timed = |asks| scope::in_force(&self.home, call, &target, asks);
         let standing = |timed: &[TimedApproval]| -> Vec<Grant> {
             let timed = timed.iter().map(TimedApproval::grant);
@@ -127,8 +133,14 @@ impl Admission {
         })
     }
 
-    /// Calls join their place's queue in the order in which they came.
-    async fn enqueue(&self, call: &CallContext, effect: &mut impl Effect) -> Result<Queued, Stop> {
+    /// Calls join their place's queue in the order in which they came. One that has stopped for a
+    /// question is no reader.
+    async fn enqueue(
+        &self,
+        call: &CallContext,
+        effect: &mut impl Effect,
+        may_read: bool,
+    ) -> Result<Queued, Stop> {
         let checked = &call.checked;
         let unreachable = |problem| checked.refuse_by("studio", problem);
         let arrival = call.caller.attachment.arrival.lock().await;
@@ -169,7 +181,9 @@ impl Admission {
             .unless_cancelled(call, survey)
             .await?
             .map_err(unreachable)?;
-        let ticket = self.join(checked, target.queue.clone())?;
+        let is_reader = may_read && !asks && effect.seems_to_read(&target).await;
+        let reader = is_reader.then(|| fresh_id().into());
+        let ticket = self.join_as(checked, target.queue.clone(), reader)?;
         drop(in_window);
         intent.place.clone_from(&target.place);
         intent.fingerprint = Some(fingerprint(call, &target).await);
@@ -214,7 +228,18 @@ impl Admission {
         checked: &Checked,
         queue: Option<String>,
     ) -> Result<Option<Ticket>, Box<Refusal>> {
-        let ticket = queue.map(|queue| self.queues.join(queue)).transpose();
+        self.join_as(checked, queue, None)
+    }
+
+    fn join_as(
+        &self,
+        checked: &Checked,
+        queue: Option<String>,
+        reader: Option<Arc<str>>,
+    ) -> Result<Option<Ticket>, Box<Refusal>> {
+        let ticket = queue
+            .map(|queue| self.queues.join_as(queue, reader))
+            .transpose();
         ticket.map_err(|busy| checked.refuse_by("busy", busy))
     }
 

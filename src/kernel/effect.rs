@@ -60,6 +60,15 @@ pub trait Effect: Send {
         false
     }
 
+    /// Whether it is likely to change nothing, and so is worth [`Self::try_reading`].
+    fn seems_to_read(&self, _: &WriteTarget) -> impl Future<Output = bool> + Send {
+        async { false }
+    }
+
+    fn try_reading(&mut self, _: ReadPermit, _: Trial<'_>) -> impl Future<Output = Tried> + Send {
+        async { Tried::NeedsTurn }
+    }
+
     /// Reads what it must in its turn, and completes the intent.
     fn prepare(
         &mut self,
@@ -72,6 +81,23 @@ pub trait Effect: Send {
         permit: WritePermit<Self::Payload>,
         sending: &mut Sending,
     ) -> impl Future<Output = Sent<Self::Reply>> + Send;
+}
+
+/// One try of a call, with no right to write.
+pub struct Trial<'a> {
+    pub target: &'a WriteTarget,
+    pub operation: &'a str,
+    /// The trial just ahead in the queue. This one may run only where that has ended as a read.
+    pub after: Option<&'a str>,
+}
+
+pub enum Tried {
+    /// It is over, and the effect has its answer.
+    Read(Settlement),
+    /// It has not run, since the trial ahead may be a write.
+    Behind,
+    /// It has left no trace.
+    NeedsTurn,
 }
 
 /// A write whose turn it is.

@@ -24,13 +24,16 @@ mod scope;
 mod settle;
 mod started;
 mod target;
+mod trial;
 mod write;
 
 pub use approval::Notifier;
 pub use call::{CallContext, Routing};
 pub use caller::Caller;
 pub use checks::{Check, Settled};
-pub use effect::{Actor, Attempt, Effect, Finding, Sending, Sent, Stop, Unsent, Written};
+pub use effect::{
+    Actor, Attempt, Effect, Finding, Sending, Sent, Stop, Trial, Tried, Unsent, Written,
+};
 pub use inquiry::Inquirer;
 
 pub use pending::{Ending, PendingWrite};

@@ -1,4 +1,5 @@
-//! One first-come, first-served queue of writes for each Studio.
+//! One first-come, first-served queue of writes for each Studio. Readers that follow each other in it
+//! go together.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
@@ -11,8 +12,14 @@ use crate::problem::{Problem, Result};
 
 pub const MOST_WAITING: usize = 500;
 
-/// Each ticket in a queue is known by the signal that wakes it.
-type Waiting = Arc<Mutex<HashMap<String, VecDeque<Arc<Notify>>>>>;
+type Waiting = Arc<Mutex<HashMap<String, VecDeque<Arc<Waiter>>>>>;
+
+struct Waiter {
+    /// Has it look again whether it may go.
+    signal: Notify,
+    /// Its name, for as long as it needs no turn of its own.
+    reader: Mutex<Option<Arc<str>>>,
+}
 
 #[derive(Default)]
 pub struct Queues {
@@ -23,7 +30,7 @@ pub struct Queues {
 pub struct Ticket {
     queues: Waiting,
     queue: String,
-    signal: Arc<Notify>,
+    waiter: Arc<Waiter>,
 }
 
 /// Proof of being at the head of a queue.
@@ -39,6 +46,11 @@ pub fn queue_of(place: &Place) -> String {
 
 impl Queues {
     pub fn join(&self, queue: String) -> Result<Ticket> {
+        self.join_as(queue, None)
+    }
+
+    /// With a `reader`'s name, it holds up no other reader.
+    pub(super) fn join_as(&self, queue: String, reader: Option<Arc<str>>) -> Result<Ticket> {
         let mut queues = self.queues.lock();
         let waiting = queues.entry(queue.clone()).or_default();
         if waiting.len() > MOST_WAITING {
@@ -47,16 +59,14 @@ impl Queues {
                 Problem::new(cause).hint("Wait for some to finish, then send this call again.")
             );
         }
-        let signal = Arc::new(Notify::new());
-        if waiting.is_empty() {
-            signal.notify_one();
-        }
-        waiting.push_back(Arc::clone(&signal));
+        let (signal, reader) = (Notify::new(), Mutex::new(reader));
+        let waiter = Arc::new(Waiter { signal, reader });
+        waiting.push_back(Arc::clone(&waiter));
         let queues = Arc::clone(&self.queues);
         Ok(Ticket {
             queues,
             queue,
-            signal,
+            waiter,
         })
     }
 
@@ -73,8 +83,37 @@ impl Queues {
 
 impl Ticket {
     pub async fn turn(self) -> Turn {
-        self.signal.notified().await;
+        while self.readers_ahead() != Some(None) {
+            self.waiter.signal.notified().await;
+        }
         Turn { _ticket: self }
+    }
+
+    pub(super) fn reader(&self) -> Option<Arc<str>> {
+        self.waiter.reader.lock().clone()
+    }
+
+    /// Waits until only readers are ahead, and names the nearest.
+    pub(super) async fn share(&self) -> Option<Arc<str>> {
+        loop {
+            match self.readers_ahead() {
+                Some(nearest) => return nearest,
+                None => self.waiter.signal.notified().await,
+            }
+        }
+    }
+
+    /// From now on, all who are behind it wait.
+    pub(super) fn stop_sharing(&self) {
+        *self.waiter.reader.lock() = None;
+    }
+
+    /// `None` if a write is ahead, and otherwise the nearest reader, if there is one.
+    fn readers_ahead(&self) -> Option<Option<Arc<str>>> {
+        let queues = self.queues.lock();
+        let waiting = queues.get(&self.queue)?.iter();
+        let mut ahead = waiting.take_while(|other| !Arc::ptr_eq(other, &self.waiter));
+        ahead.try_fold(None, |_, other| other.reader.lock().clone().map(Some))
     }
 }
 
@@ -84,11 +123,16 @@ impl Drop for Ticket {
         let Some(waiting) = queues.get_mut(&self.queue) else {
             return;
         };
-        waiting.retain(|other| !Arc::ptr_eq(other, &self.signal));
-        match waiting.front() {
-            // Waking the head again is harmless: it waits for its signal only once.
-            Some(head) => head.notify_one(),
-            None => drop(queues.remove(&self.queue)),
+        waiting.retain(|other| !Arc::ptr_eq(other, &self.waiter));
+        // In the queue's order, so that readers reach Studio in it.
+        for other in &*waiting {
+            other.signal.notify_one();
+            if other.reader.lock().is_none() {
+                break;
+            }
+        }
+        if waiting.is_empty() {
+            queues.remove(&self.queue);
         }
     }
 }
@@ -110,6 +154,26 @@ mod tests {
         assert!((&mut third).now_or_never().is_none());
         drop(first);
         assert!(third.now_or_never().is_some());
+    }
+
+    #[test]
+    fn readers_go_together_and_pass_no_write() {
+        let queues = Queues::default();
+        let join = |name: Option<&str>| queues.join_as("a".into(), name.map(Arc::from)).unwrap();
+        let [first, second, write, last] = [Some("1"), Some("2"), None, Some("3")].map(join);
+        assert_eq!(first.share().now_or_never(), Some(None));
+        assert_eq!(second.share().now_or_never(), Some(Some("1".into())));
+        first.stop_sharing();
+        assert_eq!(second.share().now_or_never(), None);
+
+        let (mut write, mut last) = (Box::pin(write.turn()), Box::pin(last.share()));
+        drop(first);
+        assert!((&mut write).now_or_never().is_none());
+        drop(second);
+        let turn = write.now_or_never().unwrap();
+        assert_eq!((&mut last).now_or_never(), None);
+        drop(turn);
+        assert_eq!(last.now_or_never(), Some(None));
     }
 
     #[test]

@@ -68,6 +68,12 @@ impl Settler {
         self.unsettled.lock().contains_key(&id)
     }
 
+    /// Whether an earlier write to that place may still be running, or be paused with nobody to end it.
+    pub(super) fn has_unsettled(&self, target: &WriteTarget) -> bool {
+        let unsettled = self.unsettled.lock();
+        (unsettled.values()).any(|write| write.session() == target.session())
+    }
+
     /// Stores what a write did, lets Studio drop its receipt, and runs the checks that follow.
     /// `is_late` says that its client never heard. The caller holds the write's turn.
     pub(super) async fn conclude(

@@ -113,6 +113,7 @@ impl Kernel {
             };
             let admission = Admission {
                 home: gate.home.clone(),
+                gate: Arc::clone(&gate),
                 queues: Arc::clone(&queues),
                 settler: Arc::clone(&settler),
                 approvals,

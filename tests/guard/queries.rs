@@ -104,7 +104,9 @@ impl<'a> Watched<'a> {
     /// Under a bridge's Luau tool, and under ours.
     fn run_read_only(&mut self, code: &str) {
         for bridge in [BridgeKind::Chrrxs, BridgeKind::Native] {
-            self.ask(Query::Run(&run(bridge, code)));
+            let run = &run(bridge, code);
+            self.ask(Query::Run(run));
+            self.ask(Query::Trial { run, after: None });
         }
     }
 }

@@ -5,4 +5,5 @@ mod late;
 mod running;
 mod staged;
 mod table;
+mod trials;
 mod tries;

@@ -16,6 +16,8 @@ local Call = {}
 
 -- What our tools and the user's rules add to the guard.
 export type Hooks = {
+	-- The code may yet be run with the right to edit, so it ends before all that must not happen twice.
+	isTrial: boolean?,
 	-- The name of the call's step in Studio's own history.
 	step: string?,
 	-- Set once its edits are in more than one such step.

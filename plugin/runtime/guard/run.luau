@@ -303,11 +303,22 @@ return function(
 	if not (readOnly or live) then
 		Call.newLog(call)
 	end
+	if hooks.isTrial then
+		function hooks.vet(_, name, rule)
+			if rule.kind ~= "read" or rule.how or rule.remote then
+				Call.refuse(call, name)
+			end
+		end
+	end
 	local unparsed = request.units[1].error
 	if unparsed then
 		call.ending = { failed = Results.syntaxError(dialect, unparsed) }
 	else
 		start(call)
+		if hooks.isTrial then
+			-- If it has not ended by now, it has begun to wait.
+			Call.finish(call, { refused = true })
+		end
 		awaitEnd(call)
 	end
 
@@ -319,7 +330,10 @@ return function(
 		cut_short = cleanUp(call),
 		temporary = playtest,
 	}
-	if call.log then
+	if hooks.isTrial and reply.ending.refused then
+		-- What it has printed goes nowhere.
+		return { wants = {} }
+	elseif call.log then
 		-- The record must not run into what is left of the watchdog's patience. Not before the cleanup,
 		-- since a tween would write again after the seal.
 		if os.clock() - began > LONG then

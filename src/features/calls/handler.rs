@@ -19,6 +19,11 @@ pub trait Handler: Effect {
     fn read(&mut self, permit: ReadPermit) -> impl Future<Output = Read> + Send;
 
     fn answer(self, written: Written<Self::Reply>) -> Answer;
+
+    /// The answer to a call that has written nothing.
+    fn unsent(&mut self, why: Unsent) -> Answer {
+        failure(&why.into())
+    }
 }
 
 pub async fn handle(kernel: &Kernel, call: &CallContext, mut handler: impl Handler) -> Answer {
@@ -33,7 +38,7 @@ pub async fn handle(kernel: &Kernel, call: &CallContext, mut handler: impl Handl
                     return handler.answer(written);
                 }
                 Err(Unsent::Reads(permit)) => permit,
-                Err(unsent) => return failure(&unsent.into()),
+                Err(unsent) => return handler.unsent(unsent),
             }
         }
     };

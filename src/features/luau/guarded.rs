@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::preview::{question_after, question_of_pause};
+use super::reading::seems_to_read;
 use super::result::{result, stopped};
 use super::running::{Go, Running};
 use super::scripts;
@@ -15,13 +16,14 @@ use crate::features::calls::{
 use crate::journal::JournalWriter;
 use crate::kernel::gate::{ReadPermit, WritePermit};
 use crate::kernel::{
-    self, Attempt, CallContext, Effect, Kernel, Sending, Sent, Stop, WriteTarget, Written, receipt,
+    self, Attempt, CallContext, Effect, Kernel, Sending, Sent, Stop, Trial, Tried, Unsent,
+    WriteTarget, Written, receipt,
 };
-use crate::model::{Outcome, asks_dry_run, fresh_id};
+use crate::model::{Outcome, Settlement, asks_dry_run, fresh_id};
 use crate::problem::{Problem, Result};
 use crate::rpc::{Answer, ToolResult};
 use crate::studio::Guarded;
-use crate::studio::runtime::{Ending, Fault, Mutation, Need, Run};
+use crate::studio::runtime::{Ending, Fault, Mutation, Need, Run, TrialEnd};
 
 pub struct Guard {
     journal: Arc<JournalWriter>,
@@ -35,6 +37,8 @@ struct GuardedCall<'a> {
     call: &'a CallContext,
     /// What its latest attempt sends.
     run: Option<Run>,
+    /// The answer, if a trial was all that it took.
+    read: Option<Answer>,
 }
 
 impl Guard {
@@ -54,6 +58,7 @@ impl Guard {
                 guard: self,
                 call,
                 run: None,
+                read: None,
             },
         )
         .await
@@ -82,6 +87,44 @@ impl Effect for GuardedCall<'_> {
     /// Nothing is rolled back in a playtest, and a call that is a dry run will change nothing.
     fn rehearses(&self, target: &WriteTarget) -> bool {
         target.is_editor() && !asks_dry_run(self.call.arguments())
+    }
+
+    /// Where Studio keeps no state, it could not tell a trial how the one ahead has ended.
+    async fn seems_to_read(&self, target: &WriteTarget) -> bool {
+        let code = self.call.checked.guarded_code().unwrap_or_default();
+        match &target.vm {
+            Some(vm) if self.rehearses(target) && seems_to_read(code) => {
+                vm.identity().await.is_ok_and(|it| it.abilities.state)
+            }
+            _ => false,
+        }
+    }
+
+    async fn try_reading(&mut self, _: ReadPermit, trial: Trial<'_>) -> Tried {
+        let (call, target) = (self.call, trial.target);
+        let run = self.run(trial.operation, Some(target.session()), Geometry::Off);
+        let (Some(vm), Ok(mut run)) = (&target.vm, run) else {
+            return Tried::NeedsTurn;
+        };
+        run.scripts = scripts::watch(call, None).await;
+        let tried = async { Ok(vm.try_reading(&run, trial.after, &call.exchange).await) };
+        let mut guarded = match call.with_timeout(tried).await {
+            Ok(Ok(TrialEnd::Read(guarded))) => *guarded,
+            Ok(Ok(TrialEnd::Behind)) => return Tried::Behind,
+            Ok(Ok(TrialEnd::NeedsTurn) | Err(Fault::NotRun(_) | Fault::OtherPlace)) => {
+                return Tried::NeedsTurn;
+            }
+            // It may have printed, and so is not sent again.
+            Ok(Err(Fault::Lost(why))) | Err(why) => {
+                self.read = Some(failure(&why));
+                return Tried::Read(Settlement::bare(Outcome::Failed));
+            }
+        };
+        heed(&self.guard.journal, &mut guarded.ran).await;
+        let settlement = receipt::of_run(&guarded.ran, false);
+        scripts::conclude(call, Some(&vm.window.id), &mut guarded.ran);
+        self.read = Some(result(call, vm, guarded).close());
+        Tried::Read(settlement)
     }
 
     async fn prepare(&mut self, attempt: &mut Attempt) -> Result<Mutation, Stop> {
@@ -207,6 +250,10 @@ impl Handler for GuardedCall<'_> {
             add_note(call, &mut result, &note(call, id, settlement));
         }
         result.close()
+    }
+
+    fn unsent(&mut self, why: Unsent) -> Answer {
+        self.read.take().unwrap_or_else(|| failure(&why.into()))
     }
 }
 

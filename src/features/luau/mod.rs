@@ -3,6 +3,7 @@
 mod code_file;
 mod guarded;
 mod preview;
+mod reading;
 mod result;
 mod running;
 mod scripts;

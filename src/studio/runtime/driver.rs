@@ -177,7 +177,7 @@ fn rewritten(source: &str) -> Rewritten {
 impl<'a> Route<'a> {
     fn of_query(query: &Query<'a>) -> Self {
         let part = match query {
-            Query::Run(run) => return Self::of_run(run),
+            Query::Run(run) | Query::Trial { run, .. } => return Self::of_run(run),
             Query::Identify
             | Query::Supply { .. }
             | Query::Capture { .. }

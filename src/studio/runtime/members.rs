@@ -1,6 +1,7 @@
 //! `policy/engine.toml`, checked and put in the shape that the runtime reads.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
@@ -63,6 +64,8 @@ struct Methods {
     standing: Option<ApprovalReach>,
     /// It reaches nothing from a place that has no id.
     needs_id: Option<bool>,
+    /// It sends a request to Roblox, though it only reads.
+    remote: Option<bool>,
     on: Members,
 }
 
@@ -117,6 +120,24 @@ pub fn embedded(with_methods: bool) -> Result<serde_json::Value> {
         }
     }
     serde_json::to_value(&rules).context("The engine rules cannot be sent")
+}
+
+/// Whether every rule for a method of that name would end a trial, as `guard/run.luau` does.
+pub fn needs_turn(method: &str) -> bool {
+    static BY_NAME: LazyLock<HashMap<String, bool>> = LazyLock::new(|| {
+        let mut by_name = HashMap::new();
+        for group in load(RULES).into_iter().flat_map(|rules| rules.methods) {
+            let ends =
+                group.kind != MemberKind::Read || group.how.is_some() || group.remote.is_some();
+            for name in group.on.values().flat_map(|names| names.0.split(' ')) {
+                *by_name.entry(name.to_owned()).or_insert(true) &= ends;
+            }
+        }
+        by_name.retain(|_, ends| *ends);
+        by_name.shrink_to_fit();
+        by_name
+    });
+    BY_NAME.contains_key(method)
 }
 
 fn load(text: &str) -> Result<Rules> {

@@ -17,6 +17,7 @@ pub mod wire;
 pub use carrier::{Carrier, Dialect, Fault, Paths, Results};
 pub use compact::compact;
 pub use exchange::Runtime;
+pub use members::needs_turn;
 pub use payloads::*;
 pub use protocol::{Authority, Mutation, Query};
 pub use replies::*;

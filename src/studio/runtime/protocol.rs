@@ -97,6 +97,13 @@ pub enum Query<'a> {
     },
     /// Runs the caller's code behind the guard, which refuses every write: `Ran`.
     Run(&'a Run),
+    /// The same, for code that may write and seems not to: `TrialEnd`. It ends without a trace where
+    /// it would write or wait, and does not start unless the trial `after` has ended as a read.
+    Trial {
+        #[serde(flatten)]
+        run: &'a Run,
+        after: Option<&'a str>,
+    },
     /// Lets such code go on with the modules that it waits for: `Ran`.
     Supply {
         operation: &'a str,

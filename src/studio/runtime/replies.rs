@@ -168,6 +168,14 @@ pub struct Applied {
     pub remainder: Vec<String>,
 }
 
+#[derive(Debug, Deserialize)]
+#[serde(tag = "trial", content = "ran", rename_all = "snake_case")]
+pub enum TrialEnd<R = Ran> {
+    Read(Box<R>),
+    Behind,
+    NeedsTurn,
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 pub struct Ran {
     pub place: Place,

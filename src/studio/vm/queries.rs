@@ -17,7 +17,7 @@ use crate::studio::adapter::EDIT;
 use crate::studio::exchange::Exchange;
 use crate::studio::runtime::{
     Added, Captured, Deed, Experience, Fault, Kept, List, Listing, Observed, Pixels, Query, Replay,
-    Replayed, Review, Run, Saved, Scripts, Watch,
+    Replayed, Review, Run, Saved, Scripts, TrialEnd, Watch,
 };
 
 /// The properties that say what room a part takes.
@@ -33,6 +33,24 @@ impl Vm {
         let way = self.way_for(Some(run), exchange, None).await?;
         let ran = way.runtime().query(&way, &Query::Run(run)).await?;
         Ok(way.reply(ran))
+    }
+
+    pub async fn try_reading(
+        &self,
+        run: &Run,
+        after: Option<&str>,
+        exchange: &Exchange,
+    ) -> Result<TrialEnd<Guarded>, Fault> {
+        let way = self.way_for(Some(run), Some(exchange), None).await?;
+        let ended = way
+            .runtime()
+            .query(&way, &Query::Trial { run, after })
+            .await;
+        Ok(match ended? {
+            TrialEnd::Read(ran) => TrialEnd::Read(Box::new(way.reply::<Guarded>(*ran))),
+            TrialEnd::Behind => TrialEnd::Behind,
+            TrialEnd::NeedsTurn => TrialEnd::NeedsTurn,
+        })
     }
 
     pub async fn capture(
