@@ -1,10 +1,12 @@
 // One record in full.
 
+import { ask } from "./api.js";
 import { drawChanges } from "./changes.js";
-import { button, h } from "./dom.js";
+import { button, fill, h } from "./dom.js";
 import { clock, when } from "./format.js";
-import { argumentList, badge, facts, notice, outcomeBadge, section } from "./parts.js";
+import { argumentList, badge, facts, failure, notice, outcomeBadge, section } from "./parts.js";
 import { protectButton } from "./protected.js";
+import { drawOutline } from "./tree.js";
 import { openUndo } from "./undo.js";
 
 /** @import { Detail, Hold, Place } from "./types.js" */
@@ -30,25 +32,41 @@ export function releaseButton({ id, reason }) {
   );
 }
 
+/**
+ * An undo is taken back whole, so its button counts all the records that it held.
+ * @param {Detail} record
+ */
+function reverseButton({ undone_by, reversal: { id, redoes, records } }) {
+  const verb = redoes ? "Redo" : "Undo";
+  const label = records > 1 ? `${verb} all ${records}` : `${verb}${undone_by && !redoes ? " again" : ""}`;
+  const what = records > 1 ? `the ${records} records` : "the record";
+  const title = `${verb} ${what} that #${id} ${redoes ? "undid" : "brought back"}`;
+  return button(`${label}…`, () => openUndo(title, { ids: [id] }, { verb: label }), ".undo");
+}
+
 /** @param {Detail} record */
-function actions({ id, outcome, undone_by, undoes, undoable, changes, hold }) {
-  const redo = (/** @type {number} */ undo) => () =>
-    openUndo(`Redo what #${undo} undid`, { ids: [undo] }, { verb: "Redo" });
+function actions(record) {
+  const { id, outcome, undone_by, partly_undone_by, undoes, undoable, has_changes, hold } = record;
   if (hold) return [releaseButton(hold)];
   if (outcome === "waiting") return [h("a.button.primary", { href: "#approvals" }, "Review this request")];
-  if (undone_by) return [button("Redo…", redo(undone_by), ".undo")];
-  if (undoable === "none" || !changes.shown.length) return [];
-  if (undoes.length) return [button("Redo…", redo(id), ".undo")];
+  if (undone_by) return [reverseButton(record)];
+  if (undoable === "none" || !has_changes) return [];
+  if (undoes.length) return [reverseButton(record)];
+  const [label, title] = partly_undone_by?.length
+    ? ["Undo the rest…", `Undo the rest of #${id}`]
+    : ["Undo…", `Undo #${id}`];
   return [
     button("Undo all since…", () => openUndo(`Undo #${id} and all that came after`, { from: id })),
-    button("Undo…", () => openUndo(`Undo #${id}`, { ids: [id] }), ".primary.undo"),
+    button(label, () => openUndo(title, { ids: [id] }), ".primary.undo"),
   ];
 }
 
 /** @param {Detail} record */
-function undoBadge({ undone_by, undoable, changes }) {
+function undoBadge({ undone_by, partly_undone_by, undoable, has_changes }) {
   if (undone_by) return badge(["undone by ", recordLink(undone_by)]);
-  if (undoable === "none") return changes.shown.length > 0 && badge("cannot be undone", "warn");
+  if (partly_undone_by?.length)
+    return badge(["partly undone by", ...partly_undone_by.flatMap((id) => [" ", recordLink(id)])], "warn");
+  if (undoable === "none") return has_changes && badge("cannot be undone", "warn");
   return undoable === "full" ? badge("can be undone") : badge("can be partly undone", "warn");
 }
 
@@ -70,11 +88,38 @@ function details(record) {
   ]);
 }
 
+/**
+ * Asked for apart from the record, which is looked at again whenever the journal grows.
+ * @param {number} id
+ */
+function changesOf(id) {
+  const holder = h("div.changes", {}, h("p.working", {}, "Reading the changes…"));
+  ask("changes", { id }).then(
+    (answer) => {
+      if ("list" in answer) return fill(holder, drawChanges(answer.list));
+      const [paths, offer] = [new Map(answer.protectable), h("p.offer")];
+      const onFocus = (/** @type {string | null} */ path) => {
+        const own = paths.get(path ?? "");
+        fill(offer, own ? protectButton(own) : "To protect a changed instance, click it.");
+      };
+      onFocus(null);
+      // The record says these things itself.
+      fill(
+        holder,
+        drawOutline({ ...answer.outline, remarks: [] }, { onFocus }).element,
+        paths.size > 0 && offer,
+      );
+    },
+    (error) => fill(holder, failure(error)),
+  );
+  return holder;
+}
+
 /** @param {Detail} record */
 export function drawRecord(record) {
-  const { id, tool, client, time, outcome, reason, error, gaps, changes, hold } = record;
-  // What a call changes outside Studio is no instance.
-  const action = record.scope === "external" ? undefined : protectButton;
+  const { id, tool, client, time, outcome, reason, error, gaps, has_changes, hold } = record;
+  // The details link to the records that an undo took back.
+  const given = record.arguments.filter(({ name }) => name !== "ids" || !record.undoes.length);
   const heading = h(
     "div.heading",
     {},
@@ -85,6 +130,7 @@ export function drawRecord(record) {
       outcomeBadge(outcome),
       undoBadge(record),
       h("span", {}, client),
+      record.place && h("span", {}, record.place.name),
       h("span", {}, when(time)),
     ),
   );
@@ -93,12 +139,13 @@ export function drawRecord(record) {
     {},
     h("a.back", { href: "#timeline" }, "← Timeline"),
     h("header", {}, heading, h("div.actions", {}, actions(record))),
+    record.label && h("p", {}, h("span.muted", {}, "Labelled "), h("q", {}, record.label)),
     reason && notice(outcome === "refused" ? "bad" : outcome === "waiting" ? "warn" : "plain", reason),
     hold && hold.id !== id && notice("bad", "It looks suspicious, and is held out of the place", hold.reason),
     error && error !== reason && notice("bad", "Error", error),
     gaps.length > 0 && notice("warn", "Not covered by an undo", ...gaps),
-    changes.shown.length > 0 && section("Changes", drawChanges(changes, action)),
-    record.arguments.length > 0 && section("Arguments", argumentList(record.arguments)),
+    has_changes && section("Changes", changesOf(id)),
+    given.length > 0 && section("Arguments", argumentList(given)),
     section("Details", details(record)),
   );
 }

@@ -98,7 +98,10 @@ impl Client {
         }
         let messages = std::iter::repeat_with(|| self.line().parse::<Value>().unwrap());
         for reply in messages.filter(|it| it["method"].is_null()).take(count) {
-            assert!(reply["error"].is_null() && reply["result"]["isError"] != true, "{reply}");
+            assert!(
+                reply["error"].is_null() && reply["result"]["isError"] != true,
+                "{reply}"
+            );
         }
     }
 

@@ -61,7 +61,7 @@ fn the_timeline_is_filtered_searched_and_paged_with_no_controller() {
         (json!({ "outcomes": ["applied"] }), &[3, 1]),
         (json!({ "search": "SHOP claude" }), &[3]),
         (json!({ "search": "shop cursor" }), &[]),
-        // The summary of the first names neither of its parts.
+        // No summary has that whole path.
         (json!({ "search": "game.workspace.map.ÜBER" }), &[1]),
         (json!({ "search": "% ' ? \"" }), &[]),
         (json!({ "search": "#2" }), &[2]),
@@ -138,7 +138,8 @@ fn the_dashboard_masks_keys_and_sends_no_packed_instances() {
     let (_process, tab) = Tab::open(sandbox.command(ARGUMENTS));
 
     for (route, body, masks) in [
-        ("record", json!({ "id": id }), 5),
+        ("record", json!({ "id": id }), 2),
+        ("changes", json!({ "id": id }), 3),
         ("approvals", json!({}), 2),
     ] {
         let answer = tab.ask(route, body).to_string();

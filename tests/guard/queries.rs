@@ -41,6 +41,7 @@ fn has_looked(query: &Query<'_>, reply: &Value) -> bool {
         }
         Query::Receipt { .. } => filled("/ran/receipt/changes") || reply["status"] == "unknown",
         Query::Observe { .. } => reply["seen"].is_object(),
+        Query::Nearby { .. } => reply["rows"].as_str().is_some_and(|rows| !rows.is_empty()),
         Query::Review { .. } => reply["rejected"] == true,
         Query::Experience => reply["universe"] == 7,
         Query::Tree { .. } => filled("/list"),
@@ -52,6 +53,9 @@ fn has_looked(query: &Query<'_>, reply: &Value) -> bool {
         Query::Develop { .. } => reply["width"] == 64,
         Query::Run(run) if run.code == READS => reply["ending"]["returned"] == "21",
         Query::Run(_) => reply["ending"]["refused"].is_object(),
+        Query::Trial { after: Some(_), .. } => reply["trial"] == "behind",
+        Query::Trial { run, .. } if run.code == WRITES => reply["trial"] == "needs_turn",
+        Query::Trial { .. } => reply["ran"]["ending"]["returned"] == "1",
         // The runtime is sent it on the way, when read-only code requires a module.
         Query::Supply { .. } => false,
         Query::PlaytestState => reply["running"] == false,
@@ -104,9 +108,7 @@ impl<'a> Watched<'a> {
     /// Under a bridge's Luau tool, and under ours.
     fn run_read_only(&mut self, code: &str) {
         for bridge in [BridgeKind::Chrrxs, BridgeKind::Native] {
-            let run = &run(bridge, code);
-            self.ask(Query::Run(run));
-            self.ask(Query::Trial { run, after: None });
+            self.ask(Query::Run(&run(bridge, code)));
         }
     }
 }
@@ -280,6 +282,16 @@ fn ask_about_records(rig: &Rig) -> BTreeSet<String> {
         changes,
         rule: Geometry::Reject,
     });
+    place.ask(Query::Nearby {
+        session,
+        arguments: &Wanted {
+            subtrees: targets.iter().map(|&it| it.clone()).collect(),
+            spots: vec![[0.0; 3]],
+            most_parts: 100,
+            most_neighbours: 100,
+            ..Wanted::default()
+        },
+    });
     place.ask(Query::Tree {
         session,
         roots: targets,
@@ -330,6 +342,14 @@ fn ask_about_the_place(rig: &Rig, keeps_state: bool) -> BTreeSet<String> {
     place.run_read_only(READS);
     place.run_read_only(WRITES);
     place.run_read_only("require(game.ReplicatedStorage.Vandal)");
+    for (code, after) in [
+        ("return 1", None),
+        (WRITES, None),
+        ("return 1", Some("none")),
+    ] {
+        let run = &run(BridgeKind::Native, code);
+        place.ask(Query::Trial { run, after });
+    }
     let supply = Query::Supply {
         operation: "none",
         modules: &[],

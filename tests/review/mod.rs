@@ -1,8 +1,13 @@
 //! `diff`, `log` and `show`.
 
+mod agent;
 mod commands;
+pub mod day;
 mod dump;
+mod long;
 mod random;
+mod report;
+mod scene;
 mod stored;
 
 use placeguard::features::review::{Detail, Look};

@@ -22,7 +22,7 @@ use crate::scenarios::rig::repository;
 use crate::support::sandbox::{NOW, Sandbox};
 use crate::support::studio_files;
 
-fn in_place(name: &str, tool: &str) -> Intent {
+pub fn in_place(name: &str, tool: &str) -> Intent {
     let place = Place {
         name: name.to_owned(),
         session: name.to_owned(),
@@ -44,12 +44,12 @@ fn released(name: &str) -> Sandbox {
 fn the_journals_of_the_first_release_are_read() {
     let sandbox = released("journal.db");
     assert_snapshot!(sandbox.run(&["diff", "7", "--stat"]), @r#"
-    Lobby, since record 7 (2026-12-26 08:00:12): 8 writes
+    Lobby, since record 7 (2026-12-26 08:00:12): 3 tasks, 8 writes
 
     + Workspace["v1.2"] (Model, 3 instances, no whole copy in the journal)
     - Workspace.Coins.Coin2 (Part)
     ~ ReplicatedStorage.Coin1: moved here from Workspace.Coins
-    ~ Workspace.Door: turned; Color: RGB(124, 92, 70) → RGB(26, 51, 77); Material: Wood → Neon; attribute Bytes: nil → (bytes); tag Opens added
+    ~ Workspace.Door: turned 22°; Color: RGB(124, 92, 70) → RGB(26, 51, 77); Material: Wood → Neon; attribute Bytes: nil → (bytes); tag Opens added
     ~ Workspace.Terrain: terrain changed
     ~ Workspace.Baseplate: Transparency: 0 → 0.25
     ~ Workspace.Coins.Last: renamed from Coin3
@@ -67,7 +67,7 @@ fn the_journals_of_the_first_release_are_read() {
     12  2026-12-26 08:00:13  agent     removed (undone by 13)
     "#);
     assert_snapshot!(released("lost.db").run(&["diff", "2026-01-01", "--stat"]), @r#"
-    Town, since 2026-01-01 00:00:00: 3 writes
+    Town, since 2026-01-01 00:00:00: 3 tasks, 3 writes
 
     + Workspace.Shed (Model, 1 part)
     - Workspace.Coins.Coin2 (Part)
@@ -125,7 +125,7 @@ fn a_diff_says_what_it_cannot_show_and_keeps_places_apart() {
     ~ Workspace.Door: Anchored: false → true
     "#);
     assert_snapshot!(sandbox.run(&["diff", "--stat"]), @r#"
-    Town, task 2 "+Workspace.Tree (12 instances)" (14:05:00): 3 writes
+    Town, task 2 "Added Workspace.Tree (12 instances)" (14:05:00): 3 writes
 
     + Workspace.Tree (Model, 12 instances, no whole copy in the journal)
 
@@ -166,16 +166,12 @@ fn a_task_and_a_history_read_only_the_records_that_they_need() {
         2
     );
     let path = ScriptPath::parse("Workspace.Tree3", BridgeKind::Native).unwrap();
-    let history = |limit| {
-        Search {
-            path: &path,
-            studio: None,
-            limit,
-        }
-        .history(&journal)
+    let search = Search {
+        path: &path,
+        studio: None,
     };
-    assert!(history(2).unwrap().truncated);
-    assert!(history(usize::MAX).is_err());
+    assert_eq!(search.recent_history(&journal, 2).unwrap().events.len(), 1);
+    assert!(search.history(&journal).is_err());
 }
 
 #[test]

@@ -1,15 +1,27 @@
 //! The net change between two points, and one instance's history, from the journal alone.
 //! `docs/review.md` says what they show.
 
+mod alike;
+mod branches;
 mod diff;
 mod history;
+mod listing;
 mod net;
+mod outline;
+mod page;
 mod render;
+pub mod scene;
+mod sharing;
+mod summary;
 mod wording;
 mod writes;
 
 pub use diff::{Diff, of_record};
-pub use history::{Event, History, Search, Snapshot};
+pub use history::{Event, History, Search, Snapshot, path};
+pub use listing::{Listing, client_aliases};
 pub use net::{Difference, Entry, Status};
+pub use outline::{Outline, outline};
+pub use page::{Remark, records};
 pub use render::{Detail, Look, render};
+pub use summary::summary;
 pub use writes::Gap;

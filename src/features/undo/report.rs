@@ -149,7 +149,7 @@ impl Conflict {
         let work = String::from_iter(work.lines().map(|line| format!("  {line}\n")));
         let by = match self.later_records.as_slice() {
             [] => String::new(),
-            ids => format!(", by {}", records(ids)),
+            ids => format!(" (see {})", records(ids)),
         };
         plain(format!("{kind} at {target} (record {record}): {why}{by}"))
             + &diff.unwrap_or_default()
@@ -186,7 +186,7 @@ impl Report {
     pub fn answer(&self) -> Answer {
         let mut text = self.brief();
         if !self.later_records.is_empty() {
-            text += "If that later work is yours, add it to `ids` to take it back too. To keep it, name its paths in `except`.";
+            text += "If that later work is yours, add it to `ids` to take it back too. To keep it, put the path of the conflict in `except`.";
         }
         let mut result = ToolResult::text(text);
         result.is_error = !matches!(self.status, Status::Undone | Status::DryRun);
@@ -217,6 +217,7 @@ impl Report {
             true => "nothing, as the place is like that already".to_owned(),
             false => text::summary(&self.changes),
         };
+        let forecast = text::forecast(&self.changes);
         let own = self
             .record
             .map(|id| format!(" This undo is record {id}."))
@@ -224,9 +225,9 @@ impl Report {
         plain(match self.status {
             Status::Undone => format!("Undid {which}: {summary}.{own}"),
             Status::Partial => format!("Undid part of {all}: {summary}.{own}"),
-            Status::DryRun => format!("Undoing {which} would change {summary}."),
+            Status::DryRun => format!("Undoing {which} would {forecast}."),
             Status::Changed => format!(
-                "Nothing was undone, because the place has changed since the preview. Undoing {which} would now change {summary}."
+                "Nothing was undone, because the place has changed since the preview. Undoing {which} would now {forecast}."
             ),
             Status::Conflict => format!(
                 "Cannot undo {which}. {}",
