@@ -1,6 +1,7 @@
 //! From a client's call to its turn: find its Studio, wait for a person if it must, and queue.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use futures_util::future::OptionFuture;
 
@@ -143,8 +144,9 @@ impl Admission {
     ) -> Result<Queued, Stop> {
         let checked = &call.checked;
         let unreachable = |problem| checked.refuse_by("studio", problem);
+        let came = Instant::now();
         let arrival = call.caller.attachment.arrival.lock().await;
-        let studio = call.resolve().await.map_err(unreachable)?;
+        let studio = call.resolve_since(came).await.map_err(unreachable)?;
         let location = call.location(studio.as_ref());
         checked.place(&location)?;
         let mode = match self.mode(&location) {

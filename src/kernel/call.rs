@@ -3,7 +3,7 @@
 use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
@@ -162,6 +162,11 @@ impl CallContext {
 
     /// Finds the one Studio that the call is for; `None` if it is for none.
     pub async fn resolve(&self) -> Result<Option<ResolvedStudio>> {
+        self.resolve_since(Instant::now()).await
+    }
+
+    /// The same, by any listing that was asked for after `time`.
+    pub(super) async fn resolve_since(&self, time: Instant) -> Result<Option<ResolvedStudio>> {
         let (link, scope) = (self.link(), self.checked.classification().scope);
         let Some(argument) = self.studio_argument().filter(|_| !self.routing.placeless) else {
             return match self.needs_studio() && !self.routing.placeless {
@@ -178,7 +183,7 @@ impl CallContext {
         }
         let acts_in_one =
             self.routing.shows_studio || self.is_native() && scope == Some(Scope::Session);
-        let windows = link.windows().await?;
+        let windows = link.windows_since(time).await?;
         let window = match (self.named_studio(), windows.as_slice()) {
             (Some(id), _) => {
                 let named = |window: &&Window| window.id == id || window.aliases.contains(&id);

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
@@ -55,6 +55,8 @@ pub struct Link {
     memories: Mutex<Memories>,
     /// The bridge's latest listing, and whether [`Self::new_listing`] has yet to give it.
     listing: Mutex<(Vec<Window>, bool)>,
+    /// When [`Self::windows_since`] last asked which Studios are open, and the answer.
+    asked: Mutex<Option<(Instant, Vec<Window>)>>,
     has_succeeded: AtomicBool,
     /// Held from picking a Studio until the call is on its way there, in builds where the pick is the bridge's state.
     switch: tokio::sync::Mutex<()>,
@@ -76,6 +78,7 @@ impl Link {
             timeout,
             memories: Mutex::default(),
             listing: Mutex::default(),
+            asked: Mutex::default(),
             has_succeeded: AtomicBool::default(),
             switch: tokio::sync::Mutex::default(),
         })
@@ -146,6 +149,16 @@ impl Link {
         let is_open = |id: &String| id.is_empty() || windows.iter().any(|window| window.id == *id);
         let mut memories = self.memories.lock();
         memories.by_route.retain(|(id, _), _| is_open(id));
+        Ok(windows)
+    }
+
+    /// The Studios that were open at some moment after `time`. One listing so serves a whole burst.
+    pub async fn windows_since(&self, time: Instant) -> Result<Vec<Window>> {
+        if let Some((_, windows)) = self.asked.lock().as_ref().filter(|(at, _)| *at > time) {
+            return Ok(windows.clone());
+        }
+        let (at, windows) = (Instant::now(), self.windows().await?);
+        *self.asked.lock() = Some((at, windows.clone()));
         Ok(windows)
     }
 

@@ -24,13 +24,25 @@ const PRINTED: &str = "local lines = {}
     end
     return table.concat(lines, ' ')";
 
-/// Sends all of the code at once, and gives what each returned.
-fn burst(agent: &mut Client, codes: impl IntoIterator<Item = String>) -> Vec<String> {
-    let send = |code| agent.send_call("run", json!({ "code": code }));
+/// Sends all of the code at once, by a bridge's tool or else by ours, and gives what each returned.
+fn burst(
+    bridge: Option<&Rig>,
+    agent: &mut Client,
+    codes: impl IntoIterator<Item = String>,
+) -> Vec<String> {
+    let send = |code: String| match bridge.map(|rig| rig.luau_call(&code)) {
+        Some((tool, arguments)) => agent.send_call(tool, arguments),
+        None => agent.send_call("run", json!({ "code": code })),
+    };
     let calls = Vec::from_iter(codes.into_iter().map(send));
-    let value = |result: Value| result["structuredContent"]["value"].to_string();
+    let value = |result: Value| match bridge {
+        Some(rig) => rig.value(&result),
+        None => result["structuredContent"]["value"]
+            .to_string()
+            .replace('"', ""),
+    };
     let results = calls.into_iter().map(|call| succeeded(agent.wait(call)));
-    results.map(|it| value(it).replace('"', "")).collect()
+    results.map(value).collect()
 }
 
 #[test]
@@ -43,7 +55,7 @@ fn a_burst_of_reads_shares_frames_and_is_journalled() {
     await_studio(&mut agent);
     studio.eval(COUNT_FRAMES);
     let read = "return workspace:GetAttribute('Frame')";
-    let frames = BTreeSet::from_iter(burst(&mut agent, vec![read.to_owned(); 200]));
+    let frames = BTreeSet::from_iter(burst(None, &mut agent, vec![read.to_owned(); 200]));
     assert!(frames.len() <= 40, "{frames:?}");
     until("each read has its record", || {
         let rows = home.records().into_iter();
@@ -51,14 +63,36 @@ fn a_burst_of_reads_shares_frames_and_is_journalled() {
     });
 }
 
+#[test]
+fn a_burst_shares_the_bridges_listings() {
+    let (rig, _studio, mut agent) = Rig::new(OFFICIAL).editing_with(&[BRISK]);
+    let listings = || rig.calls_of("list_roblox_studios").len();
+    let before = listings();
+    rig.order("hold-reply", "list_roblox_studios");
+    let (tool, arguments) = rig.luau_call("return 1");
+    let calls = [(); 40].map(|()| agent.send_call(tool, arguments.clone()));
+    rig.await_hold();
+    agent.request("ping", json!({}));
+    rig.release("hold-reply");
+    for call in calls {
+        succeeded(agent.wait(call));
+    }
+    assert!(listings() - before < 20, "{}", listings() - before);
+}
+
 /// Every fifth call writes, in a way that its text does not show.
-fn hidden_writes_keep_their_order(rig: &Rig, studio: &mut Studio, agent: &mut Client) {
+fn hidden_writes_keep_their_order(
+    rig: &Rig,
+    bridge: Option<&Rig>,
+    studio: &mut Studio,
+    agent: &mut Client,
+) {
     let code = |call| match call % 5 {
-        2 => format!("print('call {call}') workspace.Door['Reflectance'] += 1/16"),
+        2 => format!("print('call {call}') workspace.Door['Reflectance'] += 1/16 return 0"),
         _ => format!("print('call {call}') return workspace.Door.Reflectance * 16"),
     };
     let before = studio.dump();
-    let seen = burst(agent, (0..20).map(code));
+    let seen = burst(bridge, agent, (0..20).map(code));
     for (call, seen) in seen.iter().enumerate().filter(|(call, _)| call % 5 != 2) {
         assert_eq!(*seen, ((call + 2) / 5).to_string(), "call {call}");
     }
@@ -73,7 +107,7 @@ fn hidden_writes_keep_their_order(rig: &Rig, studio: &mut Studio, agent: &mut Cl
 
 fn hidden_writes_keep_their_order_through_a_bridge(bridge: Bridge) {
     let (rig, mut studio, mut agent) = Rig::new(bridge).editing_with(&[BRISK]);
-    hidden_writes_keep_their_order(&rig, &mut studio, &mut agent);
+    hidden_writes_keep_their_order(&rig, Some(&rig), &mut studio, &mut agent);
 }
 
 #[test]
@@ -81,7 +115,7 @@ fn hidden_writes_keep_their_order_on_the_plugin() {
     let home = Installed::new("");
     home.ok(&["edit"]);
     let (mut studio, mut agent) = home.connected(&[]);
-    hidden_writes_keep_their_order(&home, &mut studio, &mut agent);
+    hidden_writes_keep_their_order(&home, None, &mut studio, &mut agent);
 }
 
 fn a_read_waits_for_a_write_that_will_roll_back(bridge: Bridge) {
@@ -125,7 +159,7 @@ fn what_a_trial_cannot_do_is_done_once_with_the_rights_of_edit_mode() {
         "print('call 2') return select(2, pcall(function() workspace.Door['Reflectance'] = 0.5 return 'set' end))",
         "print('call 3') local door = workspace.Door door['SetAttribute'](door, 'Open', true) return door:GetAttribute('Open')",
     ];
-    let seen = burst(&mut agent, codes.map(str::to_owned));
+    let seen = burst(None, &mut agent, codes.map(str::to_owned));
     assert_eq!(seen[2..], ["2", "waited", "set", "true"]);
     assert_eq!(studio.eval(PRINTED), "1 2 3");
     assert_eq!(home.applied().len(), 3);
