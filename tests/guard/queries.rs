@@ -52,6 +52,9 @@ fn has_looked(query: &Query<'_>, reply: &Value) -> bool {
         Query::Develop { .. } => reply["width"] == 64,
         Query::Run(run) if run.code == READS => reply["ending"]["returned"] == "21",
         Query::Run(_) => reply["ending"]["refused"].is_object(),
+        Query::Trial { after: Some(_), .. } => reply["trial"] == "behind",
+        Query::Trial { run, .. } if run.code == WRITES => reply["trial"] == "needs_turn",
+        Query::Trial { .. } => reply["ran"]["ending"]["returned"] == "1",
         // The runtime is sent it on the way, when read-only code requires a module.
         Query::Supply { .. } => false,
         Query::PlaytestState => reply["running"] == false,
@@ -338,6 +341,14 @@ fn ask_about_the_place(rig: &Rig, keeps_state: bool) -> BTreeSet<String> {
     place.run_read_only(READS);
     place.run_read_only(WRITES);
     place.run_read_only("require(game.ReplicatedStorage.Vandal)");
+    for (code, after) in [
+        ("return 1", None),
+        (WRITES, None),
+        ("return 1", Some("none")),
+    ] {
+        let run = &run(BridgeKind::Native, code);
+        place.ask(Query::Trial { run, after });
+    }
     let supply = Query::Supply {
         operation: "none",
         modules: &[],
