@@ -44,5 +44,6 @@ fn main() {
         undoing_a_removal_among_new_namesakes: 800,
         redoing_parts_that_were_saved: 800,
         redoing_parts_beside_others: 800,
+        seeking_the_save_before_repeated_writes: 100,
     }
 }

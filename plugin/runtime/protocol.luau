@@ -214,6 +214,7 @@ export type Survey = Envelope & {
 	query: "survey",
 	closed: { { Records.Record } },
 	open: { Records.Record },
+	older: boolean,
 	seconds: number?,
 }
 export type Replay = Envelope & { query: "replay", records: { Records.Record } }

@@ -30,4 +30,5 @@ linear! {
     undoing_a_removal_among_new_namesakes: 100,
     redoing_parts_that_were_saved: 100,
     redoing_parts_beside_others: 150,
+    seeking_the_save_before_repeated_writes: 25,
 }

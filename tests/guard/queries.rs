@@ -271,6 +271,7 @@ fn ask_about_records(rig: &Rig) -> BTreeSet<String> {
         session,
         closed: &[replayed(&records)],
         open: &[],
+        older: false,
         seconds: None,
     });
     place.ask(Query::Replay {

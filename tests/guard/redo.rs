@@ -23,6 +23,7 @@ fn saved(rig: &Rig, closed: &[Receipt], open: &[Receipt]) -> usize {
         session: &session,
         closed: &closed,
         open: &open,
+        older: false,
         seconds: None,
     };
     rig.query::<List<Saved>>(survey).unwrap().list[0].count
@@ -38,6 +39,7 @@ fn studio_gives_up_a_survey_that_nobody_waits_for() {
             session: &session,
             closed: &closed,
             open: &[],
+            older: false,
             seconds: Some(f64::from(seconds)),
         })
         .map(|saved| saved.list)

@@ -196,3 +196,26 @@ pub fn redoing_parts_beside_others(size: usize) -> Cost {
     let (receipts, rig) = crashed(&lot(size, NAMED), [parts(size, IN_A_ROW)]);
     replay(&rig, &receipts, &Fit::Fits)
 }
+
+/// As a redo does, it looks at the later records first, and then at all.
+pub fn seeking_the_save_before_repeated_writes(size: usize) -> Cost {
+    const PARTS: usize = 5;
+    let write = |number: usize| {
+        let part = number % PARTS + 1;
+        format!("workspace.Lot.Part{part}.Transparency = ({number} + 1) / 4096")
+    };
+    let (receipts, rig) = crashed(&lot(PARTS, NAMED), (0..size).map(write));
+    let survey = |skipped: usize| {
+        let saved = rig.query::<List<Saved>>(Query::Survey {
+            session: &rig.session(),
+            closed: &[replayed(&receipts[skipped..])],
+            open: &[],
+            older: skipped > 0,
+            seconds: None,
+        });
+        saved.unwrap().list.remove(0)
+    };
+    let ((later, all), cost) = measure(&rig, || (survey(PARTS), survey(0)));
+    assert!(!later.anchored && all.count == 0);
+    cost
+}

@@ -143,6 +143,20 @@ local function differs(view: View.View, base: View.View): boolean
 	return false
 end
 
+-- Whether any of the records can be taken back. If none can, no guess is anchored. And if the save is older than
+-- all of them, every guess is as bad as the next, so that `best` would try each to its end.
+local function hasAnchor(entries: { Entry }, base: Plan.Plan, pause: () -> ()): boolean
+	local back = Restore.fork(base)
+	for position = #entries, 1, -1 do
+		stepBack(back, entries[position])
+		if differs(back.view, base.view) then
+			return true
+		end
+		pause()
+	end
+	return false
+end
+
 -- It always goes on with the guess that is least contradicted so far, so a wrong one is soon left alone.
 local function best(entries: { Entry }, base: Plan.Plan, pause: () -> ()): Guess
 	local guesses: { Guess } = {}
@@ -224,6 +238,10 @@ return function(state: State.State, request: Protocol.Survey): Protocol.List<Sav
 				backwards = prepare(Steps.backwards(record), record, copies),
 			}
 			pause()
+		end
+		if number == 1 and request.older and not hasAnchor(entries, base, pause) then
+			sessions[number] = { count = 0, reverted = {}, anchored = false }
+			break
 		end
 		local guess = best(entries, base, pause)
 		local back = guess.back :: Plan.Plan

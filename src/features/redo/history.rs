@@ -80,8 +80,9 @@ impl History {
 
             let sessions = window.chunk_by(|one, next| one.place.session == next.place.session);
             let sessions = Vec::from_iter(sessions);
-            let saves = survey(place, &sessions, &open, &records).await?;
-            if start > 0 && saves.first().is_some_and(|oldest| !oldest.anchored) {
+            let older = start > 0;
+            let saves = survey(place, &sessions, &open, older, &records).await?;
+            if older && saves.first().is_some_and(|oldest| !oldest.anchored) {
                 further *= 4;
                 continue;
             }
@@ -104,6 +105,7 @@ async fn survey(
     place: &Reopened,
     sessions: &[&[&Row]],
     open: &[&Row],
+    older: bool,
     records: &BTreeMap<i64, Record>,
 ) -> Result<Vec<Saved>> {
     let of = |rows: &[&Row]| {
@@ -115,7 +117,7 @@ async fn survey(
         of(open),
     );
     let limit = place.deadline.map(|it| it.duration_since(Instant::now()));
-    let saves = (place.open.vm).survey(place.session(), &closed, &open, limit);
+    let saves = (place.open.vm).survey(place.session(), &closed, &open, older, limit);
     let saves = saves.await;
     saves.context("Cannot compare the records with the place")
 }

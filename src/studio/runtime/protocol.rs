@@ -88,6 +88,8 @@ pub enum Query<'a> {
         session: &'a str,
         closed: &'a [Vec<Replayed<'a>>],
         open: &'a [Replayed<'a>],
+        /// Whether there are older records. The first session's count then holds only if it is anchored.
+        older: bool,
         seconds: Option<f64>,
     },
     /// How these would fit in a redo, oldest first: `Replay`.

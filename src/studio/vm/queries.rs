@@ -149,6 +149,7 @@ impl Vm {
         session: &str,
         closed: &[Vec<Replayed<'_>>],
         open: &[Replayed<'_>],
+        older: bool,
         limit: Option<Duration>,
     ) -> Result<Vec<Saved>, Fault> {
         let seconds = limit.map(|limit| limit.as_secs_f64());
@@ -156,6 +157,7 @@ impl Vm {
             session,
             closed,
             open,
+            older,
             seconds,
         })
         .await
