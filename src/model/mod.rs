@@ -38,6 +38,6 @@ pub use portion::{Portion, Units};
 pub use preflight::{DestinationKind, Named, Preflight};
 pub use record::{Decision, Intent, Outcome, Place, Record, Settlement, Undoable, fresh_id};
 pub use seen::{Excerpt, Outline, PathPattern, ScriptPath, SeenScripts, SeenText};
-pub use target::{Segment, Target};
+pub use target::{Segment, SegmentData, Target};
 pub use value::Value;
 pub use window::Window;

@@ -7,7 +7,7 @@ use super::code::{analyse, analyse_to_show};
 use super::modules::{Children, Modules};
 use super::patterns::Pattern;
 use super::{Hit, Node, Patterns, Severity, classes, is_script};
-use crate::model::{Segment, Target};
+use crate::model::{Segment, SegmentData, Target};
 use crate::text;
 
 /// Smaller numbers are too common to mean anything.
@@ -80,12 +80,12 @@ impl<'a> Tree<'a> {
     pub fn path(&self, index: usize) -> String {
         let segment = |(at, node): (usize, &Node)| {
             let namesakes = self.named(node.parent, &node.name);
-            Segment {
+            Segment::from(SegmentData {
                 name: node.name.clone(),
                 index: namesakes.binary_search(&at).unwrap_or_default() as u32 + 1,
                 count: namesakes.len() as u32,
-                ..Segment::default()
-            }
+                ..SegmentData::default()
+            })
         };
         let mut path: Vec<_> = self.upwards(index).map(segment).collect();
         path.reverse();

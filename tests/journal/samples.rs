@@ -3,16 +3,18 @@
 use placeguard::journal::Journal;
 use placeguard::model::{
     Change, Class, Decision, Evidence, EvidenceSource, Field, Intent, Outcome, Scope, Segment,
-    Settlement, Subtree, Target, Undoable, Value,
+    SegmentData, Settlement, Subtree, Target, Undoable, Value,
 };
 
 pub fn target(path: &str, class: &str) -> Target {
-    let segment = |name: &str| Segment {
-        name: name.to_owned(),
-        class: class.to_owned(),
-        index: 1,
-        count: 1,
-        ..Segment::default()
+    let segment = |name: &str| {
+        Segment::from(SegmentData {
+            name: name.to_owned(),
+            class: class.to_owned(),
+            index: 1,
+            count: 1,
+            ..SegmentData::default()
+        })
     };
     Target {
         path: path.split('.').map(segment).collect(),

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use placeguard::features::review::{Entry, Status};
-use placeguard::model::{Field, Segment, Target, Value};
+use placeguard::model::{Field, Segment, SegmentData, Target, Value};
 use regex_lite::Regex;
 
 #[derive(Default)]
@@ -101,12 +101,12 @@ impl Dump {
         for (position, own) in instances.iter().enumerate().skip(1) {
             let siblings = instances[own.parent].children.iter();
             let namesakes = Vec::from_iter(siblings.filter(|&&it| instances[it].name == own.name));
-            let segment = Segment {
+            let segment = Segment::from(SegmentData {
                 name: own.name.clone(),
                 index: namesakes.iter().position(|&&it| it == position).unwrap() as u32 + 1,
                 count: namesakes.len() as u32,
-                ..Segment::default()
-            };
+                ..SegmentData::default()
+            });
             targets.push([&targets[own.parent][..], &[segment]].concat());
         }
         let paths = targets

@@ -8,7 +8,7 @@ use std::path::Path;
 use serde::Deserialize;
 
 use crate::kernel::CallContext;
-use crate::model::{Change, Field, Segment, Target};
+use crate::model::{Change, Field, Segment, SegmentData, Target};
 use crate::text;
 
 const SOURCEMAP: &str = "sourcemap.json";
@@ -100,11 +100,11 @@ impl<'a> Former<'a> {
         let (mut path, mut rest) = (Vec::new(), target.path.as_slice());
         // The moves come from Studio, and may go round in a circle.
         while let Some((last, parent)) = rest.split_last().filter(|_| path.len() < DEEPEST) {
-            path.push(Segment {
+            path.push(Segment::from(SegmentData {
                 name: (self.names.get(rest).copied().unwrap_or(&last.name)).to_owned(),
                 class: last.class.clone(),
-                ..Segment::default()
-            });
+                ..SegmentData::default()
+            }));
             rest = self.parents.get(rest).copied().unwrap_or(parent);
         }
         path.reverse();

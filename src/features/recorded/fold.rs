@@ -11,7 +11,7 @@ use super::adopt::{Copied, Event, adopt, fill};
 use super::copies::{Forward, Link, ModelFile, Order, Packed};
 use super::touch::Touch;
 use super::tree::{GAME, Held, Id, Instance, Side, Tree};
-use crate::model::{Change, Field, Record, Segment, Subtree, Target, Value};
+use crate::model::{Change, Field, Record, Segment, SegmentData, Subtree, Target, Value};
 
 pub(crate) struct Fold {
     pub tree: Tree,
@@ -247,12 +247,12 @@ impl Fold {
             // The record has no `forward`, so its changes must tell where this was.
             let (key, index) = ((path, handle), rank.unwrap_or(1));
             let mut path = parents.get(&key).unwrap_or(&above).to_vec();
-            path.push(Segment {
+            path.push(Segment::from(SegmentData {
                 name: names.get(&key).map_or(&*own.name, |it| it).to_owned(),
                 index,
                 count: index.max(others.saturating_add(1)),
-                ..own.clone()
-            });
+                ..SegmentData::clone(own)
+            }));
             let handle = handle.clone();
             Some(self.tree.locate(&Target { path, handle }).id)
         };

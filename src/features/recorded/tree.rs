@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::values;
-use crate::model::{Field, ScriptPath, Segment, Target, Value};
+use crate::model::{Field, ScriptPath, Segment, SegmentData, Target, Value};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Id(usize);
@@ -176,13 +176,13 @@ impl Tree {
     pub fn path(&self, id: Id, side: Side) -> Target {
         let segments = self.lineage(id, side).filter_map(|id| {
             let own = self.location(id, side)?;
-            Some(Segment {
+            Some(Segment::from(SegmentData {
                 name: own.name.clone(),
                 class: self.node(id).class.clone(),
                 index: own.index,
                 count: own.count,
                 mark: None,
-            })
+            }))
         });
         let mut path = Vec::from_iter(segments);
         path.reverse();

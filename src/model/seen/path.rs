@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::model::{BridgeKind, Segment, Target};
+use crate::model::{BridgeKind, Segment, SegmentData, Target};
 
 /// From the service down, each name with its position among the siblings of that name.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -90,11 +90,13 @@ impl PathPattern {
 /// As a [`Target`] is displayed, with no number for the first of a name.
 impl fmt::Display for ScriptPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let path = self.steps().map(|(name, index)| Segment {
-            name: name.to_owned(),
-            index,
-            count: index,
-            ..Segment::default()
+        let path = self.steps().map(|(name, index)| {
+            Segment::from(SegmentData {
+                name: name.to_owned(),
+                index,
+                count: index,
+                ..SegmentData::default()
+            })
         });
         let path = path.collect();
         Target { path, handle: None }.fmt(f)

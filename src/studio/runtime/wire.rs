@@ -13,7 +13,7 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::model::Segment;
+use crate::model::{Segment, SegmentData};
 
 const MOST_UNPACKED: u64 = 1 << 30;
 
@@ -237,13 +237,13 @@ fn target(number: usize, rows: &[Row]) -> Option<Value> {
         if at == number {
             target.handle = handle;
         }
-        target.path.push(Segment {
+        target.path.push(Segment::from(SegmentData {
             name,
             class,
             index,
             count,
             mark,
-        });
+        }));
         at = (parent < at).then_some(parent)?;
     }
     target.path.reverse();

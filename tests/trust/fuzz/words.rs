@@ -1,6 +1,6 @@
 //! What people and agents type: a rule's path, a URL, a time, a size, and any text that is shown.
 
-use placeguard::model::{BridgeKind, Segment, Target};
+use placeguard::model::{BridgeKind, Segment, SegmentData, Target};
 use placeguard::policy::Policy;
 use placeguard::text;
 use placeguard::toml_file::TomlFile;
@@ -24,12 +24,14 @@ fn a_path_that_placeguard_shows_protects_that_instance_when_it_is_pasted_into_a_
     cases(20, |dice| {
         let mut names = vec!["Workspace".to_owned()];
         names.extend(dice.some(8, Dice::text));
-        let segment = |name: &String| Segment {
-            name: name.clone(),
-            class: "Folder".to_owned(),
-            index: 1,
-            count: 1,
-            mark: None,
+        let segment = |name: &String| {
+            Segment::from(SegmentData {
+                name: name.clone(),
+                class: "Folder".to_owned(),
+                index: 1,
+                count: 1,
+                mark: None,
+            })
         };
         let path = names.iter().map(segment).collect();
         let shown = Target { path, handle: None }.to_string();

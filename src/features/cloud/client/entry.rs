@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 use super::api::{Api, Body, Fault, encode, universe_path};
 use super::json;
 use crate::kernel::gate::Lease;
-use crate::model::{Segment, Target};
+use crate::model::{Segment, SegmentData, Target};
 use crate::outside::http::Method;
 use crate::problem::{Context, Problem, Result};
 
@@ -89,12 +89,14 @@ impl Entry {
             (&store.scope, "Scope"),
             (&self.key, "Entry"),
         ]
-        .map(|(name, class)| Segment {
-            name: name.clone(),
-            class: class.to_owned(),
-            index: 1,
-            count: 1,
-            mark: None,
+        .map(|(name, class)| {
+            Segment::from(SegmentData {
+                name: name.clone(),
+                class: class.to_owned(),
+                index: 1,
+                count: 1,
+                mark: None,
+            })
         });
         Target {
             path: path.into(),
