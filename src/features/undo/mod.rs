@@ -9,6 +9,7 @@ mod cutter;
 mod dangling;
 mod earlier;
 mod folded;
+mod joined;
 pub mod merge;
 mod pieces;
 mod place;
