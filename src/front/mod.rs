@@ -14,6 +14,7 @@ mod mode_news;
 mod notices;
 pub mod once;
 mod one_time;
+mod oversize;
 pub mod protect;
 mod questions;
 mod request;

@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::questions::{self, Work};
 use super::session::{Session, Sink};
-use super::{asking, era};
+use super::{asking, era, oversize};
 use crate::rpc::{self, Answer, Era, ErrorData, Message, Params, meta, object};
 use crate::studio::{Event, Exchange, Extras};
 
@@ -107,6 +107,10 @@ impl Request {
             .lock()
             .running
             .remove(&self.id.to_string());
+        let answer = match self.method.as_str() {
+            "tools/call" => oversize::cut(answer),
+            _ => answer,
+        };
         let answer = match self.era {
             Era::Legacy => answer,
             Era::Modern => era::modernised(&self.method, answer),

@@ -94,6 +94,14 @@ impl ToolResult {
         texts.map(|block| block.text).collect::<Vec<_>>().join("\n")
     }
 
+    /// As [`Self::joined_text`], and leaves only its other blocks.
+    pub fn take_text(&mut self) -> String {
+        let text = self.joined_text();
+        let is_text = |block: &Raw| serde_json::from_str::<TextBlock>(block.get()).is_ok();
+        self.content.retain(|block| !is_text(block));
+        text
+    }
+
     /// What it holds as JSON, whether structured or written into its text.
     pub fn json(&self) -> Option<Value> {
         let written = || serde_json::from_str(&self.joined_text()).ok();
