@@ -22,6 +22,8 @@ use crate::rpc;
 use crate::studio::{BridgeSpec, LINGER};
 
 const SWEEP_TIME: Duration = Duration::from_millis(250);
+/// How often freed memory goes back to the system.
+const RELEASE_TIME: Duration = Duration::from_secs(2);
 
 /// The answer to [`Purpose::Status`].
 #[derive(Debug, Serialize, Deserialize)]
@@ -55,6 +57,8 @@ pub async fn run(home: &Home) -> Result<()> {
     let mut connections = JoinSet::new();
     let mut sweeps = JoinSet::new();
     let mut last_used = Instant::now();
+    let mut releases = tokio::time::interval(RELEASE_TIME);
+    releases.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
     let leave = CancellationToken::new();
     let mut stopped = std::pin::pin!(leave.run_until_cancelled(told_to_stop()));
     loop {
@@ -78,6 +82,7 @@ pub async fn run(home: &Home) -> Result<()> {
                     break;
                 }
             }
+            _ = releases.tick() => os::release_memory(),
             _ = &mut stopped => break,
         }
     }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 mod connections;
 mod device;
+mod memory;
 mod notify;
 mod replace;
 #[cfg(unix)]
@@ -19,6 +20,7 @@ mod windows;
 
 pub use connections::{Connection, connections};
 pub use device::is_device;
+pub use memory::release_memory;
 pub use notify::notify_desktop;
 pub use replace::{put_in_place, remove_file, replace_file};
 #[cfg(unix)]
