@@ -1,15 +1,20 @@
 //! What an entry says, and how a record's entries add up.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use jiff::Timestamp;
+use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::db::{Db, is_open};
 use super::fault::{Attempt, Fault};
 use super::origin::Origin;
+use super::pack;
 use super::pruned::Pruned;
-use crate::model::{Decision, Grant, Intent, Outcome, Place, Record, Settlement};
+use crate::model::{Decision, Forward, Grant, Intent, Outcome, Place, Record, Settlement};
 use crate::text;
 
 /// What one entry says. A field that is added later must be optional.
@@ -42,7 +47,7 @@ pub(super) struct Body<'a> {
 pub(super) struct Start {
     pub place: Option<Place>,
     pub operation: Option<String>,
-    pub pre_state: Option<serde_json::Value>,
+    pub pre_state: Option<Value>,
 }
 
 /// One outcome in the life of a record.
@@ -85,6 +90,26 @@ impl<'a> Body<'a> {
             pruned: None,
             origin: None,
         }
+    }
+
+    /// The fields that grow with a write are read apart from the rest.
+    pub(super) fn unpack(db: &Connection, json: &str) -> Attempt<Self> {
+        let mut body: Value = serde_json::from_str(json)?;
+        let mut lift = |field| match body.get_mut("settlement") {
+            Some(settlement) => pack::lift(db, settlement, field),
+            None => Ok(None),
+        };
+        let changes = lift("changes")?.map(|json| pack::items(db, &json));
+        let forward = lift("forward")?.map(|json| unpack_forward(db, &json));
+        pack::unpack(db, &mut body)?;
+        let mut body: Self = serde_json::from_value(body)?;
+        if let Some(changes) = changes {
+            body.settlement.to_mut().changes = changes?;
+        }
+        if let Some(forward) = forward {
+            body.settlement.to_mut().forward = Some(Box::new(forward?));
+        }
+        Ok(body)
     }
 
     pub(super) fn steadied(self, db: &Db) -> Self {
@@ -158,6 +183,15 @@ impl Folded {
             pruned: body.pruned,
         })
     }
+}
+
+fn unpack_forward(db: &Connection, json: &[u8]) -> Attempt<Forward> {
+    let mut fields: BTreeMap<String, &RawValue> = serde_json::from_slice(json)?;
+    let earlier = fields.remove("earlier").map_or("[]", RawValue::get);
+    Ok(Forward {
+        earlier: pack::items(db, earlier.as_bytes())?,
+        rest: pack::read(db, &serde_json::to_string(&fields)?)?,
+    })
 }
 
 pub(super) fn timestamp(microseconds: i64) -> Attempt<Timestamp> {

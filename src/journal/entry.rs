@@ -48,9 +48,7 @@ pub(super) fn fold(db: &Connection, id: i64) -> Attempt<Option<Folded>> {
     let mut folded = None;
     for row in select.query_map([id], |row| row.try_into())? {
         let (seq, time, body): (i64, i64, String) = row?;
-        let mut body = serde_json::from_str(&body)?;
-        pack::unpack(db, &mut body)?;
-        let body = serde_json::from_value(body)?;
+        let body = Body::unpack(db, &body)?;
         folded = Some(Folded::add(folded, id, seq, timestamp(time)?, body)?);
     }
     Ok(folded)
@@ -66,9 +64,7 @@ pub(super) fn last_id(db: &Connection) -> Attempt<i64> {
 }
 
 fn append(db: &Connection, id: i64, time: Timestamp, body: &Body) -> Attempt<i64> {
-    let mut body = serde_json::to_value(body)?;
-    pack::pack(db, &mut body, 0)?;
-    let body = serde_json::to_string(&body)?;
+    let body = pack::pack(db, body)?;
     let (last, previous): (i64, Hash) = db
         .prepare_cached("SELECT seq, hash FROM entries ORDER BY seq DESC LIMIT 1")?
         .query_row([], |row| row.try_into())

@@ -4,7 +4,10 @@
 //! starts with `$` gains a second one, so that no argument can pose as a reference.
 
 use rusqlite::Connection;
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::blobs::{self, Hash};
 use super::fault::{Attempt, Fault};
@@ -18,33 +21,88 @@ const FIELD_DEPTH: usize = 2;
 /// serde_json writes any depth but reads only 128 levels, so deeper values are cut into pieces.
 const DEEPEST: usize = 100;
 
-pub(super) fn pack(db: &Connection, value: &mut Value, depth: usize) -> Attempt<()> {
-    match value {
-        Value::String(text) if text.len() >= LARGE => {
-            *value = reference(db, "$text", text)?;
-            return Ok(());
-        }
-        Value::Array(items) => {
-            for item in items {
-                pack(db, item, depth + 1)?;
+/// It works on text, since a [`Value`] of a large record takes ten times the room.
+pub(super) fn pack(db: &Connection, body: &impl Serialize) -> Attempt<String> {
+    let json = serde_json::to_vec(body)?;
+    let (mut rest, mut packed) = (json.as_slice(), Vec::new());
+    // Where each array and object that has not ended yet begins in `packed`.
+    let mut open = Vec::new();
+    while let Some(&first) = rest.first() {
+        let start = packed.len();
+        let token;
+        (token, rest) = rest.split_at(token_length(rest));
+        packed.extend_from_slice(token);
+        let is_key = rest.starts_with(b":");
+        match first {
+            b'"' if is_key && token.starts_with(b"\"$") => packed.insert(start + 1, b'$'),
+            b'"' if !is_key && token.len() >= LARGE => {
+                let text: String = serde_json::from_slice(token)?;
+                if text.len() >= LARGE {
+                    let hash = blobs::store(db, text.as_bytes())?;
+                    refer(&mut packed, start, "$text", hash);
+                }
             }
-        }
-        Value::Object(fields) => {
-            for field in fields.values_mut() {
-                pack(db, field, depth + 1)?;
+            b'[' | b'{' => open.push(start),
+            b']' | b'}' => {
+                let (start, depth) = (open.pop().unwrap_or_default(), open.len());
+                let value = packed.get(start..).unwrap_or_default();
+                let too_deep = depth > 0 && depth.is_multiple_of(DEEPEST);
+                if too_deep || (depth == FIELD_DEPTH && value.len() >= LARGE) {
+                    let hash = blobs::store(db, value)?;
+                    refer(&mut packed, start, "$json", hash);
+                }
             }
-            rename_dollar_keys(fields, |rest| format!("$${rest}"));
-        }
-        _ => return Ok(()),
-    }
-    let too_deep = depth > 0 && depth.is_multiple_of(DEEPEST);
-    if too_deep || depth == FIELD_DEPTH {
-        let text = serde_json::to_string(value)?;
-        if too_deep || text.len() >= LARGE {
-            *value = reference(db, "$json", &text)?;
+            _ => {}
         }
     }
-    Ok(())
+    String::from_utf8(packed).map_err(|error| Fault::Damaged(error.to_string()))
+}
+
+/// A string with its quotes is one token, and so is any other byte.
+fn token_length(json: &[u8]) -> usize {
+    if !json.starts_with(b"\"") {
+        return 1;
+    }
+    let mut escaped = 0;
+    for at in memchr::memchr2_iter(b'"', b'\\', json) {
+        match json.get(at) {
+            _ if at == escaped => {}
+            Some(b'\\') => escaped = at + 1,
+            _ => return at + 1,
+        }
+    }
+    json.len()
+}
+
+/// Puts a reference in the place of all from `start` on.
+fn refer(packed: &mut Vec<u8>, start: usize, kind: &str, hash: Hash) {
+    packed.truncate(start);
+    packed.extend(format!(r#"{{"{kind}":"{}"}}"#, hex::encode(hash)).bytes());
+}
+
+/// If a field of `object` is stored apart, takes it out and gives its JSON, which is still packed.
+pub(super) fn lift(db: &Connection, object: &mut Value, field: &str) -> Attempt<Option<Vec<u8>>> {
+    let hash = object.get(field).and_then(|it| it.get("$json"));
+    let json = hash.map(|hash| follow(db, hash)).transpose()?;
+    if let (Some(_), Some(fields)) = (&json, object.as_object_mut()) {
+        fields.shift_remove(field);
+    }
+    Ok(json)
+}
+
+/// Reads a packed list an item at a time, so that it is never one [`Value`].
+pub(super) fn items<T: DeserializeOwned>(db: &Connection, list: &[u8]) -> Attempt<Vec<T>> {
+    let items: Vec<&RawValue> = serde_json::from_slice(list)?;
+    items.iter().map(|item| read(db, item.get())).collect()
+}
+
+pub(super) fn read<T: DeserializeOwned>(db: &Connection, json: &str) -> Attempt<T> {
+    if memchr::memmem::find(json.as_bytes(), b"\"$").is_none() {
+        return Ok(serde_json::from_str(json)?);
+    }
+    let mut value = serde_json::from_str(json)?;
+    unpack(db, &mut value)?;
+    Ok(serde_json::from_value(value)?)
 }
 
 pub(super) fn unpack(db: &Connection, value: &mut Value) -> Attempt<()> {
@@ -62,53 +120,47 @@ pub(super) fn unpack(db: &Connection, value: &mut Value) -> Attempt<()> {
         for field in fields.values_mut() {
             unpack(db, field)?;
         }
-        rename_dollar_keys(fields, str::to_owned);
+        restore_dollar_keys(fields);
     }
     Ok(())
 }
 
 /// Every value that some packed JSON refers to, directly or through another.
 pub(super) fn references(db: &Connection, json: &[u8]) -> Attempt<Vec<Hash>> {
-    let (mut found, mut open) = (Vec::new(), Vec::<Value>::new());
-    if memchr::memmem::find(json, b"{\"$").is_some() {
-        open.push(serde_json::from_slice(json)?);
-    }
-    while let Some(value) = open.pop() {
-        if let Some(hash) = value.get("$text") {
-            found.push(named(hash)?);
-        } else if let Some(hash) = value.get("$json") {
-            found.push(named(hash)?);
-            open.push(serde_json::from_slice(&follow(db, hash)?)?);
-        } else if let Value::Array(items) = value {
-            open.extend(items);
-        } else if let Value::Object(fields) = value {
-            open.extend(fields.into_values());
+    let (mut found, mut open) = (Vec::new(), vec![json.to_vec()]);
+    while let Some(json) = open.pop() {
+        // A real key has two `$`, and a quote within a string has a backslash.
+        for (start, holds_more) in [(r#"{"$text":""#, false), (r#"{"$json":""#, true)] {
+            for at in memchr::memmem::find_iter(&json, start) {
+                let digits = json.get(at + start.len()..).unwrap_or_default();
+                let hash = named(digits.split(|&byte| byte == b'"').next())?;
+                found.push(hash);
+                if holds_more {
+                    open.push(blobs::load(db, &hash)?);
+                }
+            }
         }
     }
     Ok(found)
 }
 
-fn reference(db: &Connection, kind: &str, text: &str) -> Attempt<Value> {
-    Ok(json!({ kind: hex::encode(blobs::store(db, text.as_bytes())?) }))
-}
-
 fn follow(db: &Connection, reference: &Value) -> Attempt<Vec<u8>> {
-    blobs::load(db, &named(reference)?)
+    blobs::load(db, &named(reference.as_str().map(str::as_bytes))?)
 }
 
-fn named(reference: &Value) -> Attempt<Hash> {
+fn named(digits: Option<&[u8]>) -> Attempt<Hash> {
     let mut hash = Hash::default();
-    hex::decode_to_slice(reference.as_str().unwrap_or_default(), &mut hash)
+    hex::decode_to_slice(digits.unwrap_or_default(), &mut hash)
         .map_err(|_| Fault::Damaged("a reference is no hash".into()))?;
     Ok(hash)
 }
 
-/// `rename` gets what follows a key's first `$`.
-fn rename_dollar_keys(fields: &mut serde_json::Map<String, Value>, rename: fn(&str) -> String) {
+fn restore_dollar_keys(fields: &mut serde_json::Map<String, Value>) {
     if fields.keys().any(|key| key.starts_with('$')) {
+        let restored = |key: String| key.strip_prefix('$').map(str::to_owned).unwrap_or(key);
         *fields = std::mem::take(fields)
             .into_iter()
-            .map(|(key, field)| (key.strip_prefix('$').map(rename).unwrap_or(key), field))
+            .map(|(key, field)| (restored(key), field))
             .collect();
     }
 }

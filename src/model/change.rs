@@ -71,10 +71,19 @@ pub struct Receipt {
     /// What is worth saying, and is no change that anyone would take back.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
-    /// What a redo needs besides the changes: where their targets were before the call, and copies
-    /// of what it created. A diff reads it too.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub forward: Option<Box<serde_json::Value>>,
+    pub forward: Option<Box<Forward>>,
+}
+
+/// What a redo needs besides the changes. A diff reads it too.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Forward {
+    /// Where the targets were before the call, if that may differ from where they were after it.
+    #[serde(default)]
+    pub earlier: Vec<Target>,
+    /// Copies of what the call created, as the runtime writes them.
+    #[serde(flatten)]
+    pub rest: serde_json::Map<String, serde_json::Value>,
 }
 
 impl Change {

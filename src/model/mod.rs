@@ -30,7 +30,7 @@ pub use call::{
     Arguments, BridgeKind, Call, Class, Mode, PERSON, SHELL, SHELL_ENTRY, SYNC_ENTRY, Scope,
     asks_dry_run,
 };
-pub use change::{Change, Field, Receipt, Subtree};
+pub use change::{Change, Field, Forward, Receipt, Subtree};
 pub use clock::now;
 pub use evidence::{Evidence, EvidenceSource};
 pub use grant::Grant;

@@ -3,7 +3,9 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{ApprovalScope, Change, Class, Evidence, Grant, Portion, Preflight, Preview, Scope};
+use super::{
+    ApprovalScope, Change, Class, Evidence, Forward, Grant, Portion, Preflight, Preview, Scope,
+};
 
 /// An id for an operation or a message, which nothing else has had and nobody can guess.
 pub fn fresh_id() -> String {
@@ -144,9 +146,8 @@ pub struct Settlement {
     /// Why `undoable` is less than full, one sentence each.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub gaps: Vec<String>,
-    /// As [`Receipt::forward`](super::Receipt::forward).
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub forward: Option<Box<serde_json::Value>>,
+    pub forward: Option<Box<Forward>>,
     /// What settled it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub evidence: Option<Evidence>,

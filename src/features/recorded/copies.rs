@@ -12,12 +12,10 @@ use serde::Deserialize;
 use super::values;
 use crate::model::{Field, Target, Value};
 
-/// A record's `forward`.
+/// The `rest` of a record's `forward`.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(crate) struct Forward {
-    /// Where the targets were before the call, if that may differ from where they were after it.
-    pub earlier: Vec<Target>,
     pub copies: Vec<Packed>,
     pub data: Option<String>,
 }

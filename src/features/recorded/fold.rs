@@ -89,8 +89,10 @@ impl Fold {
     pub fn apply(&mut self, record: &Record, between: impl FnOnce(&Tree)) -> Vec<Touch> {
         let changes = record.settlement.changes.iter();
         let changes = Vec::from_iter(changes.filter(|it| it.entry_texts().is_none()));
-        let forward: Forward = parsed(record.settlement.forward.as_deref());
-        for target in &forward.earlier {
+        let stored = record.settlement.forward.as_deref();
+        let forward = stored.and_then(|it| Forward::deserialize(&it.rest).ok());
+        let forward = forward.unwrap_or_default();
+        for target in stored.iter().flat_map(|it| &it.earlier) {
             self.tree.locate(target);
         }
         let leavers = self.leavers(&changes);

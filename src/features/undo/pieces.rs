@@ -121,7 +121,7 @@ impl Pieces<'_> {
                 .settlement
                 .forward
                 .as_deref()
-                .and_then(|it| it.get("copies")?.as_array());
+                .and_then(|it| it.rest.get("copies")?.as_array());
             let is_own = |copy: &&Value| {
                 copy.get("handle").and_then(Value::as_str) == root.handle.as_deref()
             };

@@ -2,12 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::Value;
-
 use super::report::Conflict;
 use super::step::{Source, Step};
 use super::{merge, round_trips};
-use crate::model::{Change, Record};
+use crate::model::{Change, Forward, Record};
 use crate::studio::Vm;
 use crate::studio::runtime::{Fault, Fit, Planned, Query};
 
@@ -29,7 +27,7 @@ pub(super) struct Planner<'a> {
 }
 
 impl Planner<'_> {
-    async fn ask(&self, steps: &[Step], forwards: &[Option<&Value>]) -> Result<Planned, Fault> {
+    async fn ask(&self, steps: &[Step], forwards: &[Option<&Forward>]) -> Result<Planned, Fault> {
         let steps = &Vec::from_iter(steps.iter().map(|step| step.changes.as_slice()));
         let query = Query::Plan {
             session: self.session,

@@ -72,7 +72,7 @@ impl Step {
             .settlement
             .forward
             .as_deref()
-            .and_then(|it| it.get("data"));
+            .and_then(|it| it.rest.get("data"));
         let has_pieces = |sources: &Vec<Source>| sources.iter().any(|it| it.members.is_some());
         files.extend(
             created

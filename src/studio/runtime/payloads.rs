@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::wire;
 use crate::config::Geometry;
 use crate::model::{
-    Arguments, BridgeKind, Call, Change, Grant, Outline, ScriptPath, SeenText, Target,
+    Arguments, BridgeKind, Call, Change, Forward, Grant, Outline, ScriptPath, SeenText, Target,
 };
 use crate::policy::Allowance;
 use crate::policy::{Permission, Permissions, Withheld};
@@ -283,7 +283,7 @@ pub struct Deed {
 #[derive(Debug, Clone, Copy, Serialize)]
 pub struct Replayed<'a> {
     pub changes: &'a [Change],
-    pub forward: Option<&'a Value>,
+    pub forward: Option<&'a Forward>,
     /// A person has asked for this very record, so something that only looks like its work is not it.
     pub named: bool,
 }
@@ -292,7 +292,7 @@ pub struct Replayed<'a> {
 #[derive(Debug, Clone, Serialize)]
 pub struct RedoRecord {
     changes: Vec<Change>,
-    forward: Option<Value>,
+    forward: Option<Forward>,
     named: bool,
 }
 

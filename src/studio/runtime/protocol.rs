@@ -11,7 +11,7 @@ use super::payloads::{
     Rewritten, Run, Watch, grants_as_data,
 };
 use crate::config::Geometry;
-use crate::model::{Arguments, Change, Grant, Target};
+use crate::model::{Arguments, Change, Forward, Grant, Target};
 use crate::policy::ProtectedPaths;
 
 /// A request that cannot change the place, and so needs no permit.
@@ -46,7 +46,7 @@ pub enum Query<'a> {
         force: bool,
         /// Whether `Planned::changes` and its digest are wanted, which can be as large as the steps.
         effect: bool,
-        forwards: &'a [Option<&'a Value>],
+        forwards: &'a [Option<&'a Forward>],
     },
     /// What became of a run, an undo or a redo whose reply did not arrive: `Kept`. Code that is
     /// paused has lost its controller then, and ends.
