@@ -11,7 +11,7 @@ use super::carrier::{Carrier, Fault};
 use super::exchange::{Request, Runtime};
 use super::payloads::{Resumption, Rewritten, Run};
 use super::protocol::{Authority, Mutation, Query};
-use super::wire;
+use super::wire::{self, Message, Reply};
 use crate::luau::{self, Program};
 use crate::problem::Problem;
 
@@ -83,7 +83,7 @@ impl Runtime {
                 reply = next.map_err(|fault| Fault::Lost(fault.into()))?;
             }
             if reply.get("wants").is_none() {
-                return serde_json::from_value(reply).map_err(|error| {
+                return reply.read().map_err(|error| {
                     Fault::after_send(
                         route.repeatable,
                         format!("Studio's reply cannot be read: {error}"),
@@ -105,9 +105,9 @@ impl Runtime {
     async fn supply(
         &self,
         carrier: &impl Carrier,
-        reply: &Value,
+        reply: &Reply,
         authority: Option<&Authority>,
-    ) -> Result<Value, Fault> {
+    ) -> Result<Reply, Fault> {
         let operation = reply
             .get("operation")
             .and_then(Value::as_str)
@@ -143,7 +143,7 @@ impl Runtime {
         message: &(impl Serialize + Sync),
         route: &Route<'_>,
         units: &[Unit],
-    ) -> Result<Value, Fault> {
+    ) -> Result<Reply, Fault> {
         #[derive(Serialize)]
         struct WithUnits<'a, M> {
             #[serde(flatten)]
@@ -151,7 +151,7 @@ impl Runtime {
             #[serde(skip_serializing_if = "<[_]>::is_empty")]
             units: &'a [Unit],
         }
-        let body = serde_json::to_value(WithUnits { message, units });
+        let body = Message::of(&WithUnits { message, units });
         let mut request = Request {
             body: body.map_err(|error| Fault::NotRun(Problem::new(error.to_string())))?,
             part: route.part,
@@ -163,7 +163,7 @@ impl Runtime {
     }
 }
 
-fn sources<'a>(reply: &'a Value, key: &str) -> impl Iterator<Item = &'a str> {
+fn sources<'a>(reply: &'a Reply, key: &str) -> impl Iterator<Item = &'a str> {
     let listed = reply.get(key).and_then(Value::as_array);
     listed.into_iter().flatten().filter_map(Value::as_str)
 }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::bundle::{self, Part, Source};
 use super::carrier::{Carrier, Dialect, Fault, Results};
-use super::wire::{self, Frame};
+use super::wire::{self, Frame, Message, Reply};
 use crate::luau::Program;
 use crate::model::fresh_id;
 use crate::problem::Problem;
@@ -43,7 +43,7 @@ struct Link {
 }
 
 pub struct Request<'a> {
-    pub body: Value,
+    pub body: Message,
     pub part: Part,
     /// The caller's code first, then the modules that it needs.
     pub programs: &'a [&'a Program],
@@ -59,9 +59,7 @@ impl Request<'_> {
     }
 
     fn set(&mut self, key: &str, value: Value) {
-        if let Some(members) = self.body.as_object_mut() {
-            members.insert(key.to_owned(), value);
-        }
+        self.body.set(key, value);
     }
 
     /// A failure after the send.
@@ -88,7 +86,7 @@ impl Runtime {
         &self,
         carrier: &impl Carrier,
         request: &mut Request<'_>,
-    ) -> Result<Value, Fault> {
+    ) -> Result<Reply, Fault> {
         let id = fresh_id();
         let (forget, reply_limit) = {
             let mut link = self.link.lock();
@@ -104,7 +102,7 @@ impl Runtime {
 
         let reply = self.deliver(carrier, request).await?;
         let body = self.whole_body(carrier, request, &id, &reply).await?;
-        let reply = wire::decode(&body)
+        let reply = Reply::parse(&body)
             .map_err(|why| request.fault(format!("Studio's reply cannot be read: {why}")))?;
         let room = reply.get("room").and_then(Value::as_u64);
         let room = room.and_then(|room| usize::try_from(room).ok());
@@ -159,7 +157,7 @@ impl Runtime {
         request: &Request<'_>,
         install: bool,
     ) -> Result<String, Fault> {
-        let (data, in_playtest) = (wire::encode(&request.body), carrier.within() != "edit");
+        let (data, in_playtest) = (request.body.encode(), carrier.within() != "edit");
         let chunk = |data: Source<'_>| bundle::call(request.part, request.programs, data, install);
         let whole = match carrier.takes_data() {
             true => chunk(Source::Beside)? + "\0" + &data,

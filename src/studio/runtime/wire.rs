@@ -5,17 +5,60 @@
 //! are numbers into a table of nodes, since thousands of them share most of their path.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt::Write as _;
 use std::io::Read as _;
+use std::ops::Range;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use serde_json::{Map, Value, json};
 
 use crate::model::{Segment, SegmentData};
 
 const MOST_UNPACKED: u64 = 1 << 30;
+
+/// JSON of more bytes than this is not made into one [`Value`], which would take ten times the room.
+const PIECE: usize = 16 * 1024;
+
+/// How a reply's reference to a target begins. Within a string, its quotes would be escaped.
+const REFERENCE: &str = r#"{"@":"#;
+
+/// A request, encoded once. What is said of its delivery can still change.
+pub struct Message {
+    nodes: String,
+    /// Without the brace that ends them.
+    members: String,
+    envelope: Map<String, Value>,
+}
+
+impl Message {
+    /// `request` is an object.
+    pub fn of(request: &impl Serialize) -> serde_json::Result<Self> {
+        let (mut nodes, mut members) = (Nodes::default(), String::new());
+        let json = serde_json::to_string(request)?;
+        write_in_pieces(&json, &mut members, &mut nodes)?;
+        members.pop();
+        Ok(Self {
+            nodes: nodes.text,
+            members,
+            envelope: Map::new(),
+        })
+    }
+
+    pub fn set(&mut self, key: &str, value: Value) {
+        self.envelope.insert(key.to_owned(), value);
+    }
+
+    /// As [`encode`].
+    pub fn encode(&self) -> String {
+        let mut text = ["[", &self.nodes, "]", &self.members].concat();
+        write_members(&self.envelope, &mut text, None);
+        text + "}"
+    }
+}
 
 /// Encodes the nodes, then `request`.
 pub fn encode(request: &Value) -> String {
@@ -69,17 +112,52 @@ impl Nodes {
     }
 }
 
-fn write(value: &Value, out: &mut String, mut nodes: Option<&mut Nodes>) {
-    let text = |text: &str, out: &mut String| {
-        let _ = write!(out, "s{};{text}", text.len());
+fn write_in_pieces(json: &str, out: &mut String, nodes: &mut Nodes) -> serde_json::Result<()> {
+    let is_large = |start| json.len() > PIECE && json.starts_with(start);
+    if is_large('[') {
+        out.push('[');
+        for item in serde_json::from_str::<Vec<&RawValue>>(json)? {
+            write_in_pieces(item.get(), out, nodes)?;
+        }
+        out.push(']');
+        return Ok(());
+    }
+    let members = is_large('{').then(|| serde_json::from_str::<Members>(json));
+    // One with a path may be a target, which is written whole.
+    let Some(members) = members.transpose()?.filter(|it| !it.contains_key("path")) else {
+        write(&serde_json::from_str(json)?, out, Some(nodes));
+        return Ok(());
     };
+    out.push('{');
+    for (key, member) in members.iter().filter(|(_, it)| it.get() != "null") {
+        write_text(key, out);
+        write_in_pieces(member.get(), out, nodes)?;
+    }
+    out.push('}');
+    Ok(())
+}
+
+type Members<'a> = BTreeMap<String, &'a RawValue>;
+
+fn write_text(text: &str, out: &mut String) {
+    let _ = write!(out, "s{};{text}", text.len());
+}
+
+fn write_members(members: &Map<String, Value>, out: &mut String, mut nodes: Option<&mut Nodes>) {
+    for (key, member) in members.iter().filter(|(_, member)| !member.is_null()) {
+        write_text(key, out);
+        write(member, out, nodes.as_deref_mut());
+    }
+}
+
+fn write(value: &Value, out: &mut String, mut nodes: Option<&mut Nodes>) {
     match value {
         Value::Null => out.push('z'),
         Value::Bool(value) => out.push(if *value { 't' } else { 'f' }),
         Value::Number(number) => {
             let _ = write!(out, "n{number};");
         }
-        Value::String(string) => text(string, out),
+        Value::String(string) => write_text(string, out),
         Value::Array(items) => {
             out.push('[');
             for item in items {
@@ -93,10 +171,7 @@ fn write(value: &Value, out: &mut String, mut nodes: Option<&mut Nodes>) {
                 return;
             }
             out.push('{');
-            for (key, member) in members.iter().filter(|(_, member)| !member.is_null()) {
-                text(key, out);
-                write(member, out, nodes.as_deref_mut());
-            }
+            write_members(members, out, nodes);
             out.push('}');
         }
     }
@@ -190,16 +265,47 @@ type Row = (
     Option<String>,
 );
 
+/// A whole body, of which no [`Value`] is made.
+pub struct Reply {
+    /// With its targets spelled out.
+    json: Vec<u8>,
+    /// The members that name no target.
+    head: Map<String, Value>,
+}
+
+impl Reply {
+    pub fn parse(body: &str) -> Result<Self, String> {
+        let json = match body.strip_prefix('z') {
+            Some(packed) => Cow::Owned(unpack(packed).map_err(|error| error.to_string())?),
+            None => Cow::Borrowed(body.as_bytes()),
+        };
+        let (reply, rows): (&RawValue, Vec<Row>) =
+            serde_json::from_slice(&json).map_err(|error| error.to_string())?;
+        let members: Members = serde_json::from_str(reply.get()).unwrap_or_default();
+        let plain = (members.into_iter()).filter(|(_, it)| references(it.get()).next().is_none());
+        let head = plain.filter_map(|(key, it)| Some((key, serde_json::from_str(it.get()).ok()?)));
+        Ok(Self {
+            head: head.collect(),
+            json: expand(reply.get(), rows)?,
+        })
+    }
+
+    /// A member that names no target.
+    pub fn get(&self, key: &str) -> Option<&Value> {
+        self.head.get(key)
+    }
+
+    pub fn read<T: DeserializeOwned>(self) -> serde_json::Result<T> {
+        drop(self.head);
+        serde_json::from_slice(&self.json)
+    }
+}
+
 /// Decodes a whole body, and spells out its targets.
 pub fn decode(body: &str) -> Result<Value, String> {
-    let json = match body.strip_prefix('z') {
-        Some(packed) => Cow::Owned(unpack(packed).map_err(|error| error.to_string())?),
-        None => Cow::Borrowed(body.as_bytes()),
-    };
-    let (mut value, rows): (Value, Vec<Row>) =
-        serde_json::from_slice(&json).map_err(|error| error.to_string())?;
-    expand(&mut value, &rows).ok_or("it names a target that it does not list")?;
-    Ok(value)
+    Reply::parse(body)?
+        .read()
+        .map_err(|error| error.to_string())
 }
 
 /// A body over the carrier's limit comes compressed, if Studio can do that.
@@ -214,38 +320,66 @@ fn unpack(packed: &str) -> std::io::Result<Vec<u8>> {
     Ok(json)
 }
 
-fn expand(value: &mut Value, rows: &[Row]) -> Option<()> {
-    if let Some(number) = value.get("@").and_then(Value::as_u64) {
-        *value = target(usize::try_from(number).ok()?, rows)?;
-        return Some(());
-    }
-    match value {
-        Value::Array(items) => items.iter_mut().try_for_each(|item| expand(item, rows)),
-        Value::Object(members) => members.values_mut().try_for_each(|item| expand(item, rows)),
-        _ => Some(()),
-    }
+/// Where each reference to a target is, with the number of its row.
+fn references(json: &str) -> impl Iterator<Item = (Range<usize>, usize)> {
+    memchr::memmem::find_iter(json.as_bytes(), REFERENCE).filter_map(|start| {
+        let rest = json.get(start + REFERENCE.len()..)?;
+        let (digits, after) = rest.split_at(rest.find(|it: char| !it.is_ascii_digit())?);
+        let end = json.len() - after.strip_prefix('}')?.len();
+        Some((start..end, digits.parse().ok()?))
+    })
 }
 
-fn target(number: usize, rows: &[Row]) -> Option<Value> {
-    let mut target = crate::model::Target {
-        path: Vec::new(),
-        handle: None,
-    };
-    let mut at = number;
-    while at > 0 {
-        let (parent, name, class, index, count, mark, handle) = rows.get(at - 1)?.clone();
-        if at == number {
-            target.handle = handle;
-        }
-        target.path.push(Segment::from(SegmentData {
+/// A row, with its parts as JSON.
+struct Node {
+    parent: usize,
+    segment: String,
+    handle: Option<String>,
+}
+
+fn expand(json: &str, rows: Vec<Row>) -> Result<Vec<u8>, &'static str> {
+    let node = |(parent, name, class, index, count, mark, handle): Row| {
+        let segment = SegmentData {
             name,
             class,
             index,
             count,
             mark,
-        }));
-        at = (parent < at).then_some(parent)?;
+        };
+        Node {
+            parent,
+            segment: serde_json::to_string(&segment).unwrap_or_default(),
+            handle: handle.map(|handle| Value::from(handle).to_string()),
+        }
+    };
+    let nodes = Vec::from_iter(rows.into_iter().map(node));
+    let (mut out, mut done) = (String::new(), 0);
+    for (place, number) in references(json) {
+        out.extend(json.get(done..place.start));
+        spell(number, &nodes, &mut out).ok_or("it names a target that it does not list")?;
+        if out.len() as u64 > MOST_UNPACKED {
+            return Err("its paths are too long");
+        }
+        done = place.end;
     }
-    target.path.reverse();
-    serde_json::to_value(target).ok()
+    out.extend(json.get(done..));
+    Ok(out.into_bytes())
+}
+
+/// Writes a row as a [`Target`](crate::model::Target).
+fn spell(number: usize, nodes: &[Node], out: &mut String) -> Option<()> {
+    let (mut at, mut path) = (number, Vec::new());
+    while at > 0 {
+        let node = nodes.get(at - 1)?;
+        path.push(node.segment.as_str());
+        at = (node.parent < at).then_some(node.parent)?;
+    }
+    path.reverse();
+    out.extend([r#"{"path":["#, &path.join(","), "]"]);
+    let own = number.checked_sub(1).and_then(|at| nodes.get(at));
+    if let Some(handle) = own.and_then(|own| own.handle.as_deref()) {
+        out.extend([r#","handle":"#, handle]);
+    }
+    out.push('}');
+    Some(())
 }
