@@ -1,6 +1,7 @@
 --!strict
 -- Runs the caller's code behind the guard, and then keeps what it did or rolls it back.
 
+local Bounds = require("./bounds")
 local Call = require("./call")
 local Conclude = require("../conclude")
 local Frames = require("./frames")
@@ -160,7 +161,10 @@ local function conclude(call: Call.Call, log: Log.Log, reply: any, fits: (unknow
 		Receipt.shed(reply.receipt, fits, reply)
 		local need = not call.dryRun and uncopied(call, reply.receipt)
 		local stopped = ProtectedPaths.judge(call, log, reply.receipt)
-		if stopped then
+		local refusal = Bounds.refusal(reply.receipt)
+		if refusal then
+			reply.ending = { failed = refusal }
+		elseif stopped then
 			reply.ending = stopped
 		elseif need then
 			reply.ending = { needs = need }
@@ -174,6 +178,7 @@ local function conclude(call: Call.Call, log: Log.Log, reply: any, fits: (unknow
 	if reply.ending.needs or (call.dryRun and reply.ending.refused) then
 		-- The person who is asked sees what the code had done so far. Whatever becomes of that, it is rolled back.
 		local listed, soFar = pcall(Conclude.keep, state, log, true)
+		listed = listed and not Bounds.refusal(soFar)
 		reply.preview = if listed and fits({ reply.ending, soFar } :: { unknown }) then soFar.changes else nil
 	end
 	log.seal()
@@ -359,6 +364,10 @@ return function(
 	end
 	table.move(call.gaps, 1, #call.gaps, #reply.receipt.gaps + 1, reply.receipt.gaps)
 	reply.output = passOutput(call)
+	local cut = Bounds.cut(reply.ending)
+	if cut then
+		table.insert(reply.cut_short, cut)
+	end
 	shrink(reply, fits)
 	if hooks.report then
 		-- No trouble with it may cost the record.

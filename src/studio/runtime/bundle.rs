@@ -53,6 +53,7 @@ const MODULES: &[(&str, &str)] = modules![
     "forward",
     "goals",
     "grant",
+    "guard/bounds",
     "guard/call",
     "guard/channel",
     "guard/debugging",

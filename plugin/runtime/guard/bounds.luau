@@ -1,0 +1,43 @@
+--!strict
+-- How much a call may send back. `docs/guard.md` states both limits.
+
+local Receipt = require("../receipt")
+local Text = require("../text")
+local Wire = require("../wire")
+
+local Bounds = {}
+
+local MOST_BYTES = 4000000
+-- A stored record spells out the whole path of each change.
+local MOST_NAMES = 1000000
+
+-- Cuts what the code returned, or threw. If it has, it gives a sentence that says so.
+function Bounds.cut(ending: { [string]: any }): string?
+	local key = if ending.failed then "failed" else "returned"
+	local text = ending[key]
+	if not text or #text <= MOST_BYTES then
+		return nil
+	end
+	ending[key] = Text.cut(text, MOST_BYTES)
+	return `The result of {#text} bytes was cut to {MOST_BYTES}. Return less at a time.`
+end
+
+-- Why the call cannot be recorded, if its paths are too much.
+function Bounds.refusal(receipt: Receipt.Receipt): string?
+	local depths: { [Wire.Target]: number }, names = {}, 0
+	local function depth(target: Wire.Target): number
+		depths[target] = depths[target] or if target.parent then depth(target.parent) + 1 else 0
+		return depths[target]
+	end
+	for _, change in receipt.changes do
+		names += depth(change.target)
+	end
+	if names <= MOST_NAMES then
+		return nil
+	end
+	local count = #receipt.changes
+	return `The call was rolled back: {count} changes, about {names // count} levels down, are too much for one `
+		.. `record. Split the work into {names // MOST_NAMES + 1} calls or more, or nest it less deeply.`
+end
+
+return Bounds
