@@ -5,3 +5,5 @@ mod fuzz;
 mod kills;
 #[cfg(unix)]
 mod limits;
+#[cfg(target_os = "linux")]
+mod memory;
