@@ -201,7 +201,7 @@ fn a_part_of_what_was_made_anew_comes_back(bridge: Bridge) {
     let carried = "local old, new = workspace.Park.Bench, Instance.new('Model') new.Name = 'Bench' old.View.Parent = new
         old:Destroy() new.Parent = workspace.Park workspace.Door.Reflectance = 1";
     let carried = write(&rig, &mut agent, carried);
-rig.ok(&["undo", &carried, "--only", "Workspace.Park.Bench"]);
+    rig.ok(&["undo", &carried, "--only", "Workspace.Park.Bench"]);
     studio.eval("workspace.Door.Reflectance = 0");
     studio.is(&before);
 }

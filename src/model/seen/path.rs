@@ -93,30 +93,39 @@ impl PathPattern {
 
 impl fmt::Display for PathPattern {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let path = self.0.iter().map(|(name, position)| Segment {
-            name: name.clone(),
-            index: position.unwrap_or(1),
-            count: position.map_or(1, |_| 2),
-            ..Segment::default()
-        });
-        let path = path.collect();
-        Target { path, handle: None }.fmt(f)
+        spelled(
+            self.0
+                .iter()
+                .map(|(name, position)| (name.as_str(), *position)),
+        )
+        .fmt(f)
     }
 }
 
 /// As a [`Target`] is displayed, with no number for the first of a name.
 impl fmt::Display for ScriptPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let path = self.steps().map(|(name, index)| {
-            Segment::from(SegmentData {
-                name: name.to_owned(),
-                index,
-                count: index,
-                ..SegmentData::default()
-            })
-        });
-        let path = path.collect();
-        Target { path, handle: None }.fmt(f)
+        spelled(
+            self.steps()
+                .map(|(name, index)| (name, (index > 1).then_some(index))),
+        )
+        .fmt(f)
+    }
+}
+
+/// A target that is displayed with just these numbers.
+fn spelled<'a>(steps: impl Iterator<Item = (&'a str, Option<u32>)>) -> Target {
+    let path = steps.map(|(name, position)| {
+        Segment::from(SegmentData {
+            name: name.to_owned(),
+            index: position.unwrap_or(1),
+            count: position.map_or(1, |_| 2),
+            ..SegmentData::default()
+        })
+    });
+    Target {
+        path: path.collect(),
+        handle: None,
     }
 }
 
