@@ -83,10 +83,14 @@ impl Queues {
 
 impl Ticket {
     pub async fn turn(self) -> Turn {
+        self.reach_head().await;
+        Turn { _ticket: self }
+    }
+
+    pub(super) async fn reach_head(&self) {
         while self.readers_ahead() != Some(None) {
             self.waiter.signal.notified().await;
         }
-        Turn { _ticket: self }
     }
 
     pub(super) fn reader(&self) -> Option<Arc<str>> {

@@ -43,7 +43,19 @@ pub(super) async fn run(
             operation: &operation,
             after: after.as_deref(),
         };
-        match effect.try_reading(permit, trial).await {
+        // Studio runs trials one after another, so its silence counts only once those ahead have ended.
+        let waiting = async {
+            let busy = call.exchange.busy();
+            ticket.reach_head().await;
+            drop(busy);
+            std::future::pending().await
+        };
+        let tried = tokio::select! {
+            biased;
+            tried = effect.try_reading(permit, trial) => tried,
+            never = waiting => never,
+        };
+        match tried {
             Tried::Read(settlement) => {
                 // With a fingerprint, it would hide an earlier run of the call from the next repeat.
                 let intent = Intent {

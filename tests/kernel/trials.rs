@@ -164,3 +164,17 @@ fn what_a_trial_cannot_do_is_done_once_with_the_rights_of_edit_mode() {
     assert_eq!(studio.eval(PRINTED), "1 2 3");
     assert_eq!(home.applied().len(), 3);
 }
+
+#[test]
+fn a_trial_does_not_time_out_while_those_ahead_of_it_run() {
+    let (rig, mut studio, mut agent) =
+        Rig::with_config(OFFICIAL, "call_timeout = '4s'\n").editing();
+    let slow = "local began = os.clock() while os.clock() - began < 1.5 do end return 'read'";
+    let hidden = "workspace.Door['Transparency'] = 0.5 return 'written'";
+    let codes = [slow, slow, slow, slow, hidden].map(str::to_owned);
+    assert_eq!(
+        burst(Some(&rig), &mut agent, codes)[3..],
+        ["read", "written"]
+    );
+    assert_eq!(studio.eval("return workspace.Door.Transparency"), "0.5");
+}

@@ -16,7 +16,10 @@ local function visit(it, path)
 	table.sort(tags)
 	table.insert(values, table.concat(tags, ","))
 	if it:IsA("Part") then
-		table.insert(values, round(it.CFrame:GetComponents()) .. ` {it.Color:ToHex()} {round(it.Size.X, it.Size.Y)}`)
+		table.insert(
+			values,
+			round(it.CFrame:GetComponents()) .. ` {it.Color:ToHex()} {round(it.Size.X, it.Size.Y)}`
+		)
 	elseif it:IsA("Attachment") then
 		table.insert(values, round(it.CFrame:GetComponents()))
 	elseif it:IsA("ModuleScript") then
@@ -28,7 +31,8 @@ local function visit(it, path)
 	elseif it:IsA("Weld") then
 		references = { stamp(it.Part0), stamp(it.Part1) }
 	end
-	local fields = { stamp(it), stamp(it.Parent), path, table.concat(values, " "), table.concat(references, ",") }
+	local fields =
+		{ stamp(it), stamp(it.Parent), path, table.concat(values, " "), table.concat(references, ",") }
 	table.insert(lines, table.concat(fields, "|"))
 	local counts, seen = {}, {}
 	for _, child in it:GetChildren() do

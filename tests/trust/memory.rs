@@ -1,8 +1,6 @@
 //! Large work, and what it adds to the controller's memory. `benches/memory.rs` has the full sizes.
 
-use crate::scenarios::rig::{
-    BRISK, Client, OFFICIAL, Rig, Studio, failed, succeeded, text, undo_id,
-};
+use crate::scenarios::rig::{BRISK, Client, OFFICIAL, Rig, Studio, failed, succeeded, text};
 
 fn start() -> (Rig, Studio, Client) {
     let (rig, studio, mut agent) = Rig::new(OFFICIAL).editing_with(&[BRISK]);
@@ -55,9 +53,9 @@ fn many_changes_far_down_are_recorded_and_undone_in_little_memory() {
 #[test]
 fn a_call_whose_paths_are_too_much_for_a_record_is_rolled_back() {
     let (rig, mut studio, mut agent) = start();
-    studio.eval(&format!("{} at.Name = 'Last'", nest(500)));
+    studio.eval(&format!("{} at.Name = 'Last'", nest(1000)));
     let last = "local last = workspace:FindFirstChild('Last', true)";
-    let mark = &format!("{last} for n = 1, 2000 do last:SetAttribute(`A{{n}}`, 1) end");
+    let mark = &format!("{last} for n = 1, 4000 do last:SetAttribute(`A{{n}}`, 1) end");
     within(&rig, 10, || {
         failed(&rig.luau(&mut agent, mark), "Split the work into 2 calls");
     });
@@ -74,46 +72,4 @@ fn a_result_too_large_for_any_client_is_cut_in_studio_and_says_so() {
         ));
         assert!(said.len() < 4_001_000 && said.contains("50000000 bytes was cut"));
     });
-}
-
-#[test]
-fn a_long_range_of_edits_to_scripts_is_undone_exactly_and_keeps_a_persons_line() {
-    let (rig, mut studio, mut agent) = start();
-    studio.eval(
-        r"for _, name in { 'A', 'B' } do
-            local script = Instance.new('ModuleScript', game.ServerStorage)
-            script.Name, script.Source = name, `--0\n--a\n--b\n--c\n{string.rep('-', 150000)}\n--end`
-        end",
-    );
-    let before = studio.dump();
-    let last_line = |from: &str, to: &str| {
-        format!(
-            "local it = game.ServerStorage.A it.Source = string.gsub(it.Source, '{from}$', '{to}')"
-        )
-    };
-    // The seven oldest are past the size from which edits are taken back as one.
-    for round in 1..=13 {
-        let code = format!(
-            "for _, it in {{ game.ServerStorage.A, game.ServerStorage.B }} do
-                it.Source = string.gsub(it.Source, '^%-%-%d+', '--{round}')
-                it:SetAttribute('Round', {round})
-            end"
-        );
-        succeeded(rig.luau(&mut agent, &code));
-        if round == 3 {
-            studio.eval(&last_line("end", "mine"));
-        }
-    }
-    let after = studio.dump();
-
-    let all = ["undo", "--client", "agent", "--yes"];
-    let undo = undo_id(&rig.ok(&all)).to_string();
-    rig.refused(&all, "nothing to undo");
-    assert!(studio.source("game.ServerStorage.A").ends_with("--mine"));
-    studio.eval(&last_line("mine", "end"));
-    studio.is(&before);
-
-    studio.eval(&last_line("end", "mine"));
-    rig.ok(&["undo", &undo]);
-    studio.is(&after);
 }

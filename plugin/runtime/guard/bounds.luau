@@ -9,7 +9,7 @@ local Bounds = {}
 
 local MOST_BYTES = 4000000
 -- A stored record spells out the whole path of each change.
-local MOST_NAMES = 1000000
+local MOST_NAMES = 4000000
 
 -- Cuts what the code returned, or threw. If it has, it gives a sentence that says so.
 function Bounds.cut(ending: { [string]: any }): string?

@@ -11,7 +11,7 @@ const BARRED: [&str; 5] = ["_G", "shared", "getfenv", "loadstring", "require"];
 const UNLIKELY: [&str; 2] = ["task", "wait"];
 const READING_HELPERS: [&str; 5] = ["find", "get", "read", "overlaps", "fits"];
 
-/// Apart from [`BARRED`] this is a guess, and a wrong one costs only time.
+/// Apart from [`BARRED`] and `math` this is a guess, and a wrong one costs only time.
 pub(super) fn seems_to_read(code: &str) -> bool {
     let tokens = luau::tokens(luau::code_of(code)).filter(Token::is_code);
     let mut before = ["", ""];
@@ -21,6 +21,9 @@ pub(super) fn seems_to_read(code: &str) -> bool {
             ["Instance", "."] => true,
             ["S", "."] => !READING_HELPERS.contains(&text),
             [".", field] if is_assignment(text) => field.starts_with(char::is_uppercase),
+            // A draw would be used up. So `math` must not be passed on or indexed, either.
+            ["math", "."] => text.starts_with("random"),
+            [_, "math"] if text != "." => true,
             [_, "."] => false,
             [_, ":"] if is_word && needs_turn(text) => true,
             _ => is_word && (BARRED.contains(&text) || UNLIKELY.contains(&text)),
@@ -48,7 +51,7 @@ mod tests {
             "local found = { Count = 0 } for _, it: Instance in game:GetDescendants() do
                 found[it.ClassName] = it.Name:lower() found.last = it end print(found) -- _G",
             "return game:GetService('Selection'):Get(), game.ReplicatedStorage.shared",
-            "return S.read('ServerScriptService.Shop'), CFrame.new():Inverse()",
+            "return S.read('ServerScriptService.Shop'), CFrame.new():Inverse(), math.pi",
         ] {
             assert!(seems_to_read(code), "{code}");
         }
@@ -63,6 +66,9 @@ mod tests {
             "S.set('Workspace.Door', { Name = 'Gate' })",
             "return game:GetService('MarketplaceService'):GetProductInfo(1)",
             "task.wait(1)",
+            "return math.random(6)",
+            "local m = math return m.random()",
+            "return math['randomseed'](1)",
             "return `{_G.round}`",
             "return 'a'..shared.round",
             "local n = 1. require(script)",

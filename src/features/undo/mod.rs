@@ -9,7 +9,6 @@ mod cutter;
 mod dangling;
 mod earlier;
 mod folded;
-mod joined;
 pub mod merge;
 mod pieces;
 mod place;

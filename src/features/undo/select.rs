@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use super::joined::Joined;
 use super::request::Request;
 use super::{range, redone};
 use crate::journal::{self, Filter, Journal, Summary, order};
@@ -85,11 +84,7 @@ pub(super) fn select(
             false => check(record, request, owner),
         }
     };
-    let mut joined = Joined::new(journal, request, &ids)?;
-    for &id in &ids {
-        joined.push(load(id)?);
-    }
-    let mut records = joined.records;
+    let mut records: Vec<_> = ids.iter().copied().map(load).collect::<Result<_>>()?;
     if records.is_empty() {
         return Err(nothing_to_undo());
     }

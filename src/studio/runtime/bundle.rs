@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use super::carrier::Fault;
 use super::compact::compact;
-use super::exports::{Exports, INSERT};
+use super::exports::{self, Exports};
 use super::imports::{self, LOAD};
 use super::members;
 use super::shrink::shrink;
@@ -330,7 +330,8 @@ impl Part {
             let _ = writeln!(modules, "function({LOAD}) {code}\nend,");
         }
         let code = format!(
-            "function(rules) local {INSERT}=table.insert return (function() {}\nend)()({{{modules}}},(function() {}\nend)()(rules,{})) end",
+            "function(rules) {} return (function() {}\nend)()({{{modules}}},(function() {}\nend)()(rules,{})) end",
+            exports::aliases(),
             chunk!("chunks/link"),
             chunk!("chunks/expand"),
             rules.len()

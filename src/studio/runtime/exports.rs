@@ -9,8 +9,20 @@ const MODULES: &str = "Call Classes Created Digest Field Frames Grant Log Order 
 /// `chunks/link.luau` calls these.
 const KEPT: [&str; 2] = ["Rules.load", "Wire.decode"];
 
-/// Stands for `table.insert`. The bundle declares it.
-pub const INSERT: &str = "_I";
+/// The library's most used functions, each after the name that stands for it.
+const ALIASES: [(&str, &str); 5] = [
+    ("_I", "table.insert"),
+    ("_C", "table.concat"),
+    ("_F", "table.find"),
+    ("_K", "table.clone"),
+    ("_S", "string.sub"),
+];
+
+/// The statement with which a bundle declares those names.
+pub fn aliases() -> String {
+    let (names, functions): (Vec<_>, Vec<_>) = ALIASES.into_iter().unzip();
+    format!("local {}={}", names.join(","), functions.join(","))
+}
 
 /// The names that it has given so far, by module. One bundle shares one.
 #[derive(Default)]
@@ -27,8 +39,8 @@ impl Exports {
     }
 
     fn short(&mut self, path: &str) -> Option<String> {
-        if path == "table.insert" {
-            return Some(INSERT.to_owned());
+        if let Some((alias, _)) = ALIASES.iter().find(|(_, function)| *function == path) {
+            return Some((*alias).to_owned());
         }
         let (module, rest) = path.split_once('.')?;
         let (member, below) = rest.split_at(rest.find('.').unwrap_or(rest.len()));
