@@ -56,7 +56,7 @@ fn the_journals_of_the_first_release_are_read() {
     ~ ReplicatedStorage.Config +41 −0
     ~ ServerScriptService.CoinService +1 −1
 
-    ! May have changed more than was recorded: record 18.
+    ! Recorded in part, or cannot be undone exactly: record 18.
     "#);
     assert_snapshot!(sandbox.run(&["log", "Workspace.Baseplate"]), @r#"
     Workspace.Baseplate in Lobby

@@ -39,7 +39,7 @@ impl Diff {
         let gaps = self.gaps.iter().map(|(gap, ids)| match gap {
             Gap::Unrecorded => ("Ran with no record of the changes", ids),
             Gap::Unknown => ("Sent, and the outcome is not known", ids),
-            Gap::Partial => ("May have changed more than was recorded", ids),
+            Gap::Partial => ("Recorded in part, or cannot be undone exactly", ids),
             Gap::External => ("Reached something outside the place", ids),
         });
         let all = gaps.chain([
