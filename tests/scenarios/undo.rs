@@ -163,7 +163,7 @@ fn a_forced_undo_does_what_it_showed_or_nothing(bridge: Bridge) {
         let shown = plan();
         studio.eval(edit);
         let edited = studio.dump();
-        rig.refused(&["undo", "--force", "--plan", &shown], "would now change");
+        rig.refused(&["undo", "--force", "--plan", &shown], "would now remove");
         studio.is(&edited);
     }
 

@@ -63,20 +63,19 @@ fn inert(data: &Value) -> String {
 
 /// Writes `~` for the user's home folder, which a prompt may name.
 fn without_folder(json: String, folder: &str) -> String {
-    let names = Vec::from_iter(folder.trim_end_matches(['/', '\\']).split(['/', '\\']));
-    let Some((name, above)) = names.split_last().filter(|(_, above)| !above.is_empty()) else {
+    let folder = folder.trim_end_matches(['/', '\\']);
+    if !folder.contains(['/', '\\']) {
         return json;
-    };
+    }
     // JSON doubles a backslash, and so does a string in a script.
-    let above = String::from_iter(above.iter().map(|it| escape(it) + r"(?:/|\\{2,})"));
-    // A task's title may have been cut within the name.
-    let cuts = name
-        .char_indices()
-        .skip(1)
-        .filter_map(|(at, _)| name.get(..at));
-    let cuts = String::from_iter(cuts.map(|cut| format!("|{}(…)", escape(cut))));
+    let spelled =
+        |path: &str| Vec::from_iter(path.split(['/', '\\']).map(escape)).join(r"(?:/|\\{2,})");
+    // A task's title may have been cut within it.
+    let cuts = folder.char_indices().filter_map(|(at, _)| folder.get(..at));
+    let cuts = cuts.filter(|cut| cut.trim_start_matches('/').contains(['/', '\\']));
+    let cuts = String::from_iter(cuts.map(|cut| format!("|{}(…)", spelled(cut))));
     let case = if folder.contains('\\') { "(?i)" } else { "" };
-    let pattern = format!(r"{case}(\W|\\[nrt]){above}(?:{}(\W){cuts})", escape(name));
+    let pattern = format!(r"{case}(\W|\\[nrt])(?:{}(\W){cuts})", spelled(folder));
     let hide = |found: &Captures| {
         let mut kept = found.iter().skip(1).flatten().map(|it| it.as_str());
         format!(
