@@ -254,7 +254,7 @@ fn check(stage: &mut Stage, seed: u64) -> [bool; 2] {
 fn an_undo_of_some_paths_restores_just_those() {
     let (kept, reached) = (Mutex::new(None), Mutex::new(Vec::new()));
     let shared = AssertUnwindSafe((&kept, &reached));
-    check_seeds((0..24).chain([43, 145]), |seed| {
+    check_seeds((0..24).chain([43, 145, 475]), |seed| {
         let (kept, reached) = *shared;
         let stage = kept.lock().unwrap().take();
         let mut stage = stage.unwrap_or_else(|| Stage::new(0));

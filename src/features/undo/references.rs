@@ -92,13 +92,15 @@ impl<'a> References<'a> {
             known.is_some_and(|it| !seats.has(it.id))
         };
         if let Some(Value::Array(links)) = state.get_mut("links") {
-            links.extend(
-                touch
-                    .ids()
-                    .filter_map(|id| self.unmade.get(&id))
-                    .flatten()
-                    .cloned(),
-            );
+            let unmade =
+                Vec::from_iter(touch.ids().filter_map(|id| self.unmade.get(&id)).flatten());
+            // An earlier undo may have renamed or moved an end, so that the record's own path for it is stale.
+            let ends = |link: &Value| {
+                ["/holder/handle", "/name", "/to/handle"].map(|it| link.pointer(it).cloned())
+            };
+            let renewed = HashSet::<_>::from_iter(unmade.iter().map(|link| ends(link)));
+            links.retain(|link| !renewed.contains(&ends(link)));
+            links.extend(unmade.into_iter().cloned());
             links.retain(|link| !is_away(link.get("holder")) && !is_away(link.get("to")));
         }
     }
