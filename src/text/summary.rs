@@ -277,7 +277,8 @@ fn distinct<T: Copy + Eq + std::hash::Hash>(all: impl Iterator<Item = T>, most: 
     all.filter(|it| seen.insert(*it)).take(most).collect()
 }
 
-fn and(mut words: Vec<String>) -> String {
+/// Like "a, b and c".
+pub fn and(mut words: Vec<String>) -> String {
     let last = words.pop().unwrap_or_default();
     match words.is_empty() {
         true => last,

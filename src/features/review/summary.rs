@@ -6,7 +6,7 @@ use super::alike::{is_plain, share, tally};
 use super::branches::steps;
 use super::diff::Diff;
 use super::net::{Entry, Status};
-use crate::text::shown;
+use crate::text::{and, shown};
 
 /// Of each status.
 const MOST_NAMED: usize = 3;
@@ -45,12 +45,7 @@ fn listed(entries: &[&Entry]) -> Option<String> {
             [only] => shown(&only.name),
             // A few models are better named than counted.
             [a, b, c] if groups.len() == 1 && a.name != b.name => {
-                format!(
-                    "{}, {} and {}",
-                    shown(&a.name),
-                    shown(&b.name),
-                    shown(&c.name)
-                )
+                and([a, b, c].map(|it| shown(&it.name)).into())
             }
             _ => {
                 let (parent, _) = steps(&group.first()?.parent).last()?;
@@ -60,10 +55,6 @@ fn listed(entries: &[&Entry]) -> Option<String> {
         })
     });
     let rest: usize = rest.iter().map(Vec::len).sum();
-    let mut names = Vec::from_iter(names.chain((rest > 0).then(|| format!("{rest} more"))));
-    let last = names.pop()?;
-    Some(match names.is_empty() {
-        true => last,
-        false => format!("{} and {last}", names.join(", ")),
-    })
+    let names = Vec::from_iter(names.chain((rest > 0).then(|| format!("{rest} more"))));
+    (!names.is_empty()).then(|| and(names))
 }

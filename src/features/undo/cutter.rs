@@ -77,18 +77,16 @@ impl<'a> Cutter<'a> {
 
     /// The records come the last first.
     pub fn step(&mut self, record: &Folded) -> Result<Step> {
-        let (before, chosen) = (&mut HashMap::new(), &self.chosen);
+        let (mut before, mut namesakes, chosen) = (HashMap::new(), HashMap::new(), &self.chosen);
         for own in record.changes() {
             let seated = own.touch.ids().map(|id| self.seats.instance(id));
             before.insert(own.at, Vec::from_iter(seated));
-        }
-        let mut namesakes = HashMap::new();
-        for own in record
-            .changes()
-            .filter(|it| matches!(it.change, Change::Remove { .. }))
-        {
-            for member in &own.touch.members {
-                let parent = member.parent;
+            let removed = own
+                .touch
+                .members
+                .iter()
+                .filter(|_| matches!(own.change, Change::Remove { .. }));
+            for parent in removed.map(|member| member.parent) {
                 namesakes
                     .entry(parent)
                     .or_insert_with(|| self.seats.namesakes(self.tree, parent));
