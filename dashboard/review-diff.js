@@ -66,7 +66,7 @@ export class DiffPane {
       fill(this.element, h("p.working", {}, "Reading the journal…"));
       this.#load();
     } else if (!this.#isLoading) {
-      if (subject.stamp !== this.#loaded?.stamp && !this.#isHeld) this.#load();
+      if (subject.stamp !== this.#loaded?.stamp && !this.#isHeld) this.#load(true);
       else this.#drawControls();
     }
   }
@@ -89,13 +89,19 @@ export class DiffPane {
     this.#isHeld = this.#isLoading = false;
   }
 
-  async #load() {
+  /** @param {boolean} [isUnasked] It then gives way if the person begins on the tree meanwhile. */
+  async #load(isUnasked) {
     if (!this.#subject) return;
     const [{ wanted, stamp, list }, turn] = [this.#subject, ++this.#turn];
     this.#isLoading = true;
     try {
       const answer = await ask("diff", { ...wanted, place: this.#place });
       if (turn !== this.#turn) return;
+      if (isUnasked && this.#isHeld) {
+        this.#isLoading = false;
+        this.#drawControls();
+        return;
+      }
       this.#drop();
       this.#loaded = { answer, stamp, list };
       this.#place = answer.outline?.records[0];

@@ -106,6 +106,7 @@ const steps = {
 
   async takeLaterWorkToo({ task: number, later }) {
     await page.evaluate((own) => location.assign(`#review/task-${own}`), number);
+    await review.locator("header").getByText(`Task ${number}`).waitFor();
     await review.getByText("3 parts", { exact: true }).click();
     await box("Workspace.Yard.Crate").check();
     await click("Undo selected");
