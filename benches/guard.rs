@@ -58,6 +58,7 @@ impl Bench {
             extras: None,
             scripts: None,
             away: false,
+            ahead: None,
             bridge_arguments: None,
             deadline: Duration::from_secs(600),
         };

@@ -25,7 +25,7 @@ use placeguard::headless::{Options, Studio};
 use serde_json::{Value, json};
 
 const WRITES: usize = 300;
-const READS: usize = 200;
+const AT_ONCE: usize = 200;
 const BURSTS: usize = 9;
 const IDLE_TIME: Duration = Duration::from_secs(11);
 
@@ -61,11 +61,11 @@ fn writes(name: &str, client: &mut Client, tool: &str) {
     report(name, times.collect(), 99);
 }
 
-fn reads(name: &str, client: &mut Client, tool: &str, arguments: impl Fn(usize) -> Value) {
+fn burst(name: &str, client: &mut Client, tool: &str, arguments: impl Fn(usize) -> Value) {
     let times = (0..BURSTS).map(|burst| {
         milliseconds(|| {
-            let ids: Vec<_> = (0..READS)
-                .map(|read| client.send_call(tool, arguments(burst * READS + read)))
+            let ids: Vec<_> = (0..AT_ONCE)
+                .map(|read| client.send_call(tool, arguments(burst * AT_ONCE + read)))
                 .collect();
             ids.into_iter().for_each(|id| drop(wait(client, id)));
         })
@@ -124,8 +124,16 @@ fn main() {
         "run",
     );
     writes("A write: chrrxs", &mut chrrxs, "execute_luau");
+    let write = |round| json!({ "code": format!("workspace.Door:SetAttribute('Burst', {round})") });
+    burst("200 writes at once: placeguard", &mut ours, "run", write);
+    burst(
+        "200 writes at once: chrrxs",
+        &mut chrrxs,
+        "execute_luau",
+        write,
+    );
     let size = json!({ "code": "return workspace.Door.Size" });
-    reads(
+    burst(
         "200 reads at once: placeguard, Edit Luau",
         &mut ours,
         "run",
@@ -133,37 +141,37 @@ fn main() {
     );
     home.run(&["safe"]);
     let door = json!({ "what": "props", "path": "Workspace.Door", "names": ["Size"] });
-    reads(
+    burst(
         "200 reads at once: placeguard, observe",
         &mut ours,
         "observe",
         |_| door.clone(),
     );
-    reads(
+    burst(
         "200 reads at once: placeguard, Safe Luau",
         &mut ours,
         "run",
         |_| size.clone(),
     );
-    reads(
+    burst(
         "200 reads at once: the same, each new code",
         &mut ours,
         "run",
         |read| json!({ "code": format!("return workspace.Door.Size * {read}") }),
     );
-    reads(
+    burst(
         "200 reads at once: chrrxs, properties",
         &mut chrrxs,
         "get_instance_properties",
         |_| json!({ "instancePath": "game.Workspace.Door" }),
     );
-    reads(
+    burst(
         "200 reads at once: chrrxs, Luau",
         &mut chrrxs,
         "execute_luau",
         |_| size.clone(),
     );
-    assert_eq!(home.applied(), WRITES);
+    assert_eq!(home.applied(), WRITES + BURSTS * AT_ONCE);
     studio.close();
     idle(&home, &plugin);
 }

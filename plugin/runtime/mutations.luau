@@ -35,13 +35,16 @@ end
 
 function Mutations.run(context: Context, mutation: Protocol.Run)
 	local rights: Protocol.Rights = { authority = mutation, dryRun = mutation.dry_run }
-	return Pause.allow(context, mutation, false, function(pausable)
+	local function run(pausable: Context): unknown
 		return once(context.state, "run", mutation.operation, function()
 			if mutation.extras then
 				return require("./tools/run")(pausable, mutation, {}, rights)
 			end
 			return require("./guard/run")(pausable, mutation, {}, rights)
 		end)
+	end
+	return require("./chain")(context.state, mutation, function()
+		return Pause.allow(context, mutation, false, run)
 	end)
 end
 

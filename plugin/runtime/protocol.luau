@@ -166,6 +166,8 @@ export type ScriptWatch = { known: { KnownScript }, blind: boolean, prints: bool
 -- One for each program.
 export type Unit = { digest: string, lines: number, error: string?, names_tables: boolean }
 
+export type Ahead = { first: string, last: string }
+
 export type Code = {
 	dialect: Dialect,
 	operation: string,
@@ -173,6 +175,7 @@ export type Code = {
 	extras: Extras?,
 	scripts: ScriptWatch?,
 	away: boolean?,
+	ahead: Ahead?,
 	units: { Unit },
 }
 

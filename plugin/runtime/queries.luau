@@ -98,15 +98,15 @@ function Queries.run(context: Context, query: Protocol.ReadOnlyRun)
 end
 
 function Queries.trial(context: Context, query: Protocol.Trial): Protocol.TrialEnd
-	local operations = context.state.operations
-	if query.after and not State.get(operations, `read {query.after}`) then
+	local chain = context.state.chain
+	if query.after and not State.get(chain, `read {query.after}`) then
 		return { trial = "behind" }
 	end
 	local ran = runReadOnly(context, query, true)
 	if ran.wants then
 		return { trial = "needs_turn" }
 	end
-	State.put(operations, `read {query.operation}`, true)
+	State.put(chain, `read {query.operation}`, true)
 	return { trial = "read", ran = ran }
 end
 

@@ -8,6 +8,8 @@ local State = {}
 
 local HANDLES = 250000
 local OPERATIONS = 20000
+-- More than the writes that can be under way, and than the calls that can wait.
+local RECEIPTS, CHAIN = 256, 512
 
 -- A map that forgets the older half of its entries when it is full.
 export type Recent =
@@ -28,6 +30,8 @@ export type State = {
 	-- "running", "finished" or "never", by operation.
 	operations: Recent,
 	receipts: Recent,
+	-- How the latest runs have ended, for those that were sent behind them.
+	chain: Recent,
 	-- What `capture` saw, by operation.
 	watches: Recent,
 	replies: Recent,
@@ -80,6 +84,7 @@ function State.open(store: any, requestId: string): State
 		-- A Studio that stays open across an upgrade has an earlier release's state.
 		local kept: any = store.state
 		kept.paused, kept.exposed = kept.paused or {}, kept.exposed or {}
+		kept.chain, kept.receipts.size = kept.chain or recent(CHAIN), RECEIPTS
 		return kept
 	end
 	local state: State = {
@@ -91,7 +96,8 @@ function State.open(store: any, requestId: string): State
 		handles = recent(HANDLES),
 		departures = recent(HANDLES),
 		operations = recent(OPERATIONS),
-		receipts = recent(64),
+		receipts = recent(RECEIPTS),
+		chain = recent(CHAIN),
 		watches = recent(16),
 		replies = recent(32),
 		paused = {},

@@ -9,11 +9,17 @@ use super::body::{Body, Folded, Start, timestamp};
 use super::db::Db;
 use super::fault::Attempt;
 use super::{index, now, pack, schema};
-use crate::model::Settlement;
+use crate::model::{Intent, Outcome, Settlement};
 
 /// Starts a record, and returns its id.
 pub(super) fn open(db: &Db, time: Timestamp, body: Body) -> Attempt<i64> {
     open_as(db, last_id(db)?.saturating_add(1), time, body)
+}
+
+/// Starts the record of a write that is about to be sent.
+pub(super) fn begin(db: &Db, intent: &Intent) -> Attempt<i64> {
+    let (time, pending) = (now(), Settlement::bare(Outcome::Pending));
+    open(db, time, Body::opening(intent, &pending, time))
 }
 
 pub(super) fn open_as(db: &Db, id: i64, time: Timestamp, body: Body) -> Attempt<i64> {

@@ -151,11 +151,19 @@ impl Journal {
 
     /// Puts a write's intent on disk, as `pending`.
     pub fn begin(&self, intent: &Intent) -> Result<Recorded> {
-        let time = now();
-        let pending = Settlement::bare(Outcome::Pending);
-        let body = Body::opening(intent, &pending, time);
-        let id = self.write(|db| entry::open(db, time, body))?;
+        let id = self.write(|db| entry::begin(db, intent))?;
         Ok(self.recorded(id, intent))
+    }
+
+    /// The same for many, all or none, with one sync.
+    pub fn begin_all(&self, intents: Vec<(Intent, Option<Sender>)>) -> Result<Vec<Recorded>> {
+        let begin = |db: &Db| intents.iter().map(|(it, _)| entry::begin(db, it)).collect();
+        let ids: Vec<i64> = self.write(begin)?;
+        let recorded = ids.into_iter().zip(intents).map(|(id, (intent, sender))| {
+            self.note_sender(&intent.client, sender);
+            self.recorded(id, &intent)
+        });
+        Ok(recorded.collect())
     }
 
     /// Says who is behind the next writes under the name `client`, if that is known.
@@ -172,16 +180,27 @@ impl Journal {
 
     /// Says what became of a record. A later settlement supersedes an earlier one, which is kept.
     pub fn settle(&self, id: i64, settlement: &Settlement) -> Result<()> {
-        if settlement.outcome == Outcome::Approved {
+        self.settle_all(&[(id, settlement)])
+    }
+
+    /// The same for many, all or none, with one sync.
+    pub fn settle_all(&self, settlements: &[(i64, &Settlement)]) -> Result<()> {
+        if settlements
+            .iter()
+            .any(|(_, it)| it.outcome == Outcome::Approved)
+        {
             return Err(Problem::new("Only a person approves a call."));
         }
-        let origin = self.origins.borrow().to_store(id, settlement.outcome);
+        let mut origins = self.origins.borrow_mut();
         self.write(|db| {
-            let so_far = existing(db, id)?;
-            let body = Body::settling(&so_far.record.intent, settlement, Timestamp::now());
-            entry::extend_by(db, so_far, body.coming_from(origin))
+            settlements.iter().try_for_each(|&(id, settlement)| {
+                let (so_far, origin) =
+                    (existing(db, id)?, origins.to_store(id, settlement.outcome));
+                let body = Body::settling(&so_far.record.intent, settlement, Timestamp::now());
+                entry::extend_by(db, so_far, body.coming_from(origin)).map(drop)
+            })
         })?;
-        self.origins.borrow_mut().settled(id);
+        settlements.iter().for_each(|&(id, _)| origins.settled(id));
         Ok(())
     }
 

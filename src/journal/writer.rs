@@ -1,6 +1,5 @@
 //! The journal on a thread of its own, so that a slow disk holds up writes and never reads.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
@@ -10,7 +9,7 @@ use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
 use crate::home::Home;
-use crate::journal::{self, Journal, JournalWatch, PinnedJournal};
+use crate::journal::{self, Journal, JournalWatch, PinnedJournal, Recorded, Sender};
 use crate::model::{Decision, Intent, Settlement};
 use crate::problem::{Context, Problem, Result};
 
@@ -20,6 +19,10 @@ const URGENT_TIME: Duration = Duration::from_millis(2);
 const RETRY_TIME: Duration = Duration::from_secs(1);
 /// While the journal takes nothing, this many reads are kept for it, and later ones are not.
 const MOST_BATCHED: usize = 100_000;
+/// The most tasks that share a sync.
+const MOST_TOGETHER: usize = 256;
+
+type Reply<T> = oneshot::Sender<Result<T>>;
 
 type Work = dyn FnOnce(Result<&Journal>) + Send;
 
@@ -31,7 +34,8 @@ type Inbox = Arc<Mutex<Vec<Finished>>>;
 enum Task {
     /// The inbox is to be emptied within this time.
     Collect(Duration),
-    Settle(i64, Box<Settlement>, oneshot::Sender<Result<()>>),
+    Begin(Box<(Intent, Option<Sender>)>, Reply<Recorded>),
+    Settle(i64, Box<Settlement>, Reply<()>),
     Run(Box<Work>),
 }
 
@@ -46,7 +50,10 @@ pub struct JournalWriter {
 struct Backlog {
     inbox: Inbox,
     finished: Vec<Finished>,
-    settlements: VecDeque<(i64, Settlement)>,
+    settlements: Vec<(i64, Settlement)>,
+    /// Who waits to hear of those.
+    settling: Vec<Reply<()>>,
+    intents: Vec<((Intent, Option<Sender>), Reply<Recorded>)>,
     due: Option<Instant>,
     failing: bool,
 }
@@ -87,31 +94,54 @@ impl JournalWriter {
         &self,
         job: impl FnOnce(&Journal) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let (reply, replied) = oneshot::channel();
-        let _ = self.tasks.send(Task::Run(Box::new(|journal| {
-            drop(reply.send(journal.and_then(job)))
-        })));
-        replied.await.map_err(stopped)?
+        self.ask(|reply| Task::Run(Box::new(|journal| drop(reply.send(journal.and_then(job))))))
+            .await
+    }
+
+    /// Puts a write's intent on disk. Those that come together share a sync, and keep their order.
+    pub async fn begin(&self, intent: Intent, sender: Option<Sender>) -> Result<Recorded> {
+        self.ask(|reply| Task::Begin(Box::new((intent, sender)), reply))
+            .await
+    }
+
+    /// The same for a write that a person has approved as request `id`, which this uses up.
+    pub async fn begin_approved(
+        &self,
+        id: i64,
+        intent: Intent,
+        sender: Option<Sender>,
+    ) -> Result<Recorded> {
+        self.run(move |journal| {
+            journal.note_sender(&intent.client, sender);
+            journal.begin_approved(id, &intent)?.ok_or_else(|| {
+                Problem::new(format!(
+                    "approval {id} has been used, withdrawn or has expired."
+                ))
+                .hint("Send the call again to ask anew.")
+            })
+        })
+        .await
     }
 
     /// Stores what became of a write. The place has changed by now, so if the journal cannot take
     /// it, it is kept and tried again.
     pub async fn settle(&self, id: i64, settlement: &Settlement) -> Result<()> {
-        let (reply, replied) = oneshot::channel();
-        let _ = self
-            .tasks
-            .send(Task::Settle(id, Box::new(settlement.clone()), reply));
-        replied.await.map_err(stopped)?
+        self.ask(|reply| Task::Settle(id, Box::new(settlement.clone()), reply))
+            .await
     }
 
     /// Returns once all that was logged has been offered to the journal.
     pub async fn flush(&self) {
         let _ = self.run(|_| Ok(())).await;
     }
-}
 
-fn stopped(_: oneshot::error::RecvError) -> Problem {
-    Problem::new("The journal's thread has stopped.")
+    async fn ask<T>(&self, task: impl FnOnce(Reply<T>) -> Task) -> Result<T> {
+        let (reply, replied) = oneshot::channel();
+        let _ = self.tasks.send(task(reply));
+        replied
+            .await
+            .map_err(|_| Problem::new("The journal's thread has stopped."))?
+    }
 }
 
 fn work(book: &mut PinnedJournal, mut backlog: Backlog, tasks: &mpsc::Receiver<Task>) {
@@ -119,27 +149,31 @@ fn work(book: &mut PinnedJournal, mut backlog: Backlog, tasks: &mpsc::Receiver<T
         let wait = backlog
             .due
             .map(|due| due.saturating_duration_since(Instant::now()));
-        match tasks.recv_timeout(wait.unwrap_or(Duration::MAX)) {
-            Ok(Task::Collect(time)) => backlog.hasten(Instant::now() + time),
-            Ok(Task::Settle(id, settlement, reply)) => {
-                // Behind any that still wait, so that an earlier word never lands on a later one.
-                backlog.settlements.push_back((id, *settlement));
-                let stored = backlog.store(book);
-                let _ = reply.send(if backlog.settlements.is_empty() {
-                    Ok(())
-                } else {
-                    stored
-                });
-            }
-            Ok(Task::Run(job)) => {
-                // Earlier calls get the lower ids, unless that would make a write wait twice.
-                if !backlog.failing || !backlog.settlements.is_empty() {
-                    let _ = backlog.store(book);
-                }
-                job(book.open());
-            }
-            Err(RecvTimeoutError::Timeout) => {}
+        let first = match tasks.recv_timeout(wait.unwrap_or(Duration::MAX)) {
             Err(RecvTimeoutError::Disconnected) => return drop(backlog.store(book)),
+            first => first.ok(),
+        };
+        for task in first
+            .into_iter()
+            .chain(tasks.try_iter())
+            .take(MOST_TOGETHER)
+        {
+            match task {
+                Task::Collect(time) => backlog.hasten(Instant::now() + time),
+                Task::Begin(intent, reply) => backlog.intents.push((*intent, reply)),
+                Task::Settle(id, settlement, reply) => {
+                    // Behind any that still wait, so that an earlier word never lands on a later one.
+                    backlog.settlements.push((id, *settlement));
+                    backlog.settling.push(reply);
+                }
+                Task::Run(job) => {
+                    backlog.answer(book);
+                    job(book.open());
+                }
+            }
+        }
+        if !(backlog.settling.is_empty() && backlog.intents.is_empty()) {
+            backlog.answer(book);
         }
         if backlog.due.is_some_and(|due| due <= Instant::now()) {
             let _ = backlog.store(book);
@@ -151,6 +185,33 @@ impl Backlog {
     fn hasten(&mut self, due: Instant) {
         if !self.failing {
             self.due = Some(self.due.map_or(due, |earlier| earlier.min(due)));
+        }
+    }
+
+    /// Stores all that someone waits for.
+    fn answer(&mut self, book: &mut PinnedJournal) {
+        // Earlier calls get the lower ids, unless that would make a write wait twice.
+        if !self.failing || !self.settlements.is_empty() {
+            let stored = self.store(book);
+            let settled = if self.settlements.is_empty() {
+                Ok(())
+            } else {
+                stored
+            };
+            for reply in self.settling.drain(..) {
+                let _ = reply.send(settled.clone());
+            }
+        }
+        if self.intents.is_empty() {
+            return;
+        }
+        let (intents, replies): (Vec<_>, Vec<_>) = self.intents.drain(..).unzip();
+        let recorded = match book.open().and_then(|journal| journal.begin_all(intents)) {
+            Ok(all) => Vec::from_iter(all.into_iter().map(Ok)),
+            Err(problem) => Vec::from_iter(replies.iter().map(|_| Err(problem.clone()))),
+        };
+        for (reply, recorded) in replies.into_iter().zip(recorded) {
+            let _ = reply.send(recorded);
         }
     }
 
@@ -171,13 +232,15 @@ impl Backlog {
     }
 
     fn try_store(&mut self, journal: &Journal) -> Result<()> {
-        while let Some((id, settlement)) = self.settlements.front() {
+        let mut kept = Vec::new();
+        for (id, settlement) in &self.settlements {
             // A late word on a record that has been pruned must not hold up all that follow.
-            if journal.outcome(*id)?.is_some() {
-                journal.settle(*id, settlement)?;
-            }
-            self.settlements.pop_front();
+            kept.extend(journal.outcome(*id)?.map(|_| (*id, settlement)));
         }
+        if !kept.is_empty() {
+            journal.settle_all(&kept)?;
+        }
+        self.settlements = Vec::new();
         if !self.finished.is_empty() {
             journal.log(&self.finished)?;
             self.finished = Vec::new();

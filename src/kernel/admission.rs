@@ -7,12 +7,12 @@ use futures_util::future::OptionFuture;
 
 use super::approval::{self, Approvals};
 use super::call::CallContext;
-use super::effect::{Attempt, Effect, Stop, Unsent};
+use super::effect::{Attempt, Effect, Sharing, Stop, Unsent};
 use super::fingerprint::fingerprint;
 use super::gate::{Checked, Gate, Location, Modes, ReadPermit, Refusal, TimedApproval, Verdict};
 use super::pre_send::{Concerns, PreSendCheck};
 use super::question::Question;
-use super::queue::{Queues, Ticket, Turn};
+use super::queue::{Position, Queues, Role, Ticket, Turn};
 use super::receipt::PREVIEW_RULE;
 use super::settle::Settler;
 use super::started::Started;
@@ -31,6 +31,14 @@ pub(super) struct Admission {
     pub pre_send_checks: Vec<Box<dyn PreSendCheck>>,
 }
 
+/// What a call's last attempt has left for the next.
+#[derive(Default)]
+pub(super) struct Retry {
+    /// What it stopped for.
+    pub question: Option<Question>,
+    pub ticket: Option<Ticket>,
+}
+
 /// A call that has its place in the queue.
 struct Queued {
     target: WriteTarget,
@@ -46,13 +54,12 @@ impl Admission {
         Modes::in_force(&self.home).mode(location.selector())
     }
 
-    /// `question` is what the last attempt stopped for. Nothing here allows the write: that is
-    /// decided afterwards, once all waiting is over.
+    /// Nothing here allows the write: that is decided afterwards, once all waiting is over.
     pub async fn admit(
         &self,
         call: &CallContext,
         effect: &mut impl Effect,
-        question: Option<Question>,
+        Retry { question, ticket }: Retry,
     ) -> Result<Attempt, Stop> {
         let Queued {
             target,
@@ -60,7 +67,9 @@ impl Admission {
             mut ticket,
             asks,
             writes,
-        } = self.enqueue(call, effect, question.is_none()).await?;
+        } = self
+            .enqueue(call, effect, question.is_none(), ticket)
+            .await?;
         if let Some(ticket) = &ticket
             && trial::run((&self.gate, &self.settler), call, effect, &target, ticket).await
         {
@@ -109,8 +118,7 @@ impl Admission {
             ticket = self.join(&call.checked, target.queue.clone())?;
             intent.fingerprint = Some(fingerprint(call, &target).await);
         }
-        let turn = self.turn(call, &target, ticket).await?;
-        repeat::refuse(&self.settler, &call.checked, &intent).await?;
+        let turn = self.unrepeated_turn(call, &target, &intent, ticket).await?;
 
         // The standing grants that the request names may have ended since.
         let timed = timed(asks);
@@ -135,12 +143,13 @@ impl Admission {
     }
 
     /// Calls join their place's queue in the order in which they came. One that has stopped for a
-    /// question is no reader.
+    /// question shares no turn.
     async fn enqueue(
         &self,
         call: &CallContext,
         effect: &mut impl Effect,
-        may_read: bool,
+        may_share: bool,
+        kept: Option<Ticket>,
     ) -> Result<Queued, Stop> {
         let checked = &call.checked;
         let unreachable = |problem| checked.refuse_by("studio", problem);
@@ -183,12 +192,22 @@ impl Admission {
             .unless_cancelled(call, survey)
             .await?
             .map_err(unreachable)?;
-        let is_reader = may_read && !asks && effect.seems_to_read(&target).await;
-        let reader = is_reader.then(|| fresh_id().into());
-        let ticket = self.join_as(checked, target.queue.clone(), reader)?;
-        drop(in_window);
         intent.place.clone_from(&target.place);
         intent.fingerprint = Some(fingerprint(call, &target).await);
+        let sharing = OptionFuture::from((may_share && !asks).then(|| effect.sharing(&target)));
+        let role = match sharing.await {
+            Some(Sharing::AsReader) => Role::Reader(fresh_id()),
+            Some(Sharing::AsBriefWrite) => Role::Brief {
+                fingerprint: intent.fingerprint.clone(),
+                operation: None,
+            },
+            Some(Sharing::Never) | None => Role::Alone,
+        };
+        let ticket = match kept.filter(|kept| Some(&kept.queue) == target.queue.as_ref()) {
+            None => self.join_as(checked, target.queue.clone(), role)?,
+            kept => kept,
+        };
+        drop(in_window);
 
         Ok(Queued {
             target,
@@ -230,19 +249,45 @@ impl Admission {
         checked: &Checked,
         queue: Option<String>,
     ) -> Result<Option<Ticket>, Box<Refusal>> {
-        self.join_as(checked, queue, None)
+        self.join_as(checked, queue, Role::Alone)
     }
 
     fn join_as(
         &self,
         checked: &Checked,
         queue: Option<String>,
-        reader: Option<Arc<str>>,
+        role: Role,
     ) -> Result<Option<Ticket>, Box<Refusal>> {
         let ticket = queue
-            .map(|queue| self.queues.join_as(queue, reader))
+            .map(|queue| self.queues.join_as(queue, role))
             .transpose();
         ticket.map_err(|busy| checked.refuse_by("busy", busy))
+    }
+
+    /// The turn of a call that is no accidental repeat.
+    async fn unrepeated_turn(
+        &self,
+        call: &CallContext,
+        target: &WriteTarget,
+        intent: &Intent,
+        mut ticket: Option<Ticket>,
+    ) -> Result<Option<Turn>, Stop> {
+        let refuse_repeat = || repeat::refuse(&self.settler, &call.checked, intent);
+        if let Some(brief) = ticket.take_if(|ticket| ticket.is_brief()) {
+            // No twin of it is ahead by then, so a burst can look into the journal all at once.
+            self.unless_cancelled(call, brief.reach(Position::Among))
+                .await?;
+            let is_new = refuse_repeat().await.is_ok();
+            let turn = self.unless_cancelled(call, brief.follow()).await?;
+            if is_new && !self.settler.has_unsettled(target) {
+                return Ok(Some(turn));
+            }
+            turn.ticket.stop_sharing();
+            ticket = Some(turn.ticket);
+        }
+        let turn = self.turn(call, target, ticket).await?;
+        refuse_repeat().await?;
+        Ok(turn)
     }
 
     async fn turn(

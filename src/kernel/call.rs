@@ -131,6 +131,26 @@ impl CallContext {
         ended
     }
 
+    /// Studio runs what was sent together one after another. So its silence counts against `work`
+    /// only once `reached` says that those ahead have ended.
+    pub(super) async fn excused_until<T>(
+        &self,
+        reached: impl Future<Output = ()>,
+        work: impl Future<Output = T>,
+    ) -> T {
+        let excuse = async {
+            let busy = self.exchange.busy();
+            reached.await;
+            drop(busy);
+            std::future::pending().await
+        };
+        tokio::select! {
+            biased;
+            done = work => done,
+            never = excuse => never,
+        }
+    }
+
     /// Why a wait was given up.
     pub fn abandoned(&self) -> Problem {
         match self.exchange.cancel.is_cancelled() {

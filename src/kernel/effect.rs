@@ -9,7 +9,7 @@ use super::inquiry::Inquirer;
 
 use super::pending::{Ending, PendingWrite};
 use super::question::Question;
-use super::queue::Turn;
+use super::queue::{Ticket, Turn};
 use super::target::WriteTarget;
 use crate::model::{Grant, Intent, Preview, Record, Settlement};
 use crate::policy::ProtectedPaths;
@@ -60,9 +60,9 @@ pub trait Effect: Send {
         false
     }
 
-    /// Whether it is likely to change nothing, and so is worth [`Self::try_reading`].
-    fn seems_to_read(&self, _: &WriteTarget) -> impl Future<Output = bool> + Send {
-        async { false }
+    /// Whether it can go to Studio together with its neighbours in the queue.
+    fn sharing(&self, _: &WriteTarget) -> impl Future<Output = Sharing> + Send {
+        async { Sharing::Never }
     }
 
     fn try_reading(&mut self, _: ReadPermit, _: Trial<'_>) -> impl Future<Output = Tried> + Send {
@@ -81,6 +81,14 @@ pub trait Effect: Send {
         permit: WritePermit<Self::Payload>,
         sending: &mut Sending,
     ) -> impl Future<Output = Sent<Self::Reply>> + Send;
+}
+
+pub enum Sharing {
+    Never,
+    /// It is likely to change nothing, and so is worth [`Effect::try_reading`].
+    AsReader,
+    /// It is likely to end at once. Its payload must name [`Turn::ahead`], for Studio to keep the order.
+    AsBriefWrite,
 }
 
 /// One try of a call, with no right to write.
@@ -147,6 +155,8 @@ pub enum Stop {
     Ask(Question),
     /// A timed approval has come to cover it while it waited.
     Again,
+    /// It was sent with the writes ahead, and did not run. It has kept its place in the queue.
+    Behind(Ticket),
     /// Studio is not the one that we knew.
     OtherPlace,
     Unsent(Unsent),

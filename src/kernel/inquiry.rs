@@ -1,10 +1,11 @@
 //! How an effect asks a person while its write is under way.
 
+use futures_util::future::OptionFuture;
 use tokio::sync::{mpsc, oneshot};
 
 use super::gate::{Approval, WritePermit};
 use super::question::Question;
-use super::queue::Turn;
+use super::queue::{Position, Turn};
 use crate::problem::{Problem, Result};
 
 #[derive(Clone)]
@@ -30,6 +31,8 @@ impl Inquirer {
         question: Question,
         turn: &mut Option<Turn>,
     ) -> Result<WritePermit<Approval>> {
+        // What a question comes to may depend on the records of the writes that were sent with it.
+        OptionFuture::from(turn.as_ref().map(|turn| turn.ticket.reach(Position::Head))).await;
         let (had_turn, (reply, answered)) = (turn.take().is_some(), oneshot::channel());
         let _ = self.0.send(Inquiry {
             question,

@@ -32,7 +32,7 @@ pub use call::{CallContext, Routing};
 pub use caller::Caller;
 pub use checks::{Check, Settled};
 pub use effect::{
-    Actor, Attempt, Effect, Finding, Sending, Sent, Stop, Trial, Tried, Unsent, Written,
+    Actor, Attempt, Effect, Finding, Sending, Sent, Sharing, Stop, Trial, Tried, Unsent, Written,
 };
 pub use inquiry::Inquirer;
 

@@ -1,41 +1,70 @@
 //! One first-come, first-served queue of writes for each Studio. Readers that follow each other in it
-//! go together.
+//! go together, and so do brief writes. Studio keeps those in order.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
-use tokio::sync::Notify;
+use tokio::sync::watch;
 
 use crate::model::Place;
 use crate::problem::{Problem, Result};
+use crate::studio::runtime::Ahead;
 
 pub const MOST_WAITING: usize = 500;
+/// Studio keeps the receipts of twice as many, in `plugin/runtime/state.luau`.
+const MOST_TOGETHER: usize = 128;
 
-type Waiting = Arc<Mutex<HashMap<String, VecDeque<Arc<Waiter>>>>>;
+type ByPlace = Arc<Mutex<HashMap<String, VecDeque<Waiter>>>>;
+
+pub(super) enum Role {
+    Alone,
+    /// With the operation of its trial.
+    Reader(String),
+    /// It has an operation from when its intent is on its way to the journal.
+    Brief {
+        fingerprint: Option<String>,
+        operation: Option<String>,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Position {
+    Waiting,
+    /// Only its own kind is ahead.
+    Among,
+    /// And all of those are on their way.
+    Next,
+    Head,
+}
 
 struct Waiter {
-    /// Has it look again whether it may go.
-    signal: Notify,
-    /// Its name, for as long as it needs no turn of its own.
-    reader: Mutex<Option<Arc<str>>>,
+    role: Role,
+    position: Position,
+    /// Tells its ticket of that.
+    signal: watch::Sender<Position>,
+    number: u64,
 }
 
 #[derive(Default)]
 pub struct Queues {
-    queues: Waiting,
+    queues: ByPlace,
+    joined: AtomicU64,
 }
 
 /// A place in a queue, given up when dropped.
 pub struct Ticket {
-    queues: Waiting,
-    queue: String,
-    waiter: Arc<Waiter>,
+    queues: ByPlace,
+    pub(super) queue: String,
+    number: u64,
+    position: watch::Receiver<Position>,
 }
 
-/// Proof of being at the head of a queue.
+/// Proof of being at the head of a queue, or of knowing which brief writes are ahead.
 pub struct Turn {
-    _ticket: Ticket,
+    pub(super) ticket: Ticket,
+    pub ahead: Option<Ahead>,
 }
 
 /// Two bridges give one Studio different ids, so the queue goes by what the place says of itself.
@@ -46,11 +75,10 @@ pub fn queue_of(place: &Place) -> String {
 
 impl Queues {
     pub fn join(&self, queue: String) -> Result<Ticket> {
-        self.join_as(queue, None)
+        self.join_as(queue, Role::Alone)
     }
 
-    /// With a `reader`'s name, it holds up no other reader.
-    pub(super) fn join_as(&self, queue: String, reader: Option<Arc<str>>) -> Result<Ticket> {
+    pub(super) fn join_as(&self, queue: String, mut role: Role) -> Result<Ticket> {
         let mut queues = self.queues.lock();
         let waiting = queues.entry(queue.clone()).or_default();
         if waiting.len() > MOST_WAITING {
@@ -59,14 +87,24 @@ impl Queues {
                 Problem::new(cause).hint("Wait for some to finish, then send this call again.")
             );
         }
-        let (signal, reader) = (Notify::new(), Mutex::new(reader));
-        let waiter = Arc::new(Waiter { signal, reader });
-        waiting.push_back(Arc::clone(&waiter));
-        let queues = Arc::clone(&self.queues);
+        // Whether a call is an accidental repeat depends on how its twin has ended.
+        if waiting.iter().any(|other| other.role.is_twin(&role)) {
+            role = Role::Alone;
+        }
+        let (signal, position) = watch::channel(Position::Waiting);
+        let number = self.joined.fetch_add(1, Ordering::Relaxed);
+        waiting.push_back(Waiter {
+            role,
+            position: Position::Waiting,
+            signal,
+            number,
+        });
+        advance(waiting);
         Ok(Ticket {
-            queues,
+            queues: Arc::clone(&self.queues),
             queue,
-            waiter,
+            number,
+            position,
         })
     }
 
@@ -81,43 +119,122 @@ impl Queues {
     }
 }
 
+impl Role {
+    fn operation(&self) -> Option<&String> {
+        match self {
+            Self::Alone => None,
+            Self::Reader(operation) => Some(operation),
+            Self::Brief { operation, .. } => operation.as_ref(),
+        }
+    }
+
+    fn is_twin(&self, other: &Self) -> bool {
+        matches!(
+            (self, other),
+            (Self::Brief { fingerprint: own, .. }, Self::Brief { fingerprint, .. }) if own == fingerprint
+        )
+    }
+}
+
+/// Tells each waiter whose position has changed. It goes in the queue's order, so that they reach
+/// Studio in it.
+fn advance(waiting: &mut VecDeque<Waiter>) {
+    let mut before: Option<&Waiter> = None;
+    for (count, waiter) in waiting.iter_mut().enumerate() {
+        let position = before.map_or(Position::Head, |before| {
+            let most = match (&before.role, &waiter.role) {
+                (Role::Reader(_), Role::Reader(_)) => Position::Next,
+                (Role::Brief { operation, .. }, Role::Brief { .. }) => {
+                    match operation.is_some() && count < MOST_TOGETHER {
+                        true => Position::Next,
+                        false => Position::Among,
+                    }
+                }
+                _ => Position::Waiting,
+            };
+            most.min(before.position)
+        });
+        if position != std::mem::replace(&mut waiter.position, position) {
+            waiter.signal.send_replace(position);
+        } else if position == Position::Waiting {
+            break;
+        }
+        before = Some(waiter);
+    }
+}
+
 impl Ticket {
     pub async fn turn(self) -> Turn {
-        self.reach_head().await;
-        Turn { _ticket: self }
+        self.reach(Position::Head).await;
+        let (ticket, ahead) = (self, None);
+        Turn { ticket, ahead }
     }
 
-    pub(super) async fn reach_head(&self) {
-        while self.readers_ahead() != Some(None) {
-            self.waiter.signal.notified().await;
-        }
+    /// The turn of a brief write, as soon as it can follow those ahead.
+    pub(super) async fn follow(self) -> Turn {
+        self.reach(Position::Next).await;
+        let (ahead, ticket) = (self.ahead(), self);
+        Turn { ticket, ahead }
     }
 
-    pub(super) fn reader(&self) -> Option<Arc<str>> {
-        self.waiter.reader.lock().clone()
+    /// It also ends with the ticket.
+    pub(super) fn reach(&self, wanted: Position) -> impl Future<Output = ()> + use<> {
+        let mut position = self.position.clone();
+        async move { drop(position.wait_for(|position| *position >= wanted).await) }
     }
 
-    /// Waits until only readers are ahead, and names the nearest.
-    pub(super) async fn share(&self) -> Option<Arc<str>> {
-        loop {
-            match self.readers_ahead() {
-                Some(nearest) => return nearest,
-                None => self.waiter.signal.notified().await,
+    /// The operations of those ahead, if it is [`Position::Next`].
+    pub(super) fn ahead(&self) -> Option<Ahead> {
+        self.look(|waiting, own| {
+            let operation = |index| waiting.get(index)?.role.operation().cloned();
+            Some(Ahead {
+                last: operation(own.checked_sub(1)?)?,
+                first: operation(0)?,
+            })
+        })
+    }
+
+    pub(super) fn reader(&self) -> Option<String> {
+        self.look(|waiting, own| match &waiting.get(own)?.role {
+            Role::Reader(operation) => Some(operation.clone()),
+            _ => None,
+        })
+    }
+
+    pub(super) fn is_brief(&self) -> bool {
+        let role =
+            self.look(|waiting, own| Some(matches!(waiting.get(own)?.role, Role::Brief { .. })));
+        role == Some(true)
+    }
+
+    /// Lets the next brief write follow, if this is one.
+    pub(super) fn lead(&self, own: Option<&String>) {
+        self.change(|role| {
+            if let Role::Brief { operation, .. } = role {
+                *operation = own.cloned();
             }
-        }
+        });
     }
 
     /// From now on, all who are behind it wait.
     pub(super) fn stop_sharing(&self) {
-        *self.waiter.reader.lock() = None;
+        self.change(|role| *role = Role::Alone);
     }
 
-    /// `None` if a write is ahead, and otherwise the nearest reader, if there is one.
-    fn readers_ahead(&self) -> Option<Option<Arc<str>>> {
-        let queues = self.queues.lock();
-        let waiting = queues.get(&self.queue)?.iter();
-        let mut ahead = waiting.take_while(|other| !Arc::ptr_eq(other, &self.waiter));
-        ahead.try_fold(None, |_, other| other.reader.lock().clone().map(Some))
+    fn change(&self, change: impl FnOnce(&mut Role)) {
+        self.look(|waiting, own| {
+            change(&mut waiting.get_mut(own)?.role);
+            advance(waiting);
+            Some(())
+        });
+    }
+
+    /// `look` gets the queue, and this ticket's index in it.
+    fn look<T>(&self, look: impl FnOnce(&mut VecDeque<Waiter>, usize) -> Option<T>) -> Option<T> {
+        let mut queues = self.queues.lock();
+        let waiting = queues.get_mut(&self.queue)?;
+        let own = waiting.binary_search_by_key(&self.number, |waiter| waiter.number);
+        look(waiting, own.ok()?)
     }
 }
 
@@ -127,14 +244,8 @@ impl Drop for Ticket {
         let Some(waiting) = queues.get_mut(&self.queue) else {
             return;
         };
-        waiting.retain(|other| !Arc::ptr_eq(other, &self.waiter));
-        // In the queue's order, so that readers reach Studio in it.
-        for other in &*waiting {
-            other.signal.notify_one();
-            if other.reader.lock().is_none() {
-                break;
-            }
-        }
+        waiting.retain(|other| other.number != self.number);
+        advance(waiting);
         if waiting.is_empty() {
             queues.remove(&self.queue);
         }
@@ -145,6 +256,7 @@ impl Drop for Ticket {
 mod tests {
     use futures_util::FutureExt;
 
+    use super::Position::{Among, Head, Next, Waiting};
     use super::*;
 
     #[test]
@@ -160,24 +272,74 @@ mod tests {
         assert!(third.now_or_never().is_some());
     }
 
+    fn position(ticket: &Ticket) -> Position {
+        *ticket.position.borrow()
+    }
+
+    fn brief(queues: &Queues, fingerprint: &str) -> Ticket {
+        let (fingerprint, operation) = (Some(fingerprint.to_owned()), None);
+        let role = Role::Brief {
+            fingerprint,
+            operation,
+        };
+        queues.join_as("a".into(), role).unwrap()
+    }
+
     #[test]
     fn readers_go_together_and_pass_no_write() {
         let queues = Queues::default();
-        let join = |name: Option<&str>| queues.join_as("a".into(), name.map(Arc::from)).unwrap();
-        let [first, second, write, last] = [Some("1"), Some("2"), None, Some("3")].map(join);
-        assert_eq!(first.share().now_or_never(), Some(None));
-        assert_eq!(second.share().now_or_never(), Some(Some("1".into())));
+        let reader = |name: &str| {
+            queues
+                .join_as("a".into(), Role::Reader(name.into()))
+                .unwrap()
+        };
+        let [first, second, write, last] =
+            [reader("1"), reader("2"), brief(&queues, "w"), reader("3")];
+        assert_eq!(
+            [&first, &second, &write, &last].map(position),
+            [Head, Next, Waiting, Waiting]
+        );
+        assert!(first.ahead().is_none());
+        assert_eq!(second.ahead().unwrap().last, "1");
         first.stop_sharing();
-        assert_eq!(second.share().now_or_never(), None);
+        assert_eq!(position(&second), Waiting);
 
-        let (mut write, mut last) = (Box::pin(write.turn()), Box::pin(last.share()));
         drop(first);
-        assert!((&mut write).now_or_never().is_none());
+        assert_eq!([&second, &write].map(position), [Head, Waiting]);
         drop(second);
-        let turn = write.now_or_never().unwrap();
-        assert_eq!((&mut last).now_or_never(), None);
-        drop(turn);
-        assert_eq!(last.now_or_never(), Some(None));
+        write.lead(Some(&"w".into()));
+        assert_eq!([&write, &last].map(position), [Head, Waiting]);
+        drop(write);
+        assert_eq!(position(&last), Head);
+    }
+
+    #[test]
+    fn a_brief_write_follows_those_that_are_on_their_way_and_never_its_twin() {
+        let queues = Queues::default();
+        let [a, b, c, twin, last] = ["a", "b", "c", "b", "d"].map(|name| brief(&queues, name));
+        assert_eq!([&a, &b, &c].map(position), [Head, Among, Among]);
+        a.lead(Some(&"1".into()));
+        assert_eq!([&b, &c].map(position), [Next, Among]);
+        b.lead(Some(&"2".into()));
+        c.lead(Some(&"3".into()));
+        let Ahead {
+            first,
+            last: nearest,
+        } = c.ahead().unwrap();
+        assert_eq!([first, nearest], ["1", "2"]);
+        assert_eq!([&c, &twin, &last].map(position), [Next, Waiting, Waiting]);
+    }
+
+    #[test]
+    fn no_more_writes_are_under_way_than_studio_keeps_receipts_for() {
+        let queues = Queues::default();
+        let mut all = Vec::from_iter((0..=MOST_TOGETHER).map(|it| brief(&queues, &it.to_string())));
+        let last = all.pop().unwrap();
+        all.iter()
+            .for_each(|ticket| ticket.lead(Some(&String::new())));
+        assert_eq!(position(&last), Among);
+        all.remove(0);
+        assert_eq!(position(&last), Next);
     }
 
     #[test]

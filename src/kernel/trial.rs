@@ -4,7 +4,7 @@
 use super::call::CallContext;
 use super::effect::{Effect, Trial, Tried};
 use super::gate::{Gate, Modes, ReadPermit, Verdict};
-use super::queue::Ticket;
+use super::queue::{Position, Ticket};
 use super::settle::Settler;
 use super::target::WriteTarget;
 use crate::model::{Decision, Intent};
@@ -24,8 +24,17 @@ pub(super) async fn run(
         return false;
     };
     for _ in 0..MOST_TRIES {
-        let shared = call.exchange.cancel.run_until_cancelled(ticket.share());
-        let Some(after) = shared.await else { break };
+        let next = ticket.reach(Position::Next);
+        if call
+            .exchange
+            .cancel
+            .run_until_cancelled(next)
+            .await
+            .is_none()
+        {
+            break;
+        }
+        let after = ticket.ahead().map(|ahead| ahead.last);
         // Whatever has changed while it waited is for the path of a write to deal with.
         let mode = Modes::in_force(&gate.home).mode(target.location.selector());
         if !matches!(call.checked.decide(mode), Verdict::Write { ask: false })
@@ -43,18 +52,10 @@ pub(super) async fn run(
             operation: &operation,
             after: after.as_deref(),
         };
-        // Studio runs trials one after another, so its silence counts only once those ahead have ended.
-        let waiting = async {
-            let busy = call.exchange.busy();
-            ticket.reach_head().await;
-            drop(busy);
-            std::future::pending().await
-        };
-        let tried = tokio::select! {
-            biased;
-            tried = effect.try_reading(permit, trial) => tried,
-            never = waiting => never,
-        };
+        let tried = effect.try_reading(permit, trial);
+        let tried = call
+            .excused_until(ticket.reach(Position::Head), tried)
+            .await;
         match tried {
             Tried::Read(settlement) => {
                 // With a fingerprint, it would hide an earlier run of the call from the next repeat.

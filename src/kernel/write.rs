@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 use futures_util::future::{BoxFuture, OptionFuture};
 use tokio_util::sync::CancellationToken;
 
-use super::admission::{Admission, turn_of};
+use super::admission::{Admission, Retry, turn_of};
 use super::approval::{Approvals, Notifier};
 use super::call::CallContext;
 use super::checks::{Check, Rollback};
@@ -20,7 +20,7 @@ use super::pause::Pauses;
 use super::pending::PendingWrite;
 use super::pre_send::PreSendCheck;
 use super::question::Question;
-use super::queue::Queues;
+use super::queue::{Position, Queues, Turn};
 use super::restore::{self, Restore};
 use super::settle::Settler;
 use super::started::Started;
@@ -146,10 +146,14 @@ impl Kernel {
         write: &Write<'_>,
         effect: &mut E,
     ) -> Result<Written<E::Reply>, Unsent> {
-        let (mut question, mut has_swapped) = (None, false);
+        let (mut retry, mut has_swapped) = (Retry::default(), false);
         loop {
             let attempt = match write.actor {
-                Actor::Client(call) => self.admission.admit(call, effect, question.take()).await,
+                Actor::Client(call) => {
+                    self.admission
+                        .admit(call, effect, std::mem::take(&mut retry))
+                        .await
+                }
                 Actor::Unattended(target, _)
                 | Actor::Agent(target, ..)
                 | Actor::Person(target, _)
@@ -163,7 +167,8 @@ impl Kernel {
                 (Ok(written), _) => return Ok(written),
                 (Err(Stop::Unsent(unsent)), _) => return Err(unsent),
                 (Err(Stop::Refused(refusal)), client) => return Err(self.refuse(client, refusal)),
-                (Err(Stop::Ask(asked)), Some(_)) => question = Some(asked),
+                (Err(Stop::Ask(asked)), Some(_)) => retry.question = Some(asked),
+                (Err(Stop::Behind(ticket)), _) => retry.ticket = Some(ticket),
                 (Err(Stop::Again), Some(_)) => {}
                 (Err(Stop::Ask(_) | Stop::Again), None) => return Err(Unsent::NeedsPerson),
                 (Err(Stop::OtherPlace), Some(_)) if !has_swapped => has_swapped = true,
@@ -246,6 +251,8 @@ impl Kernel {
             lease: lease.clone(),
             over: &over,
         });
+        let behind = turn.as_ref().filter(|turn| turn.ahead.is_some());
+        let reached = behind.map(|turn| turn.ticket.reach(Position::Head));
         let mut sending = Sending {
             target,
             inquirer,
@@ -254,7 +261,11 @@ impl Kernel {
         };
         let send = async {
             let _over = over.drop_guard_ref();
-            effect.send(permit, &mut sending).await
+            let sent = effect.send(permit, &mut sending);
+            match client.zip(reached) {
+                Some((call, reached)) => call.excused_until(reached, sent).await,
+                None => sent.await,
+            }
         };
         let answer =
             OptionFuture::from(pauses.map(move |pauses| Box::pin(pauses.serve(questions))));
@@ -376,19 +387,16 @@ impl Kernel {
             }),
             _ => None,
         };
-        let recorded = self.settler.journal.run(move |journal| {
-            journal.note_sender(&intent.client, sender);
-            match approval {
-                None => journal.begin(&intent),
-                Some(id) => journal.begin_approved(id, &intent)?.ok_or_else(|| {
-                    Problem::new(format!(
-                        "approval {id} has been used, withdrawn or has expired."
-                    ))
-                    .hint("Send the call again to ask anew.")
-                }),
-            }
-        });
-        recorded.await.map_err(|Problem { cause, hint }| {
+        let journal = &self.settler.journal;
+        // With no wait between these two, the records of a burst are in the queue's order.
+        if let Some(turn) = &attempt.turn {
+            turn.ticket.lead(intent.operation.as_ref());
+        }
+        let recorded = match approval {
+            None => journal.begin(intent, sender).await,
+            Some(id) => journal.begin_approved(id, intent, sender).await,
+        };
+        recorded.map_err(|Problem { cause, hint }| {
             let cause = format!("no write is sent unless it is recorded first. {cause}");
             write.checked.refuse_by("journal", Problem { cause, hint })
         })
@@ -425,7 +433,7 @@ impl Kernel {
         let Sending {
             target,
             pending,
-            turn: _turn,
+            turn,
             ..
         } = sending;
         let is_unheard = write
@@ -456,6 +464,17 @@ impl Kernel {
             Sent::NotRun(fault) => {
                 if let Err(revoked) = lease.test() {
                     return Err(self.withhold(id, revoked.refuse(&write.checked)).await);
+                }
+                if let Some(Turn {
+                    ticket,
+                    ahead: Some(_),
+                }) = turn
+                {
+                    ticket.stop_sharing();
+                    // It is listed with the reads, since its next try tells its story.
+                    let unrun = Settlement::bare(Outcome::Unchanged);
+                    self.settler.conclude(vm, &pending, unrun, false).await;
+                    return Err(Stop::Behind(ticket));
                 }
                 self.settler
                     .conclude(vm, &pending, receipt::not_run(&fault), is_late)

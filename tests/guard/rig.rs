@@ -390,6 +390,7 @@ impl Rig {
             extras: None,
             scripts: None,
             away: false,
+            ahead: None,
             bridge_arguments: None,
         };
         if request.rights == Rights::ReadOnly {

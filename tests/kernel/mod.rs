@@ -1,5 +1,6 @@
 //! The one path of a write: what stops a write that waits or runs, and what follows one that ends late.
 
+mod bursts;
 mod commands;
 mod late;
 mod running;

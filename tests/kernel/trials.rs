@@ -13,7 +13,7 @@ on_both_bridges!(
     safe_mode_stops_a_write_that_was_tried_as_a_read,
 );
 
-const COUNT_FRAMES: &str = "workspace:SetAttribute('Frame', 0)
+pub const COUNT_FRAMES: &str = "workspace:SetAttribute('Frame', 0)
     game:GetService('RunService').Heartbeat:Connect(function()
         workspace:SetAttribute('Frame', workspace:GetAttribute('Frame') + 1)
     end)";
@@ -25,7 +25,7 @@ const PRINTED: &str = "local lines = {}
     return table.concat(lines, ' ')";
 
 /// Sends all of the code at once, by a bridge's tool or else by ours, and gives what each returned.
-fn burst(
+pub fn burst(
     bridge: Option<&Rig>,
     agent: &mut Client,
     codes: impl IntoIterator<Item = String>,

@@ -334,6 +334,7 @@ return function(
 		output = {},
 		cut_short = cleanUp(call),
 		temporary = playtest,
+		loaded = call.log and call.log.loaded,
 	}
 	if hooks.isTrial and reply.ending.refused then
 		-- What it has printed goes nowhere.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::preview::{question_after, question_of_pause};
-use super::reading::seems_to_read;
+use super::reading::{seems_brief, seems_to_read};
 use super::result::{result, stopped};
 use super::running::{Go, Running};
 use super::scripts;
@@ -16,7 +16,7 @@ use crate::features::calls::{
 use crate::journal::JournalWriter;
 use crate::kernel::gate::{ReadPermit, WritePermit};
 use crate::kernel::{
-    self, Attempt, CallContext, Effect, Kernel, Sending, Sent, Stop, Trial, Tried, Unsent,
+    self, Attempt, CallContext, Effect, Kernel, Sending, Sent, Sharing, Stop, Trial, Tried, Unsent,
     WriteTarget, Written, receipt,
 };
 use crate::model::{Outcome, Settlement, asks_dry_run, fresh_id};
@@ -89,14 +89,29 @@ impl Effect for GuardedCall<'_> {
         target.is_editor() && !asks_dry_run(self.call.arguments())
     }
 
-    /// Where Studio keeps no state, it could not tell a trial how the one ahead has ended.
-    async fn seems_to_read(&self, target: &WriteTarget) -> bool {
-        let code = self.call.checked.guarded_code().unwrap_or_default();
-        match &target.vm {
-            Some(vm) if self.rehearses(target) && seems_to_read(code) => {
-                vm.identity().await.is_ok_and(|it| it.abilities.state)
-            }
-            _ => false,
+    async fn sharing(&self, target: &WriteTarget) -> Sharing {
+        let (call, code) = (
+            self.call,
+            self.call.checked.guarded_code().unwrap_or_default(),
+        );
+        let Some(vm) = target.vm.as_ref().filter(|_| self.rehearses(target)) else {
+            return Sharing::Never;
+        };
+        // Where Studio keeps no state, it could not tell a run how the one ahead has ended.
+        if !vm.identity().await.is_ok_and(|it| it.abilities.state) {
+            Sharing::Never
+        } else if seems_to_read(code) {
+            Sharing::AsReader
+        // What a client knows of a script depends on how its last write has ended, and only our
+        // plugin delivers in order.
+        } else if seems_brief(code)
+            && scripts::watch(call, None).await.is_none()
+            && call.is_native()
+            && vm.takes_plugin().await
+        {
+            Sharing::AsBriefWrite
+        } else {
+            Sharing::Never
         }
     }
 
@@ -134,6 +149,7 @@ impl Effect for GuardedCall<'_> {
         let mut run = self.run(operation, session, if is_ours { ours } else { theirs })?;
         run.scripts = scripts::watch(self.call, Some(&attempt.target)).await;
         run.away = attempt.is_away;
+        run.ahead = attempt.turn.as_ref().and_then(|turn| turn.ahead.clone());
         Ok(Mutation::Run {
             run: self.run.insert(run).clone(),
             dry_run: is_ours && asks_dry_run(self.call.arguments()),

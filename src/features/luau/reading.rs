@@ -1,4 +1,4 @@
-//! Which code is worth trying as a read.
+//! Which code is worth trying as a read, and which is worth sending along with other writes.
 
 use crate::luau::{self, Token, TokenKind};
 use crate::studio::runtime::needs_turn;
@@ -9,6 +9,7 @@ const BARRED: [&str; 5] = ["_G", "shared", "getfenv", "loadstring", "require"];
 
 /// Code with these is likely to wait or to write.
 const UNLIKELY: [&str; 2] = ["task", "wait"];
+const WAITING: [&str; 3] = ["Wait", "require", "loadstring"];
 const READING_HELPERS: [&str; 5] = ["find", "get", "read", "overlaps", "fits"];
 
 /// Apart from [`BARRED`] and `math` this is a guess, and a wrong one costs only time.
@@ -34,6 +35,14 @@ pub(super) fn seems_to_read(code: &str) -> bool {
         before = [before[1], text];
     }
     true
+}
+
+/// Whether it is likely to end without a wait. A wrong guess costs those behind it a second try.
+pub(super) fn seems_brief(code: &str) -> bool {
+    let mut words = luau::tokens(luau::code_of(code)).filter(|it| it.kind == TokenKind::Word);
+    !words.any(|Token { text, .. }| {
+        UNLIKELY.contains(&text) || WAITING.contains(&text) || text.ends_with("Async")
+    })
 }
 
 fn is_assignment(symbol: &str) -> bool {

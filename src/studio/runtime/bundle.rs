@@ -45,6 +45,7 @@ macro_rules! modules {
 const MODULES: &[(&str, &str)] = modules![
     "attempt",
     "capture",
+    "chain",
     "classes",
     "conclude",
     "created",

@@ -87,6 +87,7 @@ pub struct Run {
     pub scripts: Option<ScriptWatch>,
     /// Nobody is there to answer. Code that has made edits is then rolled back to ask, if it can be.
     pub away: bool,
+    pub ahead: Option<Ahead>,
     /// For a bridge's own Luau tool, the arguments of the call, which go along with the wrapped code.
     #[serde(skip)]
     pub bridge_arguments: Option<Arguments>,
@@ -110,9 +111,18 @@ impl Run {
             extras: Extras::of(call, geometry)?,
             scripts: None,
             away: false,
+            ahead: None,
             bridge_arguments: (call.bridge != BridgeKind::Native).then(|| call.arguments.clone()),
         })
     }
+}
+
+/// The operations of the runs that were under way as a write was sent. It runs only after all of
+/// them, and only soon. `plugin/runtime/chain.luau` sees to that.
+#[derive(Debug, Clone, Serialize)]
+pub struct Ahead {
+    pub first: String,
+    pub last: String,
 }
 
 /// Has a run say which scripts it has shown, and end before it overwrites text that is not `known`.
