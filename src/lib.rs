@@ -20,6 +20,7 @@ mod os;
 pub mod outside;
 pub mod policy;
 pub mod problem;
+pub mod project;
 pub mod rpc;
 pub mod scan;
 pub mod setup;

@@ -5,12 +5,28 @@
 type Row = {
 	names: { string },
 	class: string?,
+	context: string?,
+	other: string?,
 	digest: string?,
 	size: number?,
 	text: string?,
 	problem: string?,
+	changed: boolean?,
+	unset: { string }?,
 }
-type Edit = { names: { string }, class: string, old: string?, text: string?, within: number }
+type Values = { properties: { [string]: any }, attributes: { [string]: any } }
+type Edit = {
+	names: { string },
+	old: string?,
+	removes: boolean,
+	class: string,
+	replaces: boolean,
+	text: string?,
+	values: Values,
+	before: Values,
+	within: number,
+}
+type Move = { from: { string }, to: { string } }
 
 local SLICE = 0.02
 
@@ -36,6 +52,145 @@ end
 local function isScript(instance: Instance): boolean
 	local class = instance.ClassName
 	return class == "Script" or class == "LocalScript" or class == "ModuleScript"
+end
+
+local function numbers(written: any, into: { number }): { number }
+	if type(written) ~= "table" then
+		table.insert(into, written)
+	else
+		for _, part in if written.position then { written.position, written.orientation } else written do
+			numbers(part, into)
+		end
+	end
+	return into
+end
+
+local MAKERS: { [string]: any } = {
+	BrickColor = BrickColor.new,
+	CFrame = CFrame.new,
+	Color3 = Color3.new,
+	Color3uint8 = Color3.fromRGB,
+	NumberRange = NumberRange.new,
+	Rect = Rect.new,
+	UDim = UDim.new,
+	UDim2 = UDim2.new,
+	Vector2 = Vector2.new,
+	Vector3 = Vector3.new,
+}
+
+-- A value as Rojo writes it: bare, where `like` shows its type, or as `{ Type = value }`.
+local function valueOf(written: any, like: any): any
+	local kind: any = typeof(like)
+	if type(written) == "table" and type((next(written))) == "string" then
+		kind, written = next(written)
+	end
+	if typeof(like) == "EnumItem" then
+		for _, item in (like :: any).EnumType:GetEnumItems() do
+			if item.Name == written or item.Value == written then
+				return item
+			end
+		end
+	elseif MAKERS[kind] then
+		return MAKERS[kind](table.unpack(numbers(written, {})))
+	elseif type(written) ~= "table" and (like == nil or type(like) == type(written)) then
+		return written
+	end
+	error("sync cannot set it to that value", 0)
+end
+
+local function isSame(a: any, b: any): boolean
+	if type(a) ~= "table" or type(b) ~= "table" then
+		return a == b
+	end
+	for key in a do
+		if not isSame(a[key], b[key]) then
+			return false
+		end
+	end
+	return #a == #b
+end
+
+-- Each of these sets what is `written`, or with nil takes back what was, and says whether that changed anything.
+local function setTags(instance: any, written: any, before: any): boolean
+	local wanted, changed = written and (written.Tags or written) or {}, false
+	for _, tag in before and (before.Tags or before) or {} do
+		if not table.find(wanted, tag) and instance:HasTag(tag) then
+			instance:RemoveTag(tag)
+			changed = true
+		end
+	end
+	for _, tag in wanted do
+		if not instance:HasTag(tag) then
+			instance:AddTag(tag)
+			changed = true
+		end
+	end
+	return changed
+end
+
+local function setProperty(instance: any, name: string, written: any, before: any): boolean
+	if name == "Tags" then
+		return setTags(instance, written, before)
+	elseif name == "Name" or name == "Parent" or name == "Source" then
+		return false
+	end
+	local now = instance[name]
+	local wanted = if written == nil
+		then (Instance.new(instance.ClassName) :: any)[name]
+		else valueOf(written, now)
+	if wanted ~= now then
+		instance[name] = wanted
+	end
+	return wanted ~= now
+end
+
+local function setAttribute(instance: any, name: string, written: any, _: any): boolean
+	local now, wanted = instance:GetAttribute(name), if written == nil then nil else valueOf(written, nil)
+	if wanted ~= now then
+		instance:SetAttribute(name, wanted)
+	end
+	return wanted ~= now
+end
+
+-- Without these, a script might run where or when it should not.
+local VITAL: { [string]: boolean } = { Disabled = true, Enabled = true, RunContext = true }
+
+local function setValues(instance: any, edit: Edit, isNew: boolean, row: Row)
+	for kind, set in { properties = setProperty, attributes = setAttribute } :: { [string]: any } do
+		local values, before = (edit.values :: any)[kind], if isNew then {} else (edit.before :: any)[kind]
+		local all = table.clone(before)
+		for name, value in values do
+			all[name] = if isSame(value, before[name]) then nil else true
+		end
+		for name in all do
+			local done, changed: any = pcall(set, instance, name, values[name], before[name])
+			if done then
+				row.changed = row.changed or changed
+				continue
+			end
+			local why = `{name} cannot be set: {string.gsub(tostring(changed), "^.-:%d+: ", "")}`
+			if kind == "properties" and VITAL[name] and isScript(instance) then
+				row.problem = why
+			else
+				local unset = row.unset or {}
+				table.insert(unset, why)
+				row.unset = unset
+			end
+		end
+	end
+end
+
+-- Gives a new instance what no file shows of the one whose place it takes.
+local function inherit(new: any, old: any)
+	for name, value in old:GetAttributes() do
+		new:SetAttribute(name, value)
+	end
+	for _, tag in old:GetTags() do
+		new:AddTag(tag)
+	end
+	if new:IsA("BaseScript") and old:IsA("BaseScript") then
+		new.Enabled = old.Enabled
+	end
 end
 
 return function(S: any, args: any): any
@@ -88,7 +243,7 @@ return function(S: any, args: any): any
 		if depth < #names then
 			return { names = names, problem = problem }
 		elseif not isScript(found) then
-			return { names = names, problem = `it is a {found.ClassName} in the place` }
+			return { names = names, other = found.ClassName }
 		end
 		local text = plain(S.read(found))
 		if not utf8.len(text) then
@@ -97,6 +252,7 @@ return function(S: any, args: any): any
 		return {
 			names = names,
 			class = found.ClassName,
+			context = if found.ClassName == "Script" then found.RunContext.Name else nil,
 			digest = digest(text),
 			size = #text,
 			text = if args.texts then text else nil,
@@ -121,37 +277,92 @@ return function(S: any, args: any): any
 		S.edit(script, 1, #string.split(S.read(script), "\n"), text)
 	end
 
-	local function add(parent: any, class: string, name: string): any
-		local child: any = Instance.new(class)
-		child.Name = name
-		listing(parent)[name] = child
-		child.Parent = parent
+	-- With no name, it leaves the place.
+	local function put(child: any, parent: any, name: string?): any
+		if child.Parent then
+			listing(child.Parent)[child.Name] = nil
+		end
+		if name then
+			listing(parent)[name] = child
+			child.Name, child.Parent = name, parent
+		else
+			child:Destroy()
+		end
 		return child
 	end
 
-	-- Gives the reason if it leaves the script alone. Nothing yields between the comparison and the write.
-	local function apply(edit: Edit): string?
-		local now, names, text = describe(edit.names), edit.names, edit.text
-		if now.problem or now.digest ~= edit.old then
-			return now.problem or "it changed in the place meanwhile"
-		end
-		local at, depth = follow(names)
-		if not text then
-			if #at:GetChildren() > 0 then
-				return "its file is gone, but it has children in the place"
-			end
-			at:Destroy()
-			return nil
-		elseif depth < edit.within then
-			return "the script that holds it is not in the place"
-		end
-		for level = depth + 1, #names do
+	-- The parent of the instance at `names`, with a Folder for each that is missing on the way.
+	local function parentOf(names: { string }): any
+		local at, depth = follow(table.move(names, 1, #names - 1, 1, {}))
+		for level = depth + 1, #names - 1 do
 			at = if level == 1
 				then game:GetService(names[1])
-				else add(at, if level == #names then edit.class else "Folder", names[level])
+				else put(Instance.new("Folder"), at, names[level])
 		end
-		rewrite(at, text)
-		return nil
+		return at
+	end
+
+	local function create(edit: Edit, old: any, row: Row): any
+		local made, new: any = pcall(Instance.new :: any, edit.class)
+		if not made then
+			row.problem = `no {edit.class} can be made`
+			return nil
+		elseif old then
+			inherit(new, old)
+		end
+		setValues(new, edit, true, row)
+		if row.problem then
+			return nil
+		end
+		local parent = parentOf(edit.names)
+		row.changed = true
+		put(new, parent, edit.names[#edit.names])
+		if old then
+			for _, child in old:GetChildren() do
+				child.Parent = new
+			end
+			if isScript(old) and isScript(new) and not edit.text then
+				rewrite(new, S.read(old))
+			end
+			old:Destroy()
+		end
+		return new
+	end
+
+	-- Nothing yields between the comparison and the write.
+	local function apply(edit: Edit): Row
+		local now, names = describe(edit.names), edit.names
+		local row: Row, at, depth = { names = names }, follow(names)
+		if now.problem or now.digest ~= edit.old or (now.other and edit.text and not edit.replaces) then
+			row.problem = now.problem or "it changed in the place meanwhile"
+		elseif edit.removes and #at:GetChildren() > 0 then
+			row.problem = "its file is gone, but it has children in the place"
+		elseif edit.removes then
+			put(at, nil, nil)
+			row.changed = true
+		elseif depth < edit.within then
+			row.problem = "the script that holds it is not in the place"
+		elseif #names == 1 then
+			setValues(game:GetService(names[1]), edit, false, row)
+		elseif depth < #names or edit.replaces then
+			at = create(edit, if depth == #names then at else nil, row)
+		else
+			setValues(at, edit, false, row)
+		end
+		if edit.text and not row.problem then
+			rewrite(at, edit.text :: string)
+			row.changed = true
+		end
+		return row
+	end
+
+	local function move(wanted: Move): Row
+		local from, to = describe(wanted.from), describe(wanted.to)
+		if not (from.class or from.other) or to.class or to.other or to.problem then
+			return { names = wanted.to, problem = "it changed in the place meanwhile" }
+		end
+		put((follow(wanted.from)), parentOf(wanted.to), wanted.to[#wanted.to])
+		return { names = wanted.to }
 	end
 
 	local rows: { Row } = {}
@@ -176,8 +387,15 @@ return function(S: any, args: any): any
 			end
 		end
 	end
+	for _, wanted in args.moves or {} do
+		local row = move(wanted)
+		table.insert(rows, row)
+		if row.problem then
+			break
+		end
+	end
 	for _, edit in args.edits or {} do
-		table.insert(rows, { names = edit.names, problem = apply(edit) })
+		table.insert(rows, apply(edit))
 	end
 	-- As text, since each bridge writes a returned table in its own way.
 	return game:GetService("HttpService")

@@ -1,18 +1,21 @@
 //! `placeguard sync`
 
+use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use super::bridge::BridgeArgs;
+use super::person::confirm;
+use super::stdout::{json_line, print};
 use crate::config::{Config, SyncProfile};
-use crate::features::sync::{Folder, Mirror, Options, Place, Report};
+use crate::features::sync::{Folder, Line, Mirror, Options, Place, Report};
 use crate::home::Home;
 use crate::problem::{Problem, Result};
 use crate::text;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// The folder, which holds a folder for each service
+    /// A Rojo project or its folder, or a folder that holds a folder for each service
     #[arg(required_unless_present = "profile", conflicts_with = "profile")]
     dir: Option<PathBuf>,
 
@@ -39,6 +42,14 @@ pub struct Args {
     /// Settle conflicts for the side that is copied; the other's text is kept
     #[arg(long, requires = "once")]
     overwrite: bool,
+
+    /// Remove scripts whose files are gone without asking, however many they are
+    #[arg(long, requires = "once", conflicts_with = "pull")]
+    yes: bool,
+
+    /// Print a JSON object for each line
+    #[arg(long)]
+    json: bool,
 
     /// A Studio's id, when several are open
     #[arg(long, value_name = "ID")]
@@ -69,13 +80,17 @@ pub fn run(args: Args) -> Result<ExitCode> {
         hotpatch: !args.no_hotpatch,
         commit: args.commit,
         overwrite: args.overwrite,
+        yes: args.yes,
     };
     super::block_on(async {
         let place = Place::new(&home, bridge, args.studio);
-        let mut mirror = Mirror::start(&home, folder, place, options).await?;
+        let mut mirror = Mirror::start(&home, folder, place, options)?;
         match args.once {
-            true => once(&mut mirror).await,
-            false => mirror.watch(say).await.map(|()| ExitCode::SUCCESS),
+            true => once(&mut mirror, args.json).await,
+            false => mirror
+                .watch(|line| say(line, args.json), ask)
+                .await
+                .map(|()| ExitCode::SUCCESS),
         }
     })
 }
@@ -91,24 +106,33 @@ fn profile(config: &Config, name: &str) -> Result<SyncProfile> {
     })
 }
 
-async fn once(mirror: &mut Mirror) -> Result<ExitCode> {
-    let mut report = Report::default();
-    let ended = mirror.pass(&mut report).await;
-    let is_whole = report.troubles.is_empty();
-    let lines = [report.done, report.kept, report.troubles].concat();
-    lines.iter().try_for_each(|line| say(line))?;
-    ended?;
-    if lines.is_empty() {
-        say("Nothing to copy.")?;
+async fn once(mirror: &mut Mirror, json: bool) -> Result<ExitCode> {
+    loop {
+        let mut report = Report::default();
+        let ended = mirror.pass(&mut report).await;
+        let lines = report.lines();
+        lines.iter().try_for_each(|line| say(line, json))?;
+        ended?;
+        if lines.is_empty() && !json {
+            super::say("Nothing to copy.")?;
+        }
+        if report.held.is_empty() || !ask(report.held.len())? {
+            let has_trouble = lines.iter().any(|line| line.event.is_trouble());
+            return Ok(ExitCode::from(u8::from(has_trouble)));
+        }
+        mirror.removable.extend(report.held);
     }
-    Ok(if is_whole {
-        ExitCode::SUCCESS
-    } else {
-        ExitCode::FAILURE
-    })
 }
 
-/// Names come from the place, and may not begin a line of their own.
-fn say(line: &str) -> Result<()> {
-    super::say(&text::escape_lines(&text::mask(line)).replace('\n', "\n  "))
+fn ask(count: usize) -> Result<bool> {
+    let question = format!("Remove these {count} scripts from the place?");
+    Ok(std::io::stdin().is_terminal() && confirm(&question, false)?)
+}
+
+fn say(line: &Line, json: bool) -> Result<()> {
+    if json {
+        return print(&json_line(line)?).map(drop);
+    }
+    // Names come from the place, and may not begin a line of their own.
+    super::say(&text::escape_lines(&text::mask(&line.to_string())).replace('\n', "\n  "))
 }

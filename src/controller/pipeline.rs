@@ -184,13 +184,13 @@ impl Dispatcher for Pipeline {
 
 /// A call is held to what the bridge lists now, not to what it listed in an earlier run.
 async fn find_tool(caller: &Caller, name: &str) -> Result<(BridgeKind, Option<Arc<Tool>>)> {
-    let attachment = &caller.attachment;
-    let ours = attachment.toolbox().await?.tool(name);
+    let (attachment, entry) = (&caller.attachment, caller.entry.as_deref());
+    let ours = attachment.toolbox().await?.tool(name, entry);
     if ours.is_none_or(|tool| tool.owner != BridgeKind::Native) {
         attachment.link.bridge.ready().await?;
     }
     let toolbox = attachment.toolbox().await?;
-    let tool = toolbox.tool(name);
+    let tool = toolbox.tool(name, entry);
     // The headless Studio's own tools are not listed, and no approval may reach them.
     if tool.is_none() && toolbox.catalogue.kind == BridgeKind::Native {
         return Err(Problem::new(format!("There is no tool named {name}.")));

@@ -56,7 +56,7 @@ impl ModeNews {
         let tool = caller
             .attachment
             .known_toolbox()
-            .and_then(|it| it.tool(tool));
+            .and_then(|it| it.tool(tool, None));
         let mut result = ToolResult::open(&answer);
         // A client that falls back on the structured result would now show the line alone.
         if let (true, Some(data)) = (result.content.is_empty(), &result.structured) {

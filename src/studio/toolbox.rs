@@ -6,9 +6,11 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::adapter;
-use crate::model::BridgeKind;
+use crate::model::{BridgeKind, SYNC_ENTRY};
 use crate::policy::Catalogue;
 use crate::rpc::{self, Params, Schema, object, text_at};
+
+const FOR_SYNC: [&str; 2] = ["run", "playtest"];
 
 /// The definitions of the tools that placeguard offers, by name.
 pub struct OwnTools {
@@ -20,6 +22,8 @@ pub struct Toolbox {
     pub catalogue: Arc<Catalogue>,
     pub listed: Vec<Value>,
     tools: HashMap<String, Arc<Tool>>,
+    /// `placeguard sync` has these beside any bridge, whether or not clients are offered them.
+    for_sync: HashMap<String, Arc<Tool>>,
 }
 
 pub struct Tool {
@@ -30,13 +34,41 @@ pub struct Tool {
     pub output: Option<Schema>,
 }
 
+impl Tool {
+    fn new(owner: BridgeKind, name: &str, tool: &Params) -> Arc<Self> {
+        let mut input = tool.get("inputSchema").cloned().unwrap_or_default();
+        // The official bridge declares `studio_id` required, yet does without it for one Studio.
+        if let (Some(adapter), Some(Value::Array(required))) =
+            (adapter::of(owner), input.get_mut("required"))
+            && adapter.switching_tool() != Some(name)
+        {
+            required.retain(|argument| argument != adapter.studio_argument());
+        }
+        Arc::new(Self {
+            owner,
+            name: name.to_owned(),
+            input: Schema::new(input),
+            output: tool.get("outputSchema").cloned().map(Schema::new),
+        })
+    }
+}
+
 impl Toolbox {
     pub(super) fn new(catalogue: Arc<Catalogue>, own: &OwnTools) -> Self {
         let mut toolbox = Self {
             catalogue: Arc::clone(&catalogue),
             listed: Vec::new(),
             tools: HashMap::new(),
+            for_sync: HashMap::new(),
         };
+        for (name, tool) in own
+            .alone
+            .iter()
+            .filter(|(name, _)| FOR_SYNC.contains(&name.as_str()))
+        {
+            let tool = Tool::new(BridgeKind::Native, name, &object(tool.clone()));
+            toolbox.for_sync.insert(name.clone(), tool);
+        }
         for tool in &catalogue.tools {
             let name = text_at(tool, "name").unwrap_or_default();
             if name.is_empty() || toolbox.tools.contains_key(name) {
@@ -66,21 +98,8 @@ impl Toolbox {
     }
 
     fn add(&mut self, owner: BridgeKind, name: &str, listed_as: &str, tool: Params) {
-        let mut input = tool.get("inputSchema").cloned().unwrap_or_default();
-        // The official bridge declares `studio_id` required, yet does without it for one Studio.
-        if let (Some(adapter), Some(Value::Array(required))) =
-            (adapter::of(owner), input.get_mut("required"))
-            && adapter.switching_tool() != Some(name)
-        {
-            required.retain(|argument| argument != adapter.studio_argument());
-        }
-        let entry = Tool {
-            owner,
-            name: name.to_owned(),
-            input: Schema::new(input),
-            output: tool.get("outputSchema").cloned().map(Schema::new),
-        };
-        self.tools.insert(listed_as.to_owned(), Arc::new(entry));
+        self.tools
+            .insert(listed_as.to_owned(), Tool::new(owner, name, &tool));
         self.listed.push(tool.into());
     }
 
@@ -91,8 +110,14 @@ impl Toolbox {
         found.map(|(listed_as, _)| listed_as.as_str())
     }
 
-    pub fn tool(&self, listed_as: &str) -> Option<Arc<Tool>> {
-        self.tools.get(listed_as).cloned()
+    /// `entry` is what the caller's front was started as.
+    pub fn tool(&self, listed_as: &str, entry: Option<&str>) -> Option<Arc<Tool>> {
+        let tools = if entry == Some(SYNC_ENTRY) {
+            &self.for_sync
+        } else {
+            &self.tools
+        };
+        tools.get(listed_as).cloned()
     }
 }
 

@@ -1,12 +1,14 @@
 //! `placeguard sync`, and Rojo's scripts. What is in the place is read through that Studio's own
 //! command route.
 
+mod projects;
 mod pull;
 mod push;
+mod renames;
 mod rojo;
 
 use std::path::PathBuf;
-use std::process::{Child, Command};
+use std::process::{Child, Command, Stdio};
 
 use crate::plugin::rig::Installed;
 use crate::scenarios::rig::{Client, Studio, said, until};
@@ -87,10 +89,31 @@ impl Project {
     fn watch(&self, flags: &[&str]) -> Watching {
         let log = self.rig.file("watching.log");
         let mut command = self.command(flags);
-        command.stdout(std::fs::File::create(&log).unwrap());
+        command
+            .stdin(Stdio::null())
+            .stdout(std::fs::File::create(&log).unwrap());
         let watching = Watching(command.spawn().unwrap(), log);
         watching.await_line("Watching");
         watching
+    }
+
+    /// A line for each instance in three services, with what no file shows of it.
+    fn tree(&mut self) -> String {
+        self.studio.eval(
+            "local lines = {}
+            for _, name in { 'ReplicatedStorage', 'ServerScriptService', 'StarterGui' } do
+                for _, it in game:GetService(name):GetDescendants() do
+                    local words = { it:GetFullName(), it.ClassName }
+                    if it.ClassName == 'Script' then table.insert(words, it.RunContext.Name) end
+                    if it:IsA('BaseScript') and not it.Enabled then table.insert(words, 'off') end
+                    for key, value in it:GetAttributes() do table.insert(words, `{key}={value}`) end
+                    for _, tag in it:GetTags() do table.insert(words, '#' .. tag) end
+                    table.insert(lines, table.concat(words, ' '))
+                end
+            end
+            table.sort(lines)
+            return table.concat(lines, '\\n')",
+        )
     }
 
     fn type_in_studio(&mut self, text: &str) {

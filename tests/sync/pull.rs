@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use placeguard::features::sync::names::{self, Class};
+use placeguard::project::names::{self, Dialect, Role};
 
 use super::{CONFIG, CONFIG_SCRIPT, Project};
 use crate::scenarios::rig::until;
@@ -11,6 +11,7 @@ use crate::scenarios::rig::until;
 fn every_name_is_one_harmless_file_name_and_reads_back() {
     let pieces = [
         "", ".", "/", "\\", "%", "41", " ", "é", "\n", ":", "init", "NUL", ".server", ".lua",
+        ".local",
     ];
     for (a, b, c) in pieces
         .iter()
@@ -24,10 +25,10 @@ fn every_name_is_one_harmless_file_name_and_reads_back() {
         );
         assert!(!part.contains(['/', '\\', ':', '\n']), "{part:?}");
         assert_ne!(part.split('.').next().unwrap().trim_end(), "NUL");
-        for class in [Class::Script, Class::LocalScript, Class::ModuleScript] {
+        for class in [Role::Server, Role::Client, Role::Module, Role::Local] {
             let file = names::file_for(Some(&name), class);
             assert_eq!(
-                names::of_file(&file),
+                names::of_file(&file, Dialect::default()),
                 Some((Some(name.clone()), class)),
                 "{file:?}"
             );

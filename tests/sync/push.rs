@@ -238,8 +238,7 @@ fn a_profile_maps_its_folders_through_chrrxs() {
 fn a_profile_maps_its_folders(bridge: Bridge) {
     let folder = tempfile::tempdir().unwrap();
     let config = format!(
-        "native_tools = true
-        [sync.game]\nfolder = '{0}'\nwatch = {{ './src/shared' = 'ReplicatedStorage.Shared' }}
+        "[sync.game]\nfolder = '{0}'\nwatch = {{ './src/shared' = 'ReplicatedStorage.Shared' }}
         [sync.out]\nfolder = '{0}'\nwatch = {{ '../shared' = 'ReplicatedStorage' }}
         [sync.core]\nfolder = '{0}'\nwatch = {{ src = 'CoreGui' }}
         [sync.nest]\nfolder = '{0}'\nwatch = {{ 'a/b/c' = 'Teams', 'a\\b' = 'Chat' }}",

@@ -83,7 +83,18 @@ fn the_note_names_the_file_and_the_journal_keeps_the_text_that_rojo_overwrites()
     assert!(run(&append).contains("sourcemap.json is no sourcemap"));
 
     let folder = workspace.path().to_str().unwrap();
-    rig.refused(&["sync", "--once", "--pull", folder], "native_tools = true");
+    assert!(
+        rig.ok(&["sync", "--once", "--pull", folder])
+            .contains("pulled ")
+    );
+
+    std::fs::remove_file(&sourcemap).unwrap();
+    let mut run = |code: &str| text(&succeeded(rig.luau(&mut agent, code)));
+    assert!(!run(&append).contains("Rojo"));
+    let project = r#"{ "tree": { "$className": "DataModel", "ServerScriptService": { "$path": "ServerScriptService" } } }"#;
+    std::fs::write(workspace.path().join("default.project.json"), project).unwrap();
+    assert!(run(&append).contains(&WARNING.replace("src/", "")));
+    assert!(!run("game.ReplicatedStorage.Config.Source ..= ' '").contains("Rojo"));
 }
 
 /// Each script below `node` that has a `.luau` file: the Luau for its instance, its class and that file.

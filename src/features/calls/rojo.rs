@@ -1,5 +1,5 @@
 //! Rojo writes a file's text over its script, so an edit in the place will not last. Its sourcemap
-//! says which scripts those are.
+//! says which scripts those are, or else its project file does.
 
 use std::collections::{HashMap, HashSet};
 use std::io::Read as _;
@@ -9,6 +9,7 @@ use serde::Deserialize;
 
 use crate::kernel::CallContext;
 use crate::model::{Change, Field, Segment, SegmentData, Target};
+use crate::project::{self, Source};
 use crate::text;
 
 const SOURCEMAP: &str = "sourcemap.json";
@@ -18,7 +19,7 @@ const LONGEST_PATH: usize = 300;
 /// JSON that is nested further does not parse.
 const DEEPEST: usize = 128;
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Node {
     name: String,
@@ -36,21 +37,27 @@ struct Former<'a> {
     parents: HashMap<&'a [Segment], &'a [Segment]>,
 }
 
-/// Sentences for a write's note. The sourcemap is read only when a script may have changed.
+/// Sentences for a write's note. The files are read only when a script may have changed.
 pub(super) fn warning(call: &CallContext, changes: &[Change]) -> String {
-    let file = call
+    let Some(folder) = call
         .caller
         .workspace
         .as_ref()
-        .map(|folder| folder.join(SOURCEMAP));
-    let Some(file) = file.filter(|file| changes.iter().any(upsets) && file.is_file()) else {
+        .filter(|_| changes.iter().any(upsets))
+    else {
         return String::new();
     };
-    let root = match read(&file) {
-        Ok(Some(root)) if root.class_name == "DataModel" => root,
+    let file = folder.join(SOURCEMAP);
+    let root = match file.is_file().then(|| read(&file)) {
+        Some(Ok(Some(root))) if root.class_name == "DataModel" => Some(root),
+        Some(Err(why)) => {
+            return format!(" Rojo may own what this changed, but {SOURCEMAP} {why}.");
+        }
         // A library's sourcemap does not say where in a place it goes.
-        Ok(_) => return String::new(),
-        Err(why) => return format!(" Rojo may own what this changed, but {SOURCEMAP} {why}."),
+        Some(Ok(_)) | None => of_project(folder),
+    };
+    let Some(root) = root else {
+        return String::new();
     };
     let (former, mut seen) = (Former::of(changes), HashSet::new());
     let owned = (changes.iter().filter(|change| upsets(change)))
@@ -112,6 +119,19 @@ impl<'a> Former<'a> {
     }
 }
 
+/// What its sourcemap would hold, but for what is inside models.
+fn of_project(folder: &Path) -> Option<Node> {
+    let layout = project::read(folder, &Source::Project(project::default_project(folder)?)).ok()?;
+    let mut root = Node::default();
+    for (names, node) in &layout.nodes {
+        if let Some(script) = node.script {
+            let class = script.role.script(script.dialect).0;
+            root.add_script(names, format!("{class:?}"), project::shown(&node.path));
+        }
+    }
+    Some(root)
+}
+
 /// Rojo writes `null` for a project with no scripts.
 fn read(file: &Path) -> Result<Option<Node>, String> {
     let mut bytes = Vec::new();
@@ -139,6 +159,21 @@ fn read(file: &Path) -> Result<Option<Node>, String> {
 }
 
 impl Node {
+    /// Scripts must be added in the order of their paths.
+    fn add_script(&mut self, names: &[String], class: String, file: String) {
+        let Some((name, rest)) = names.split_first() else {
+            (self.class_name, self.file_paths) = (class, vec![file]);
+            return;
+        };
+        let latest = self.children.pop_if(|child| child.name == *name);
+        let mut child = latest.unwrap_or_else(|| Self {
+            name: name.clone(),
+            ..Self::default()
+        });
+        child.add_script(rest, class, file);
+        self.children.push(child);
+    }
+
     fn warning(&self, target: &Target) -> Option<String> {
         let file = self.owner(&target.path, None)?.replace('\\', "/");
         let file = text::shorten(&file, LONGEST_PATH);
@@ -162,7 +197,11 @@ impl Node {
         match path.split_first() {
             Some((next, rest)) => children
                 .filter(|child| child.name == next.name)
-                .filter(|child| !rest.is_empty() || child.class_name == next.class)
+                .filter(|child| {
+                    !rest.is_empty()
+                        || child.class_name.is_empty()
+                        || child.class_name == next.class
+                })
                 .find_map(|child| child.owner(rest, model)),
             None if self.class_name.ends_with("Script") => {
                 let mut others = self.file_paths.iter().map(String::as_str);

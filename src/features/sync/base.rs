@@ -1,16 +1,48 @@
 //! What each script held when its file and the place last agreed, which tells who has changed it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use super::folder::Folder;
-use super::names::Names;
 use crate::home::Home;
 use crate::problem::{Context, Result};
+use crate::project::names::{Names, Role};
+use crate::project::{Node, Source, Values};
+
+/// What the files say of an instance, besides its text.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Declared {
+    pub role: Option<Role>,
+    pub class: Option<String>,
+    pub values: Values,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Notes {
+    declared: Vec<(Names, Declared)>,
+    ignored: BTreeSet<String>,
+}
+
+impl From<&Node> for Declared {
+    fn from(node: &Node) -> Self {
+        Self {
+            role: node.script.map(|script| script.role),
+            class: node.class.clone(),
+            values: node.values.clone(),
+        }
+    }
+}
 
 /// While this is held, no other sync works on the same folder and place.
 pub struct Base {
     pub digests: BTreeMap<Names, String>,
-    name: String,
+    /// As of when each was last carried into the place.
+    pub declared: BTreeMap<Names, Declared>,
+    /// The lines that have said what is not mirrored.
+    pub ignored: BTreeSet<String>,
+    stem: String,
     home: Home,
     _lock: std::fs::File,
 }
@@ -29,7 +61,11 @@ impl Base {
         const DOING: &str = "Cannot open what sync remembers";
         let root = folder.root.canonicalize();
         let root = root.context(format!("Cannot read {}", folder.root.display()))?;
-        let key = serde_json::json!([root.to_string_lossy(), folder.mounts, place]).to_string();
+        let source = match &folder.source {
+            Source::Folders(mounts) => serde_json::json!(mounts),
+            Source::Project(file) => file.to_string_lossy().into(),
+        };
+        let key = serde_json::json!([root.to_string_lossy(), source, place]).to_string();
         let stem = format!(
             "sync/{:.32}",
             blake3::hash(key.as_bytes()).to_hex().as_str()
@@ -37,13 +73,13 @@ impl Base {
         std::fs::create_dir_all(home.file("sync")).context(DOING)?;
         let lock = std::fs::File::create(home.file(&format!("{stem}.lock"))).context(DOING)?;
         lock.lock().context(DOING)?;
-        let name = format!("{stem}.json");
-        // With nothing remembered, every difference is a conflict, so nothing can be lost.
-        let kept = std::fs::read(home.file(&name)).unwrap_or_default();
-        let pairs: Vec<(Names, String)> = serde_json::from_slice(&kept).unwrap_or_default();
+        let pairs: Vec<(Names, String)> = load(home, &format!("{stem}.json"));
+        let Notes { declared, ignored } = load(home, &format!("{stem}.notes.json"));
         Ok(Self {
             digests: pairs.into_iter().collect(),
-            name,
+            declared: declared.into_iter().collect(),
+            ignored,
+            stem,
             home: home.clone(),
             _lock: lock,
         })
@@ -76,8 +112,49 @@ impl Base {
         };
     }
 
-    pub fn save(&self) -> Result<()> {
+    /// Whether anything is remembered at that path, or inside it.
+    pub fn reaches(&self, names: &[String]) -> bool {
+        let next = self.digests.range(names.to_vec()..).next();
+        next.is_some_and(|(at, _)| at.starts_with(names))
+    }
+
+    pub fn rename(&mut self, from: &[String], to: &[String]) {
+        rename_in(&mut self.digests, from, to);
+        rename_in(&mut self.declared, from, to);
+    }
+
+    pub fn save(self) -> Result<()> {
+        let (declared, ignored) = (self.declared.into_iter().collect(), self.ignored);
         let pairs = serde_json::to_vec(&Vec::from_iter(&self.digests));
-        (self.home).update(&self.name, &pairs.context("Cannot write JSON")?)
+        let notes = serde_json::to_vec(&Notes { declared, ignored });
+        for (ending, json) in [("json", pairs), ("notes.json", notes)] {
+            (self.home).update(
+                &format!("{}.{ending}", self.stem),
+                &json.context("Cannot write JSON")?,
+            )?;
+        }
+        Ok(())
+    }
+}
+
+/// With nothing remembered, every difference is a conflict, so nothing can be lost.
+fn load<T: DeserializeOwned + Default>(home: &Home, name: &str) -> T {
+    serde_json::from_slice(&std::fs::read(home.file(name)).unwrap_or_default()).unwrap_or_default()
+}
+
+fn rename_in<T>(map: &mut BTreeMap<Names, T>, from: &[String], to: &[String]) {
+    let inside = map
+        .range(from.to_vec()..)
+        .map(|(at, _)| at)
+        .take_while(|at| at.starts_with(from));
+    for old in Vec::from_iter(inside.cloned()) {
+        let new = to
+            .iter()
+            .chain(old.iter().skip(from.len()))
+            .cloned()
+            .collect();
+        if let Some(value) = map.remove(&old) {
+            map.insert(new, value);
+        }
     }
 }

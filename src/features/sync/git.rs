@@ -4,9 +4,9 @@ use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::folder::shown;
 use crate::outside::Service;
 use crate::problem::{Context, Problem, Result};
+use crate::project::shown;
 use crate::text;
 
 pub fn require_nothing_staged(root: &Path) -> Result<()> {

@@ -3,13 +3,15 @@
 use std::collections::BTreeSet;
 
 use super::base::Base;
-use super::folder::Folder;
+use super::folder::{Folder, Scan};
 use super::git;
-use super::names::{self, Names};
 use super::place::Place;
+use super::report::{Event, Report};
 use crate::front::client::flush_journal;
 use crate::home::Home;
 use crate::problem::{Context, Result};
+use crate::project::names::Names;
+use crate::project::shown;
 
 /// How much one call carries, unless a single script is larger.
 const BATCH_SCRIPTS: usize = 200;
@@ -22,6 +24,8 @@ pub struct Options {
     pub commit: bool,
     /// Settles every difference in favour of the side that is copied.
     pub overwrite: bool,
+    /// Removes any number of scripts unasked.
+    pub yes: bool,
 }
 
 pub struct Mirror {
@@ -33,25 +37,12 @@ pub struct Mirror {
     pub(super) compared: bool,
     /// Scripts whose push was refused. They travel apart, so that they hold up no others.
     pub(super) refused: BTreeSet<Names>,
-}
-
-/// What one pass has to say, a line each.
-#[derive(Default)]
-pub struct Report {
-    pub done: Vec<String>,
-    /// What is left as it is for a good reason.
-    pub kept: Vec<String>,
-    /// What should have been mirrored, and was not.
-    pub troubles: Vec<String>,
+    /// Scripts that a person has agreed to remove, however many they are.
+    pub removable: BTreeSet<Names>,
 }
 
 impl Mirror {
-    pub async fn start(
-        home: &Home,
-        folder: Folder,
-        mut place: Place,
-        options: Options,
-    ) -> Result<Self> {
+    pub fn start(home: &Home, folder: Folder, place: Place, options: Options) -> Result<Self> {
         if options.pull {
             let doing = format!("Cannot make {}", folder.root.display());
             std::fs::create_dir_all(&folder.root).context(doing)?;
@@ -60,7 +51,6 @@ impl Mirror {
         if options.commit {
             git::require_nothing_staged(&folder.root)?;
         }
-        place.require_tools().await?;
         Ok(Self {
             home: home.clone(),
             folder,
@@ -68,6 +58,7 @@ impl Mirror {
             options,
             compared: false,
             refused: BTreeSet::new(),
+            removable: BTreeSet::new(),
         })
     }
 
@@ -85,15 +76,18 @@ impl Mirror {
     }
 }
 
-pub(super) fn conflict(subject: &str) -> String {
-    format!(
-        "conflict {subject}: the file and the place both have changes. \
-        Make them alike, or pick a side with --once --overwrite"
-    )
+/// Says what cannot be used. What is not meant to be mirrored is said only the first time.
+pub(super) fn account_for(scan: &Scan, base: &mut Base, report: &mut Report) {
+    scan.troubles(report);
+    for (path, why) in &scan.layout.unmirrored {
+        say_once(base, report, shown(path), why);
+    }
 }
 
-pub(super) fn other_class(subject: &str, class: names::Class) -> String {
-    format!("skipped {subject}: it is a {class:?} in the place")
+pub(super) fn say_once(base: &mut Base, report: &mut Report, subject: String, why: &str) {
+    if base.ignored.insert(format!("{subject}: {why}")) {
+        report.say(Event::Ignored, subject, why);
+    }
 }
 
 pub(super) fn batches<T>(items: Vec<T>, size: impl Fn(&T) -> usize) -> Vec<Vec<T>> {

@@ -5,12 +5,15 @@ pub mod digest;
 mod folder;
 mod git;
 mod mirror;
-pub mod names;
 mod place;
+mod plan;
 mod pull;
 mod push;
+mod renames;
+mod report;
 mod watch;
 
 pub use folder::Folder;
-pub use mirror::{Mirror, Options, Report};
+pub use mirror::{Mirror, Options};
 pub use place::Place;
+pub use report::{Event, Line, Report};

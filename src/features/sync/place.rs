@@ -4,11 +4,12 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::names::{self, Class, Names};
 use crate::front::socket::Channel;
 use crate::home::Home;
 use crate::model::SYNC_ENTRY;
 use crate::problem::{Context, Problem, Result};
+use crate::project::Values;
+use crate::project::names::{self, Class, Names};
 use crate::rpc::{self, ToolResult, object, text_at};
 use crate::studio::BridgeSpec;
 
@@ -26,27 +27,54 @@ pub struct Place {
     identity: Option<String>,
 }
 
-/// What is at a path: a script, a problem, or nothing.
+/// What is at a path: a script, another instance, a problem, or nothing.
 #[derive(Deserialize)]
 pub struct Row {
     pub names: Names,
     pub class: Option<Class>,
+    /// A Script's `RunContext`.
+    pub context: Option<String>,
+    /// The class of an instance that is no script.
+    pub other: Option<String>,
     pub digest: Option<String>,
     #[serde(default)]
     pub size: usize,
     pub text: Option<String>,
     pub problem: Option<String>,
+    /// After an edit: whether it has changed anything, and each value that it could not set.
+    #[serde(default)]
+    pub changed: bool,
+    #[serde(default)]
+    pub unset: Vec<String>,
 }
 
-/// Made only if the script's digest is still `old`. With no `text`, it removes the script.
-#[derive(Serialize)]
+/// Made only if the digest at that path is still `old`.
+#[derive(Default, Serialize)]
 pub struct Edit {
     pub names: Names,
-    pub class: Class,
     pub old: Option<String>,
+    pub removes: bool,
+    /// Of a new instance, or of the one that `replaces` what is there and takes its children.
+    pub class: Option<String>,
+    pub replaces: bool,
     pub text: Option<String>,
-    /// The depth of the nearest script above it, for which no Folder may be made.
+    /// A value that is the same `before` is set only on a new instance.
+    pub values: Values,
+    pub before: Values,
+    /// The depth of the nearest instance above it for which no Folder may be made.
     pub within: usize,
+}
+
+#[derive(Serialize)]
+pub struct Move {
+    pub from: Names,
+    pub to: Names,
+}
+
+impl Row {
+    pub fn is_there(&self) -> bool {
+        self.class.is_some() || self.other.is_some()
+    }
 }
 
 #[derive(Deserialize)]
@@ -86,8 +114,17 @@ impl Place {
 
     /// Gives a row for each edit, and the id of the record if anything changed.
     pub async fn apply(&mut self, edits: &[Edit]) -> Result<(Vec<Row>, Option<i64>)> {
-        let applied = self.run(json!({ "edits": edits }), Some("Sync")).await;
-        applied.map_err(|problem| Problem::new(for_a_person(&problem.to_string())))
+        self.write(json!({ "edits": edits })).await
+    }
+
+    /// The same, for moves.
+    pub async fn rename(&mut self, moves: &[Move]) -> Result<(Vec<Row>, Option<i64>)> {
+        self.write(json!({ "moves": moves })).await
+    }
+
+    async fn write(&mut self, args: Value) -> Result<(Vec<Row>, Option<i64>)> {
+        let written = self.run(args, Some("Sync")).await;
+        written.map_err(|problem| Problem::new(for_a_person(&problem.to_string())))
     }
 
     pub async fn is_playing(&mut self) -> bool {
@@ -134,26 +171,6 @@ impl Place {
         Err(Problem::new(
             said.map_or_else(|| result.joined_text(), str::to_owned),
         ))
-    }
-
-    /// Beside a bridge, our tools are there only if the user has asked for them.
-    pub async fn require_tools(&mut self) -> Result<()> {
-        let listed = self.request("tools/list", json!({})).await?;
-        let listed = listed.map_err(|error| Problem::new(error.message))?;
-        let listed: Value = serde_json::from_str(listed.get()).unwrap_or_default();
-        let tools = listed.get("tools").and_then(Value::as_array);
-        let has = |name| (tools.into_iter().flatten()).any(|it| text_at(it, "name") == Some(name));
-        if has("placeguard_run") {
-            return Err(
-                Problem::new("This bridge has a `run` of its own, so sync cannot use it.")
-                    .hint("Use placeguard's plugin, with --no-bridge."),
-            );
-        }
-        has("run").then_some(()).ok_or_else(|| {
-            Problem::new("sync needs placeguard's own tools, which are off beside a bridge.").hint(
-                "Set `native_tools = true` in config.toml, or use placeguard's plugin, with --no-bridge.",
-            )
-        })
     }
 
     /// A broken connection is dropped, and the next request makes a new one.

@@ -6,19 +6,21 @@ use std::path::{Path, PathBuf};
 
 use super::base::{Base, SyncState};
 use super::digest::digest;
-use super::folder::{Scan, shown};
+use super::folder::Scan;
 use super::git;
-use super::mirror::{Mirror, Report, batches, conflict, other_class};
-use super::names::{self, Names};
+use super::mirror::{Mirror, account_for, batches, say_once};
 use super::place::Row;
-use crate::os;
+use super::report::{Event, Line, Report};
 use crate::problem::Result;
-use crate::text;
+use crate::project::names::{self, Names, Role};
+use crate::project::{self, shown};
+use crate::{os, text};
 
 /// A file that is to be written.
 struct Wanted<'a> {
     row: Row,
     path: PathBuf,
+    role: Role,
     saved: Option<&'a str>,
     /// Whether `saved` holds work that the place never had.
     is_unshared: bool,
@@ -40,10 +42,10 @@ impl Spellings {
 
 impl Mirror {
     pub(super) async fn pull(&mut self, base: &mut Base, report: &mut Report) -> Result<()> {
-        let roots = Vec::from_iter(self.folder.mounts.iter().map(|(_, at)| at));
-        let rows = self.place.scripts_under(&roots).await?;
+        let layout = project::read(&self.folder.root, &self.folder.source)?;
+        let rows = self.place.scripts_under(&layout.roots()).await?;
         let scan = self.folder.scan()?;
-        report.troubles.extend(scan.troubles());
+        account_for(&scan, base, report);
         let wanted = self.plan_pull(rows, &scan, base, report);
         if self.options.commit && !wanted.is_empty() {
             git::require_nothing_staged(&self.folder.root)?;
@@ -55,27 +57,33 @@ impl Mirror {
                 Ok(rows) => rows,
                 // What has been written must still be committed.
                 Err(problem) => {
-                    report
-                        .troubles
-                        .push(format!("failed to read the place: {problem}"));
+                    report.say(Event::Failed, "to read the place", problem);
                     break;
                 }
             };
             for (wanted, row) in batch.into_iter().zip(rows) {
                 let subject = shown(&wanted.path);
                 match self.write(&wanted, &row) {
-                    Ok(remark) => {
-                        report.done.push(format!("pulled {subject}{remark}"));
+                    Ok(detail) => {
+                        report.add(Line {
+                            detail,
+                            ..Line::new(Event::Pulled, subject)
+                        });
                         base.agree(&row.names, row.digest);
+                        base.declared
+                            .entry(row.names)
+                            .or_default()
+                            .role
+                            .get_or_insert(wanted.role);
                         written.push(wanted.path);
                     }
-                    Err(error) => report.troubles.push(format!("skipped {subject}: {error}")),
+                    Err(error) => report.say(Event::Skipped, subject, error),
                 }
             }
         }
         if self.options.commit && !written.is_empty() && git::commit(&self.folder.root, &written)? {
             let files = text::count(written.len() as u64, "file");
-            report.done.push(format!("committed {files}"));
+            report.add(Line::new(Event::Committed, files));
         }
         Ok(())
     }
@@ -88,71 +96,67 @@ impl Mirror {
         report: &mut Report,
     ) -> Vec<Wanted<'a>> {
         let rows = BTreeMap::from_iter(rows.into_iter().map(|row| (row.names.clone(), row)));
-        let above = |names: &Names| {
-            Vec::from_iter(
-                (1..names.len()).filter_map(|depth| names.get(..depth).map(<[_]>::to_vec)),
-            )
-        };
-        let parents = BTreeSet::from_iter(rows.keys().flat_map(above));
-        let mut spellings = Spellings::default();
-        for (names, file) in &scan.files {
+        let above = rows.keys().flat_map(|names| names::ancestry(names).skip(1));
+        let parents = BTreeSet::from_iter(above.map(<[_]>::to_vec));
+        let (layout, mut spellings) = (&scan.layout, Spellings::default());
+        for names in layout.nodes.keys() {
             spellings.claim(names);
             if !rows.contains_key(names) && base.digests.contains_key(names) {
-                let file = shown(&file.path);
-                report
-                    .kept
-                    .push(format!("kept {file}: its script is gone from the place"));
+                report.say(
+                    Event::Kept,
+                    scan.subject(names),
+                    "its script is gone from the place",
+                );
             }
         }
         let mut wanted = Vec::new();
         for (names, row) in rows {
-            let instance = names::path(&names);
-            if let Some(problem) = &row.problem {
-                report
-                    .troubles
-                    .push(format!("skipped {instance}: {problem}"));
+            let subject = scan.subject(&names);
+            let file = layout.script(&names);
+            if file.is_none() && layout.is_unknown(&names) {
+                continue;
+            } else if let Some(problem) = &row.problem {
+                report.say(Event::Skipped, names::path(&names), problem);
             }
-            let Some(class) = row.class.filter(|_| !scan.is_linked(&names)) else {
+            let (Some(class), context) = (row.class, row.context.as_deref()) else {
                 continue;
             };
-            let Some(file) = scan.files.get(&names) else {
-                if !spellings.claim(&names) {
-                    let why = "a name on its path differs from another only in letter case";
-                    report.troubles.push(format!("skipped {instance}: {why}"));
-                } else if let Some(path) =
-                    self.folder
-                        .path_for(&names, class, parents.contains(&names))
-                {
-                    wanted.push(Wanted {
+            let Some((node, script)) = file else {
+                let role = Role::of(class, context, layout.dialect);
+                match layout.path_for(&names, role, parents.contains(&names)) {
+                    None => say_once(base, report, subject, "the project has no folder for it"),
+                    Some(_) if !spellings.claim(&names) => {
+                        let why = "a name on its path differs from another only in letter case";
+                        report.say(Event::Skipped, subject, why);
+                    }
+                    Some(path) => wanted.push(Wanted {
                         row,
                         path,
+                        role,
                         saved: None,
                         is_unshared: false,
-                    });
+                    }),
                 }
                 continue;
             };
-            let (subject, Ok(saved)) = (shown(&file.path), &file.saved) else {
+            let Some(saved) = scan.saved.get(&names) else {
                 continue;
             };
-            if file.class != class {
-                report.troubles.push(other_class(&subject, class));
+            if !script.role.fits(class, context) {
+                report.other_class(subject, format!("{class:?}"));
                 continue;
             }
             let ours = digest(&text::plain(saved));
             match base.compare(&names, row.digest.as_deref(), Some(&ours)) {
                 SyncState::Same => {}
                 SyncState::TargetChanged if !self.options.overwrite => {
-                    report
-                        .kept
-                        .push(format!("kept {subject}: only the file has changed"));
+                    report.say(Event::Kept, subject, "only the file has changed");
                 }
-                SyncState::BothChanged if !self.options.overwrite => {
-                    report.troubles.push(conflict(&subject))
-                }
+                SyncState::BothChanged if !self.options.overwrite => report.conflict(subject),
                 state => wanted.push(Wanted {
                     row,
-                    path: file.path.clone(),
+                    path: node.path.clone(),
+                    role: script.role,
                     saved: Some(saved),
                     is_unshared: state != SyncState::SourceChanged,
                 }),
@@ -162,21 +166,18 @@ impl Mirror {
     }
 
     /// Gives what there is to add about it.
-    fn write(&self, wanted: &Wanted, now: &Row) -> io::Result<String> {
+    fn write(&self, wanted: &Wanted, now: &Row) -> io::Result<Option<String>> {
         let is_whole = |text: &&str| Some(digest(text)) == now.digest;
         let text = now.text.as_deref().filter(is_whole);
         let text = text.filter(|_| now.class == wanted.row.class);
         let text = text.ok_or_else(|| io::Error::other("it changed in the place meanwhile"))?;
         let Some(saved) = wanted.saved else {
-            return self
-                .folder
-                .create(&wanted.path, text)
-                .map(|()| String::new());
+            return self.folder.create(&wanted.path, text).map(|()| None);
         };
-        let mut remark = String::new();
+        let mut remark = None;
         if wanted.is_unshared {
             let copy = self.folder.set_aside(&wanted.path, saved)?;
-            remark = format!(" (its old text is in {})", shown(&copy));
+            remark = Some(format!("its old text is in {}", shown(&copy)));
         } else {
             self.keep_replaced(&wanted.path, saved)?;
         }

@@ -1,62 +1,71 @@
 //! Files into the place.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::base::{Base, SyncState};
+use super::base::{Base, Declared};
 use super::digest::digest;
-use super::folder::{Scan, shown};
-use super::mirror::{Mirror, Report, batches, conflict, other_class};
-use super::names::{self, Class, Names};
-use super::place::{Edit, Row};
-use crate::luau;
-use crate::problem::Result;
-use crate::text;
+use super::folder::Scan;
+use super::mirror::{Mirror, account_for, batches, say_once};
+use super::place::{Edit, Move};
+use super::plan::Planner;
+use super::renames;
+use super::report::{Event, Line, Report};
+use crate::problem::{Problem, Result};
+use crate::project::names::{self, Names};
+use crate::project::shown;
+use crate::{luau, text};
 
 /// Some editors move a file away before they write the new one.
 const REAPPEARANCE: Duration = Duration::from_millis(500);
+/// More than this at once is likelier a moved folder or another branch than a wish.
+const MOST_REMOVED: usize = 10;
 
 impl Mirror {
     pub(super) async fn push(&mut self, base: &mut Base, report: &mut Report) -> Result<()> {
         let scan = self.settled_scan(base).await?;
-        report.troubles.extend(scan.troubles());
-        if scan.files.is_empty() && scan.links.is_empty() && base.digests.is_empty() {
-            report
-                .troubles
-                .push(self.folder.nothing_found().to_string());
-        }
-        let mut texts = BTreeMap::new();
-        for (names, file) in &scan.files {
-            let text = file.saved.as_ref().ok().map(|saved| text::plain(saved));
-            let is_new = |text: &String| base.digests.get(names) != Some(&digest(text));
-            let text = text.filter(|text| !self.compared || is_new(text));
-            texts.extend(text.map(|text| (names.clone(), Some(text))));
-        }
-        texts.extend(gone(&scan, base).map(|names| (names.clone(), None)));
-        if texts.is_empty() {
+        account_for(&scan, base, report);
+        let layout = &scan.layout;
+        if layout.nodes.values().all(|node| node.script.is_none())
+            && layout.unread.is_empty()
+            && base.digests.is_empty()
+        {
+            self.folder.nothing_found(report);
             return Ok(());
         }
-        let paths = Vec::from_iter(texts.keys());
-        let rows = self.place.describe(&paths, false).await?;
-        self.compared = true;
-
-        let mut edits = Vec::new();
-        for row in rows {
-            if let Some(text) = texts.remove(&row.names) {
-                edits.extend(self.plan(&scan, base, row, text, report));
-            }
+        let moves = renames::find(&mut self.place, &scan, base, &gone(&scan, base)).await?;
+        if !self.rename(moves, base, report).await {
+            return Ok(());
         }
-        // A script is made before its children, and removed after them.
-        let (mut edits, removals): (Vec<_>, Vec<_>) =
-            edits.into_iter().partition(|it| it.text.is_some());
-        edits.extend(removals.into_iter().rev());
+        let paths = self.due(&scan, base);
+        if paths.is_empty() {
+            return Ok(());
+        }
+        let rows = self.place.describe(&Vec::from_iter(&paths), false).await?;
+        self.compared = true;
+        let overwrite = self.options.overwrite;
+        let mut planner = Planner {
+            scan: &scan,
+            base,
+            report,
+            overwrite,
+        };
+        let edits = Vec::from_iter(rows.iter().filter_map(|row| planner.plan(row)));
+        let edits = self.in_order(edits, &scan, base, report);
+
         let refused = std::mem::take(&mut self.refused);
         let (again, fresh): (Vec<_>, Vec<_>) = edits
             .into_iter()
             .partition(|it| refused.contains(&it.names));
+        // A service's settings are the likeliest to be refused, and must hold up no script.
+        let (services, fresh): (Vec<_>, Vec<_>) =
+            fresh.into_iter().partition(|it| it.names.len() == 1);
         let size = |edit: &Edit| edit.text.as_ref().map_or(0, String::len);
         let mut pushed = Vec::new();
-        for batch in batches(again, size).into_iter().chain(batches(fresh, size)) {
+        for batch in [again, fresh, services]
+            .into_iter()
+            .flat_map(|edits| batches(edits, size))
+        {
             pushed.extend(self.send(batch, &scan, base, report).await);
         }
         if self.options.hotpatch && !pushed.is_empty() && self.place.is_playing().await {
@@ -70,7 +79,7 @@ impl Mirror {
         let mut missed = Vec::new();
         loop {
             let scan = self.folder.scan()?;
-            let missing = Vec::from_iter(gone(&scan, base).cloned());
+            let missing = gone(&scan, base);
             if missing
                 .iter()
                 .all(|names| missed.binary_search(names).is_ok())
@@ -82,63 +91,139 @@ impl Mirror {
         }
     }
 
-    fn plan(
+    /// False if one is left undone. The rest of the pass would take it for a removal and a new script.
+    async fn rename(&mut self, moves: Vec<Move>, base: &mut Base, report: &mut Report) -> bool {
+        let subject = |it: &Move| format!("{} to {}", names::path(&it.from), names::path(&it.to));
+        for batch in batches(moves, |_| 0) {
+            let (rows, record) = match self.place.rename(&batch).await {
+                Ok(renamed) => renamed,
+                Err(problem) => {
+                    fail(
+                        batch.iter().map(|it| format!("to rename {}", subject(it))),
+                        &problem,
+                        report,
+                    );
+                    self.refused.extend(batch.into_iter().map(|it| it.to));
+                    return false;
+                }
+            };
+            for (made, row) in batch.iter().zip(rows) {
+                if let Some(problem) = row.problem {
+                    report.say(
+                        Event::Failed,
+                        format!("to rename {}", subject(made)),
+                        problem,
+                    );
+                    return false;
+                }
+                base.rename(&made.from, &made.to);
+                report.add(Line {
+                    record,
+                    ..Line::new(Event::Renamed, subject(made))
+                });
+            }
+        }
+        true
+    }
+
+    /// What has to be compared with the place: what has changed, and the holders above that.
+    fn due(&self, scan: &Scan, base: &Base) -> BTreeSet<Names> {
+        let (layout, mut due) = (&scan.layout, BTreeSet::from_iter(gone(scan, base)));
+        let usable = (layout.nodes.iter())
+            .filter(|(names, node)| node.problem.is_none() && !layout.is_unread(names));
+        for (names, node) in usable {
+            let text = scan
+                .saved
+                .get(names)
+                .map(|saved| digest(&text::plain(saved)));
+            if !self.compared
+                || base.digests.get(names) != text.as_ref()
+                || is_news(names, scan, base)
+            {
+                let is_holder = |at: &&[String]| {
+                    (layout.nodes.get(*at))
+                        .is_some_and(|it| it.script.is_none() && it.problem.is_none())
+                };
+                due.extend(
+                    names::ancestry(names)
+                        .filter(|at| node.script.is_some() && is_holder(at))
+                        .map(<[_]>::to_vec),
+                );
+                due.insert(names.clone());
+            }
+        }
+        due
+    }
+
+    /// A script is made before its children, and removed after them. This also leaves out the
+    /// edits that must wait, or that would bring back a holder that a person has removed.
+    fn in_order(
         &self,
+        edits: Vec<Edit>,
         scan: &Scan,
-        base: &mut Base,
-        row: Row,
-        text: Option<String>,
+        base: &Base,
         report: &mut Report,
-    ) -> Option<Edit> {
-        let subject = subject(scan, &row.names);
-        let class = scan.files.get(&row.names).map(|file| file.class);
-        let trouble = match (&row.problem, row.class) {
-            (Some(problem), _) => Some(format!("skipped {subject}: {problem}")),
-            (_, Some(theirs)) if class.is_some_and(|ours| ours != theirs) => {
-                Some(other_class(&subject, theirs))
-            }
-            _ => None,
+    ) -> Vec<Edit> {
+        let is_loss = |edit: &Edit| {
+            base.digests.contains_key(&edit.names) && scan.layout.script(&edit.names).is_none()
         };
-        if let Some(trouble) = trouble {
-            report.troubles.push(trouble);
-            return None;
-        }
-        let ours = text.as_deref().map(digest);
-        match base.compare(&row.names, ours.as_deref(), row.digest.as_deref()) {
-            SyncState::Same => return None,
-            SyncState::TargetChanged if !self.options.overwrite => {
-                report
-                    .kept
-                    .push(format!("kept {subject}: only the place has changed"));
-                return None;
+        let (mut losses, mut edits): (Vec<_>, Vec<_>) = edits.into_iter().partition(is_loss);
+        let written = edits.iter().filter(|edit| edit.text.is_some());
+        let needed = BTreeSet::from_iter(
+            written
+                .flat_map(|edit| names::ancestry(&edit.names))
+                .map(<[_]>::to_vec),
+        );
+        edits.retain(|edit| {
+            let is_script = scan.layout.script(&edit.names).is_some();
+            is_script
+                || self.options.overwrite
+                || edit.replaces
+                || needed.contains(&edit.names)
+                || is_news(&edit.names, scan, base)
+        });
+
+        let mut scripts = scan
+            .layout
+            .nodes
+            .iter()
+            .filter(|(_, node)| node.script.is_some());
+        let waiting = scripts.find(|(names, _)| {
+            !losses.is_empty()
+                && !base.digests.contains_key(*names)
+                && !needed.contains(*names)
+                && is_broken(names, scan)
+        });
+        let unasked = losses
+            .iter()
+            .filter(|edit| !self.removable.contains(&edit.names));
+        if let Some((_, node)) = waiting {
+            for edit in losses.drain(..) {
+                let why = format!(
+                    "its file is gone, and {} may be that file once it can be used",
+                    shown(&node.path)
+                );
+                report.say(Event::Kept, names::path(&edit.names), why);
             }
-            SyncState::BothChanged if !self.options.overwrite => {
-                report.troubles.push(conflict(&subject));
-                return None;
-            }
-            _ => {}
+        } else if unasked.count() > MOST_REMOVED && !self.options.yes {
+            report.held.extend(losses.drain(..).map(|edit| edit.names));
+            let first =
+                Vec::from_iter(report.held.iter().take(3).map(|it| names::path(it))).join(", ");
+            let why = format!(
+                "their files are gone ({first}, …). To remove them from the place, run sync with --once --yes"
+            );
+            report.say(
+                Event::Held,
+                text::count(report.held.len() as u64, "script"),
+                why,
+            );
         }
-        if let Some(Err(error)) = text.as_deref().map(luau::check) {
-            report.troubles.push(format!("skipped {subject}: {error}"));
-            return None;
-        }
-        let has_file = |depth: &usize| {
-            (row.names.get(..*depth)).is_some_and(|above| scan.files.contains_key(above))
-        };
-        let within = (2..row.names.len()).rev().find(has_file).unwrap_or(0);
-        if row.names.len() < 2 {
-            report
-                .troubles
-                .push(format!("skipped {subject}: a service is no script"));
-            return None;
-        }
-        Some(Edit {
-            within,
-            class: class.unwrap_or(Class::ModuleScript),
-            names: row.names,
-            old: row.digest,
-            text,
-        })
+        // A holder that takes a script's place is there before anything goes into it.
+        let (removals, holders): (Vec<_>, Vec<_>) = losses.into_iter().partition(|it| it.removes);
+        edits.extend(holders);
+        edits.sort_by(|a, b| a.names.cmp(&b.names));
+        edits.extend(removals.into_iter().rev());
+        edits
     }
 
     /// One recorded write. Gives the edits that were made.
@@ -152,68 +237,96 @@ impl Mirror {
         let (rows, record) = match self.place.apply(&batch).await {
             Ok(applied) => applied,
             Err(problem) => {
-                let subjects = Vec::from_iter(batch.iter().map(|edit| subject(scan, &edit.names)));
-                let subjects = subjects.join(", ");
-                let subjects = text::shorten(&subjects, 200);
-                report
-                    .troubles
-                    .push(format!("failed {subjects}: {problem}"));
+                fail(
+                    batch.iter().map(|edit| scan.subject(&edit.names)),
+                    &problem,
+                    report,
+                );
                 self.refused
                     .extend(batch.into_iter().map(|edit| edit.names));
                 return Vec::new();
             }
         };
-        let record = record
-            .map(|id| format!(" (record {id})"))
-            .unwrap_or_default();
         let mut made = Vec::new();
         for (edit, row) in batch.into_iter().zip(rows) {
-            let subject = subject(scan, &edit.names);
+            let (names, subject) = (&edit.names, scan.subject(&edit.names));
             if let Some(problem) = row.problem {
-                report
-                    .troubles
-                    .push(format!("skipped {subject}: {problem}"));
+                report.say(Event::Skipped, subject, problem);
                 continue;
             }
-            let deed = if edit.text.is_some() {
-                "pushed"
-            } else {
-                "removed"
+            for why in &row.unset {
+                say_once(base, report, subject.clone(), why);
+            }
+            match scan.layout.nodes.get(names) {
+                Some(node) => base.declared.insert(names.clone(), node.into()),
+                None => base.declared.remove(names),
             };
-            report.done.push(format!("{deed} {subject}{record}"));
-            base.agree(&edit.names, edit.text.as_deref().map(digest));
-            made.push(edit);
+            if edit.text.is_some() || scan.layout.script(names).is_none() {
+                base.agree(names, edit.text.as_deref().map(digest));
+            }
+            if row.changed {
+                let event = if edit.removes {
+                    Event::Removed
+                } else {
+                    Event::Pushed
+                };
+                let detail = (edit.class.as_ref())
+                    .filter(|_| edit.replaces)
+                    .map(|class| format!("now a {class}"));
+                report.add(Line {
+                    event,
+                    subject,
+                    detail,
+                    record,
+                });
+                made.push(edit);
+            }
         }
         made
     }
 
     async fn hotpatch(&mut self, mut pushed: Vec<Edit>, report: &mut Report) {
         // A script that restarts must find the new modules.
-        pushed.sort_by_key(|edit| edit.class != Class::ModuleScript);
+        pushed.sort_by_key(|edit| edit.class.as_deref() != Some("ModuleScript"));
         for edit in pushed {
             let path = names::path(&edit.names);
-            let (Some(_), Some(text)) = (&edit.old, &edit.text) else {
-                report.kept.push(format!(
-                    "kept the playtest as it is: start it again for {path}"
-                ));
+            let (Some(_), Some(text), false) = (&edit.old, &edit.text, edit.replaces) else {
+                report.say(
+                    Event::Kept,
+                    "the playtest as it is",
+                    format!("start it again for {path}"),
+                );
                 continue;
             };
             match self.place.hotpatch(&edit.names, text).await {
-                Ok(None) => report.done.push(format!("hot-patched {path}")),
-                Ok(Some(warning)) => report.done.push(format!("hot-patched {path}. {warning}")),
-                Err(problem) => report
-                    .troubles
-                    .push(format!("failed to hot-patch {path}: {problem}")),
+                Ok(detail) => report.add(Line {
+                    detail,
+                    ..Line::new(Event::HotPatched, path)
+                }),
+                Err(problem) => report.say(Event::Failed, format!("to hot-patch {path}"), problem),
             }
         }
     }
 }
 
-/// The scripts that had a file, and have none now.
-fn gone<'a>(scan: &'a Scan, base: &'a Base) -> impl Iterator<Item = &'a Names> {
-    (base.digests.keys()).filter(|names| !scan.files.contains_key(*names) && !scan.is_linked(names))
+fn fail(subjects: impl Iterator<Item = String>, problem: &Problem, report: &mut Report) {
+    let subjects = Vec::from_iter(subjects).join(", ");
+    report.say(Event::Failed, text::shorten(&subjects, 200), problem);
 }
 
-fn subject(scan: &Scan, names: &Names) -> String {
-    (scan.files.get(names)).map_or_else(|| names::path(names), |file| shown(&file.path))
+/// Whether the files say something else of an instance than the place was last given.
+fn is_news(names: &Names, scan: &Scan, base: &Base) -> bool {
+    scan.layout.nodes.get(names).map(Declared::from).as_ref() != base.declared.get(names)
+}
+
+fn is_broken(names: &Names, scan: &Scan) -> bool {
+    let saved = scan.saved.get(names);
+    saved.is_none_or(|saved| luau::check(&text::plain(saved)).is_err())
+}
+
+/// The scripts that had a file, and have none now.
+fn gone(scan: &Scan, base: &Base) -> Vec<Names> {
+    let layout = &scan.layout;
+    let is_gone = |names: &&Names| layout.script(names).is_none() && !layout.is_unknown(names);
+    base.digests.keys().filter(is_gone).cloned().collect()
 }

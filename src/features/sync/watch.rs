@@ -9,7 +9,8 @@ use notify::{RecursiveMode, Watcher};
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
-use super::mirror::{Mirror, Report};
+use super::mirror::Mirror;
+use super::report::{Event, Line, Report};
 use crate::kernel::gate::Modes;
 use crate::model::Mode;
 use crate::problem::{Context, Result};
@@ -24,37 +25,43 @@ const LONGEST_REST: Duration = Duration::from_secs(8);
 
 impl Mirror {
     /// Mirrors until the process ends. What still holds from the last pass is not said again.
-    pub async fn watch(&mut self, say: impl Fn(&str) -> Result<()>) -> Result<()> {
+    /// `ask` puts a held removal of that many scripts to a person.
+    pub async fn watch(
+        &mut self,
+        say: impl Fn(&Line) -> Result<()>,
+        ask: impl Fn(usize) -> Result<bool>,
+    ) -> Result<()> {
         let saved = Arc::new(Notify::new());
         let watcher = (!self.options.pull).then(|| watcher(&self.folder.root, Arc::clone(&saved)));
         let _watcher = watcher.transpose().context("Cannot watch the folder")?;
-        say(&format!(
-            "Watching {}. Ctrl+C stops.",
-            self.folder.root.display()
+        say(&Line::new(
+            Event::Watching,
+            self.folder.root.display().to_string(),
         ))?;
         let (mut said, mut rest) = (HashSet::new(), SHORTEST_REST);
         loop {
             let editable = self.editable();
             let mut report = Report::default();
             let failure = self.pass(&mut report).await.err();
-            let failure = failure.map(|problem| format!("failed: {problem}"));
             let must_ask_again = self.options.pull || failure.is_some();
-            let lasting = Vec::from_iter(
-                report
-                    .kept
-                    .into_iter()
-                    .chain(report.troubles)
-                    .chain(failure),
-            );
-            let news = lasting.iter().filter(|line| !said.contains(*line));
-            report
-                .done
-                .iter()
-                .chain(news)
-                .try_for_each(|line| say(line))?;
+            if let Some(problem) = failure {
+                report.say(Event::Failed, "", problem);
+            }
+            let (done, lasting): (Vec<_>, Vec<_>) = report
+                .lines()
+                .into_iter()
+                .partition(|line| line.event.is_done());
+            let news = Vec::from_iter(lasting.iter().filter(|line| !said.contains(*line)));
+            done.iter().chain(news.iter().copied()).try_for_each(&say)?;
+            let is_newly_held = news.iter().any(|line| line.event == Event::Held);
             said = HashSet::from_iter(lasting);
+            self.removable.clear();
+            if is_newly_held && ask(report.held.len())? {
+                self.removable.extend(report.held);
+                continue;
+            }
 
-            if !report.done.is_empty() {
+            if !done.is_empty() {
                 rest = SHORTEST_REST;
             }
             tokio::select! {

@@ -3,7 +3,7 @@
 use std::path::{Component, Path};
 
 use placeguard::features::sync::digest::digest;
-use placeguard::features::sync::names::{self, Class};
+use placeguard::project::names::{self, Dialect, Role};
 use placeguard::text;
 
 use super::{Runtime, cases, quoted};
@@ -20,14 +20,15 @@ fn any_instance_has_one_harmless_file_and_any_file_reads_as_one_instance_or_none
         "%2E%2E",
         "com1 .x",
     ];
+    let of_file = |file: &str| names::of_file(file, Dialect::default());
     cases(3000, |dice| {
         let seed = dice.pick(&seeds);
         let name = dice.mangle_text(seed);
-        let class = dice.pick(&[Class::Script, Class::LocalScript, Class::ModuleScript]);
+        let class = dice.pick(&[Role::Server, Role::Client, Role::Module, Role::Legacy]);
         let (file, folder) = (names::file_for(Some(&name), class), names::escape(&name));
-        assert_eq!(names::of_file(&file), Some((Some(name.clone()), class)));
+        assert_eq!(of_file(&file), Some((Some(name.clone()), class)));
         assert_eq!(names::unescape(&folder), name);
-        assert_eq!(names::of_file(&folder), None, "{folder:?}");
+        assert_eq!(of_file(&folder), None, "{folder:?}");
         for part in [&file, &folder] {
             let parts = Vec::from_iter(Path::new(part).components());
             assert_eq!(parts, [Component::Normal(part.as_ref())]);
@@ -36,9 +37,9 @@ fn any_instance_has_one_harmless_file_and_any_file_reads_as_one_instance_or_none
                 "{part:?}"
             );
         }
-        if let Some((name, class)) = names::of_file(&dice.mangle_text(&file)) {
+        if let Some((name, class)) = of_file(&dice.mangle_text(&file)) {
             let again = names::file_for(name.as_deref(), class);
-            assert_eq!(names::of_file(&again), Some((name, class)));
+            assert_eq!(of_file(&again), Some((name, class)));
         }
     });
 }

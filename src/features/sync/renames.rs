@@ -1,0 +1,176 @@
+//! Tells a renamed or moved file from one that was deleted and another that is new.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use super::base::Base;
+use super::digest::digest;
+use super::folder::Scan;
+use super::place::{Move, Place, Row};
+use crate::problem::Result;
+use crate::project::names::{self, Names};
+use crate::text;
+
+/// Texts that differ are compared only among this many on each side.
+const MOST_COMPARED: usize = 200;
+
+type Pairs<'a> = BTreeMap<&'a Names, &'a Names>;
+
+/// The moves that take each such script to its file's path, in the order in which to make them.
+/// Where a whole folder has moved, so does its instance.
+pub(super) async fn find(
+    place: &mut Place,
+    scan: &Scan,
+    base: &Base,
+    gone: &[Names],
+) -> Result<Vec<Move>> {
+    let new = scan
+        .saved
+        .iter()
+        .filter(|(names, _)| !base.digests.contains_key(*names));
+    let new = BTreeMap::from_iter(new.map(|(names, saved)| (names, text::plain(saved))));
+    if gone.is_empty() || new.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut pairs = by_digest(gone, &new, base);
+    let taken = HashSet::<&Names>::from_iter(pairs.values().copied());
+    let left = Vec::from_iter(
+        gone.iter()
+            .filter(|old| !pairs.contains_key(old))
+            .take(MOST_COMPARED),
+    );
+    let free = Vec::from_iter(
+        new.iter()
+            .filter(|(names, _)| !taken.contains(*names))
+            .take(MOST_COMPARED),
+    );
+    if !left.is_empty() && !free.is_empty() {
+        let rows = place.describe(&left, true).await?;
+        pairs.extend(by_likeness(left.into_iter().zip(&rows), &free));
+    }
+
+    let ways = Vec::from_iter(pairs.iter().map(|(old, new)| ways(old, new, scan, base)));
+    let ends = ways.iter().flatten().flat_map(|way| [&way.from, &way.to]);
+    let rows = place
+        .describe(&Vec::from_iter(BTreeSet::from_iter(ends)), false)
+        .await?;
+    let there = HashMap::<Names, bool>::from_iter(
+        (rows.into_iter().filter(|row| row.problem.is_none()))
+            .map(|row| (row.names.clone(), row.is_there())),
+    );
+    let (mut made, mut targets, mut moves) = (HashMap::new(), HashSet::new(), Vec::new());
+    for ways in ways {
+        // The first way that an earlier move has made, or that can be made now.
+        for Move { from, to } in ways {
+            let is_open = there.get(&from) == Some(&true) && there.get(&to) == Some(&false);
+            let now = after(&made, &from);
+            if now == to {
+                break;
+            } else if is_open
+                && !made.contains_key(&from)
+                && !to.starts_with(&now)
+                && targets.insert(to.clone())
+            {
+                made.insert(from, to.clone());
+                moves.push(Move { from: now, to });
+                break;
+            }
+        }
+    }
+    Ok(moves)
+}
+
+/// Where an instance is once the moves that are `made` have taken it, or what holds it.
+fn after(made: &HashMap<Names, Names>, names: &[String]) -> Names {
+    let moved = names::ancestry(names).find_map(|at| Some((at.len(), made.get(at)?)));
+    let (depth, to) = moved.map_or((0, &[] as &[String]), |(depth, to)| (depth, to));
+    to.iter().chain(names.iter().skip(depth)).cloned().collect()
+}
+
+/// The moves that would each take a script from `old` to `new`: of the outermost folder first, and
+/// of the script itself last.
+fn ways(old: &[String], new: &[String], scan: &Scan, base: &Base) -> Vec<Move> {
+    let (mut ways, mut from, mut to) = (Vec::new(), old, new);
+    loop {
+        ways.push(Move {
+            from: from.to_vec(),
+            to: to.to_vec(),
+        });
+        let (Some((own, above)), Some((same, over))) = (from.split_last(), to.split_last()) else {
+            break;
+        };
+        let is_vacated = !scan.layout.folders.contains_key(above) && !scan.layout.reaches(above);
+        if own != same || above.len() < 2 || over.len() < 2 || !is_vacated || base.reaches(over) {
+            break;
+        }
+        (from, to) = (above, over);
+    }
+    ways.reverse();
+    ways
+}
+
+/// Files with the very text that the scripts had. Among several, the name decides, or nothing does.
+fn by_digest<'a>(gone: &'a [Names], new: &BTreeMap<&'a Names, String>, base: &Base) -> Pairs<'a> {
+    let olds = Vec::from_iter(
+        gone.iter()
+            .filter_map(|old| Some((old, base.digests.get(old)?.clone()))),
+    );
+    let news = Vec::from_iter(new.iter().map(|(names, text)| (*names, digest(text))));
+    let (mut pairs, mut taken) = (Pairs::new(), HashSet::new());
+    for shared in [3, 2, 1, 0] {
+        let mut alike = HashMap::<_, [Vec<&Names>; 2]>::new();
+        let key =
+            |names: &'a Names, digest| (digest, names.get(names.len().saturating_sub(shared)..));
+        for (old, digest) in olds.iter().filter(|(old, _)| !pairs.contains_key(old)) {
+            let [olds, _] = alike.entry(key(old, digest)).or_default();
+            olds.push(old);
+        }
+        for (new, digest) in news.iter().filter(|(new, _)| !taken.contains(new)) {
+            let [_, news] = alike.entry(key(new, digest)).or_default();
+            news.push(new);
+        }
+        for [olds, news] in alike.into_values() {
+            if let (&[old], &[new]) = (olds.as_slice(), news.as_slice()) {
+                pairs.insert(old, new);
+                taken.insert(new);
+            }
+        }
+    }
+    pairs
+}
+
+/// As git has it: a file that shares half of its lines with the script, the likeliest first.
+fn by_likeness<'a, 'r>(
+    gone: impl Iterator<Item = (&'a Names, &'r Row)>,
+    new: &[(&&'a Names, &String)],
+) -> Pairs<'a> {
+    let new = Vec::from_iter(new.iter().map(|(names, text)| (**names, lines(text))));
+    let mut likely = Vec::new();
+    for (old, row) in gone {
+        let own = lines(row.text.as_deref().unwrap_or_default());
+        for (new, theirs) in &new {
+            let percent =
+                own.intersection(theirs).count() * 100 / own.len().max(theirs.len()).max(1);
+            likely.extend((percent >= 50).then_some((
+                percent,
+                old.last() == new.last(),
+                old,
+                *new,
+            )));
+        }
+    }
+    likely.sort_unstable();
+    let (mut pairs, mut taken) = (Pairs::new(), HashSet::new());
+    for (_, _, old, new) in likely.into_iter().rev() {
+        if !pairs.contains_key(old) && taken.insert(new) {
+            pairs.insert(old, new);
+        }
+    }
+    pairs
+}
+
+fn lines(text: &str) -> HashSet<&str> {
+    text.lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty())
+        .collect()
+}

@@ -1,0 +1,31 @@
+//! A project's file as it was saved.
+
+use std::io::{self, Read};
+use std::path::Path;
+
+pub const LINK: &str = "a symbolic link is never followed";
+
+/// Whether any part of `path`, which is below `root`, is a link.
+pub fn has_link(root: &Path, path: &Path) -> bool {
+    let mut parts = path.ancestors().filter(|part| !part.as_os_str().is_empty());
+    parts.any(|part| root.join(part).is_symlink())
+}
+
+/// An error reads on from the file's name.
+pub fn read_saved(file: &Path, limit: usize) -> io::Result<String> {
+    let kind = std::fs::symlink_metadata(file)?;
+    if !kind.is_file() {
+        let why = if kind.is_symlink() {
+            LINK
+        } else {
+            "it is no plain file"
+        };
+        return Err(io::Error::other(why));
+    }
+    let mut bytes = Vec::new();
+    (std::fs::File::open(file)?.take(limit as u64 + 1)).read_to_end(&mut bytes)?;
+    if bytes.len() > limit {
+        return Err(io::Error::other(format!("it is over {} MiB", limit >> 20)));
+    }
+    String::from_utf8(bytes).map_err(|_| io::Error::other("it is not UTF-8 text"))
+}
