@@ -4,6 +4,7 @@ import { ask } from "./api.js";
 import { arrange, button, h, remembering } from "./dom.js";
 import { when } from "./format.js";
 import { chooseEdit, chooseGeneral, modeBadge } from "./mode.js";
+import { drawNovelties } from "./novelties.js";
 import { actOn, badge, facts, failure, item, notice, section } from "./parts.js";
 import { recordLink } from "./record.js";
 
@@ -105,6 +106,7 @@ function drawController({ running, home }) {
 export class Connections {
   element = h("div.page", { tabindex: "-1" }, h("p.working", {}, "Asking the bridges…"));
   #drawBridges = remembering(drawBridge);
+  #drawNovelties = remembering(drawNovelties);
   #drawExceptions = remembering(drawExceptions);
   #drawRecent = remembering(drawRecent);
   #drawController = remembering(drawController);
@@ -124,10 +126,11 @@ export class Connections {
    * @param {Answer} answer
    * @param {State} state
    */
-  #cards({ controller, recent, places, home }, { general, studios, locks }) {
+  #cards({ controller, recent, places, home, new: novelties }, { general, studios, locks }) {
     const running = controller && `placeguard ${controller.version}, pid ${controller.pid}`;
     return [
       ...this.#drawBridges(controller?.bridges ?? []),
+      ...this.#drawNovelties(novelties.length ? [novelties] : []),
       ...this.#drawExceptions(studios.length || locks.length ? [{ general, studios, locks, places }] : []),
       ...this.#drawRecent(recent.length ? [recent] : []),
       ...this.#drawController([{ running, home }]),

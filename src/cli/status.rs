@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::say;
 use crate::controller::BridgeStatus;
-use crate::features::admin::actions;
+use crate::features::admin::{actions, classify};
 use crate::features::health::Health;
 use crate::front::daemon::Running;
 use crate::front::socket::Purpose;
@@ -15,8 +15,11 @@ use crate::home::Home;
 use crate::journal::Journal;
 use crate::kernel::gate::{Modes, Setting};
 use crate::model::Mode;
+use crate::policy::novelty::Novelty;
 use crate::problem::{Problem, Result};
 use crate::text;
+
+const LONGEST_LIST: usize = 160;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -43,6 +46,13 @@ pub fn run(args: Args) -> Result<ExitCode> {
         .map_or(0, |holds| holds.len());
     let timed = crate::kernel::gate::TimedApproval::all(&home);
     let problems = Vec::from_iter(health::problems(&home).iter().map(Problem::to_string));
+    // A broken file of rules is among the problems.
+    let new = Vec::from_iter(
+        classify::waiting(&home)
+            .unwrap_or_default()
+            .iter()
+            .map(Novelty::name),
+    );
     let (gap_lines, gaps) = crate::setup::not_covered(&home);
     let code = if problems.is_empty() {
         ExitCode::SUCCESS
@@ -64,6 +74,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
             "locked": modes.locks(),
             "waiting": waiting,
             "held": held,
+            "new": new,
             "standing": super::approvals::timed_json(&timed),
             "home": home.root().to_string_lossy(),
             "controller": running,
@@ -94,6 +105,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if held > 0 {
         let inserts = text::count(held as u64, "suspicious insert");
         lines.push(format!("Held for you: {inserts} (placeguard held)"));
+    }
+    if !new.is_empty() {
+        let names = text::escape(&text::shorten(&new.join(", "), LONGEST_LIST)).into_owned();
+        lines.push(format!(
+            "New at your bridges: {names} (placeguard policy accept)"
+        ));
     }
     lines.extend(super::approvals::timed_lines(&timed));
     lines.push(format!("Home: {}", home.root().display()));

@@ -1,16 +1,20 @@
 //! Telling a client of what changes at its bridge: tools, prompts, resources and log lines.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 use tokio::sync::broadcast::error::RecvError;
 
 use super::era;
 use super::session::{Session, Sink};
+use crate::policy::{Catalogue, Policy};
 use crate::rpc::{Message, Params, meta, object};
 use crate::studio::{Exchange, Notice, TOOLS_CHANGED};
 
 const RESOURCE_UPDATED: &str = "notifications/resources/updated";
+/// While something is left out of the listing, the rules are looked at this often.
+const RULES_POLL: Duration = Duration::from_secs(1);
 
 /// The keys with which a modern client opts into each notification.
 const CHANGES: [(&str, &str); 3] = [
@@ -105,14 +109,34 @@ impl Session {
         let bridge = &self.caller.attachment.link.bridge;
         let (mut notices, mut catalogue) = (bridge.notices(), bridge.catalogue());
         let mut listed = catalogue.borrow_and_update().clone();
+        let gate = Arc::clone(&self.controller.gate);
+        let mut policy = gate.policy();
+        let mut hidden = count_hidden(&policy, listed.as_deref());
+        let tools_changed = || Notice {
+            method: TOOLS_CHANGED.to_owned(),
+            params: Params::new(),
+        };
         async move {
+            let mut poll = tokio::time::interval(RULES_POLL);
+            poll.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
             loop {
                 tokio::select! {
                     Ok(()) = catalogue.changed() => {
                         let now = catalogue.borrow_and_update().clone();
                         let before = std::mem::replace(&mut listed, now.clone());
+                        policy = gate.policy();
+                        hidden = count_hidden(&policy, listed.as_deref());
                         if before.zip(now).is_some_and(|(before, now)| before.tools != now.tools) {
-                            tell(Notice { method: TOOLS_CHANGED.to_owned(), params: Params::new() });
+                            tell(tools_changed());
+                        }
+                    }
+                    _ = poll.tick(), if hidden > 0 => {
+                        let before = std::mem::replace(&mut policy, gate.policy());
+                        if !Arc::ptr_eq(&before, &policy) {
+                            let now = count_hidden(&policy, listed.as_deref());
+                            if std::mem::replace(&mut hidden, now) != now {
+                                tell(tools_changed());
+                            }
                         }
                     }
                     notice = notices.recv() => match notice {
@@ -127,4 +151,10 @@ impl Session {
             }
         }
     }
+}
+
+/// The arguments and values that wait for a person to accept them.
+fn count_hidden(policy: &Policy, catalogue: Option<&Catalogue>) -> usize {
+    let new = policy.novelties(catalogue.map(std::slice::from_ref).unwrap_or_default());
+    new.iter().filter(|it| it.argument.is_some()).count()
 }

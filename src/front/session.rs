@@ -121,7 +121,8 @@ impl Session {
                 ))
             }
             "tools/list" => {
-                rpc::raw(&json!({ "tools": attachment.toolbox().await.map_err(internal)?.listed }))
+                let toolbox = attachment.toolbox().await.map_err(internal)?;
+                rpc::raw(&json!({ "tools": toolbox.listing(&self.controller.gate.policy()) }))
             }
             "tools/call" => {
                 let (name, arguments) = match (subject.remove("name"), subject.remove("arguments"))

@@ -8,6 +8,7 @@ mod condition;
 mod decide;
 mod demand;
 mod in_force;
+mod listing;
 mod load;
 mod loosening;
 pub mod novelty;

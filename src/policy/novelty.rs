@@ -1,10 +1,11 @@
 //! What a bridge offers that no rule has seen, and the rule that classifies it.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use toml_edit::{Array, ArrayOfTables, DocumentMut, InlineTable, Item, Table, value};
 
 use super::condition::items;
+use super::listing::ALTERNATIVES;
 use super::rule::ANY;
 use super::seen::Seen;
 use super::{Catalogue, Policy};
@@ -26,7 +27,7 @@ pub struct Novelty {
 }
 
 /// What a person says that something new does.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Choice {
     /// It changes nothing. An argument or a value leaves the call the class that it had.
@@ -257,9 +258,7 @@ fn description(schema: &Value) -> String {
 
 /// A schema, and those that it offers as alternatives.
 fn variants(schema: &Value) -> Vec<&Value> {
-    let lists = ["anyOf", "oneOf", "allOf"]
-        .iter()
-        .filter_map(|key| schema.get(key));
+    let lists = ALTERNATIVES.iter().filter_map(|key| schema.get(key));
     std::iter::once(schema)
         .chain(lists.flat_map(items).flat_map(variants))
         .collect()

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::adapter;
 use crate::model::{BridgeKind, SYNC_ENTRY};
-use crate::policy::Catalogue;
+use crate::policy::{Catalogue, Policy};
 use crate::rpc::{self, Params, Schema, object, text_at};
 
 const FOR_SYNC: [&str; 2] = ["run", "playtest"];
@@ -101,6 +101,21 @@ impl Toolbox {
         self.tools
             .insert(listed_as.to_owned(), Tool::new(owner, name, &tool));
         self.listed.push(tool.into());
+    }
+
+    /// What `tools/list` answers under these rules.
+    pub fn listing(&self, policy: &Policy) -> Vec<Value> {
+        let mut listed = self.listed.clone();
+        for tool in &mut listed {
+            let own = text_at(tool, "name").and_then(|name| self.tools.get(name));
+            if let Some(bridge) = own
+                .map(|it| it.owner)
+                .filter(|it| *it != BridgeKind::Native)
+            {
+                policy.hide_new(bridge, tool);
+            }
+        }
+        listed
     }
 
     /// The name under which a tool of ours is offered, if it is.

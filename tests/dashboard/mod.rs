@@ -3,6 +3,7 @@
 mod activity;
 mod browser;
 mod login;
+mod novelties;
 mod places;
 mod review;
 mod review_page;

@@ -231,6 +231,16 @@ const steps = {
     await page.locator(".protections .item").nth(2).waitFor();
   },
 
+  async acceptLimit() {
+    await visit("connections");
+    const row = page.locator(".novelties .item", { hasText: "find.limit" });
+    await row.getByText("<b>At most</b>").waitFor();
+    await row.getByRole("button", { name: "Accept…" }).click();
+    await press("Changes nothing");
+    await see("Classified find.limit as read");
+    await row.waitFor({ state: "detached" });
+  },
+
   async stopProtecting(path) {
     const row = page.locator(".protections .item", { hasText: path });
     await row.getByRole("button", { name: "Remove…" }).click();

@@ -1,6 +1,7 @@
 //! MCP as clients and bridges see it, over stdio and HTTP.
 
 mod conformance;
+pub mod drift;
 mod eras;
 mod gate;
 mod http;

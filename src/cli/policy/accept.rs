@@ -1,23 +1,18 @@
 //! `placeguard policy accept`.
 
-use std::io::Write;
-
 use clap::ValueEnum;
-use serde_json::json;
 
 use super::check::table;
 use super::confirm::{admin, confirm_rules};
 use crate::cli::person::{Presence, confirm, prompt};
 use crate::cli::stdout::{fields, json_line, print};
 use crate::config::Config;
+use crate::features::admin::classify;
 use crate::home::Home;
-use crate::journal::Journal;
-use crate::model::Intent;
 use crate::policy::novelty::{Choice, Novelty};
-use crate::policy::{Catalogue, InForce, Policy, USER_FILE};
-use crate::problem::{Context, Problem, Result};
+use crate::policy::{InForce, USER_FILE};
+use crate::problem::Result;
 use crate::text;
-use crate::toml_file::TomlFile;
 
 const ACT: &str = "Classifying a tool";
 
@@ -29,7 +24,7 @@ pub struct Args {
     #[arg(long = "as", value_name = "CLASS", ignore_case = true)]
     choice: Option<Choice>,
     /// The reason that the new rules give
-    #[arg(long, default_value = "Classified by the user.")]
+    #[arg(long, default_value = classify::REASON)]
     reason: String,
     /// Do not ask "are you sure?"
     #[arg(long)]
@@ -39,13 +34,7 @@ pub struct Args {
 pub fn run(home: &Home, args: &Args, json: bool) -> Result<()> {
     let config = Config::load(home)?;
     let in_force = InForce::load(home, &config)?;
-    let file = TomlFile {
-        name: home.file(USER_FILE).display().to_string(),
-        text: in_force.saved.clone(),
-    };
-    in_force.unbroken()?;
-    let novelties = Policy::with_user_rules(&file)?.novelties(&Catalogue::all(home)?);
-    let new = chosen(novelties, &args.names)?;
+    let new = classify::chosen(home, &in_force, &args.names)?;
     // Denying only lowers rights, so anyone may do it. It confirms nothing either.
     let denies = args.choice == Some(Choice::Deny);
     let only_lists = json && args.choice.is_none() && !args.yes;
@@ -81,13 +70,7 @@ pub fn run(home: &Home, args: &Args, json: bool) -> Result<()> {
             .map(|(new, choice)| text::shown(&format!("{} as {choice}", new.name())));
         let details = Vec::from_iter(each).join("\n");
         presence.map_or(Ok(()), |presence| presence.require(ACT, &details))?;
-        add_rules(
-            home,
-            file,
-            &answers,
-            &args.reason,
-            denies && in_force.hold.is_some(),
-        )?;
+        classify::add_rules(home, &in_force, &answers, &args.reason, admin())?;
     }
     let added = text::count(answers.len() as u64, "rule");
     if !json {
@@ -97,21 +80,6 @@ pub fn run(home: &Home, args: &Args, json: bool) -> Result<()> {
         ))?;
     }
     Ok(())
-}
-
-fn chosen(mut new: Vec<Novelty>, names: &[String]) -> Result<Vec<Novelty>> {
-    if let Some(name) = names
-        .iter()
-        .find(|&name| new.iter().all(|new| new.name() != *name))
-    {
-        return Err(Problem::new(format!(
-            "`{}` is not among what is new.",
-            text::escape(name)
-        ))
-        .hint("`placeguard policy check` lists what is."));
-    }
-    new.retain(|new| names.is_empty() || names.contains(&new.name()));
-    Ok(new)
 }
 
 fn interview(new: &[Novelty]) -> Result<Vec<(&Novelty, Choice)>> {
@@ -143,64 +111,5 @@ fn ask() -> Result<Option<Choice>> {
         if choice.is_some() || answer.is_empty() {
             return Ok(choice);
         }
-    }
-}
-
-/// Appends to the file, so that the user's comments and layout stay as they are.
-/// If the file is `unconfirmed`, it stays that too.
-fn add_rules(
-    home: &Home,
-    mut file: TomlFile,
-    answers: &[(&Novelty, Choice)],
-    reason: &str,
-    unconfirmed: bool,
-) -> Result<()> {
-    let path = home.file(USER_FILE);
-    let line_end = match file.text.contains("\r\n") {
-        true => "\r\n",
-        false => "\n",
-    };
-    let rules = answers.iter().map(|(novelty, choice)| {
-        let rule = novelty.rule(*choice, reason);
-        // A line break inside a name must stay as it is.
-        let (ended, read) = (rule.replace('\n', line_end), str::parse::<toml::Table>);
-        if read(&ended) == read(&rule) {
-            ended
-        } else {
-            rule
-        }
-    });
-    let rules = Vec::from_iter(rules).join(line_end);
-    let gap = match file.text.chars().next_back() {
-        None => 0,
-        Some('\n') => 1,
-        Some(_) => 2,
-    };
-    let addition = line_end.repeat(gap) + &rules;
-    file.text += &addition;
-    Policy::with_user_rules(&file).context("Nothing was added, since the rules would not load")?;
-
-    let append = || {
-        let out = std::fs::File::options()
-            .create(true)
-            .append(true)
-            .open(&path);
-        let appended = out.and_then(|mut out| out.write_all(addition.as_bytes()));
-        appended.context(format!("Cannot write {}", path.display()))
-    };
-    Journal::open(home)?.log_before(intent(answers, &rules), || match unconfirmed {
-        true => append(),
-        false => InForce::confirm(home, &file.text, append),
-    })
-}
-
-fn intent(answers: &[(&Novelty, Choice)], rules: &str) -> Intent {
-    let said = answers
-        .iter()
-        .map(|(novelty, choice)| format!("{} as {choice}", novelty.name()));
-    Intent {
-        arguments: json!({ "rules": rules }),
-        reason: Some(format!("Classified {}.", Vec::from_iter(said).join(", "))),
-        ..admin()
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod actions;
 mod choices;
+pub mod classify;
 mod consequence;
 mod desk;
 mod notifier;

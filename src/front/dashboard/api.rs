@@ -12,7 +12,7 @@ use super::places::{self, Places};
 use super::runs::{self, Runs};
 use super::{review, reviewed, search, skills, view};
 use crate::features::admin::actions::{self, Action, Extent, Via};
-use crate::features::admin::requests;
+use crate::features::admin::{classify, requests};
 use crate::features::protect::{self, Authority, Change};
 use crate::features::review::scene::Sketch;
 use crate::features::skills::Store;
@@ -193,6 +193,11 @@ impl Api {
                 })
                 .await
             }
+            "accept" => {
+                let answer = parse(body)?;
+                self.blocking(|api| Ok(json!(classify::accept(&api.home, answer)?)))
+                    .await
+            }
             "protected" => {
                 self.blocking(|api| Ok(json!(protect::list(&api.home)?)))
                     .await
@@ -246,8 +251,13 @@ impl Api {
         }
         let bridges = controller.as_ref().map(|it| it.bridges.as_slice());
         let places = self.places.names(&selectors, bridges.unwrap_or_default());
+        // The page shows a broken file of rules elsewhere.
+        let new = self.blocking(|api| classify::waiting(&api.home)).await;
+        let new = Vec::from_iter(new.unwrap_or_default().iter().map(view::novelty));
         let home = self.home.root().to_string_lossy();
-        Ok(json!({ "controller": controller, "recent": recent, "places": places, "home": home }))
+        Ok(
+            json!({ "controller": controller, "recent": recent, "places": places, "new": new, "home": home }),
+        )
     }
 
     async fn scene(self: &Arc<Self>, wanted: review::Wanted) -> Result<Value> {

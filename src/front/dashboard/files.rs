@@ -31,6 +31,7 @@ const FILES: &[(&str, &str)] = embed![
     "luau.js",
     "main.js",
     "mode.js",
+    "novelties.js",
     "pager.js",
     "parts.js",
     "picture-camera.js",

@@ -10,6 +10,7 @@ use crate::features::review::{self, Diff};
 use crate::features::undo::{Conflict, Report};
 use crate::journal::{Filter, Journal, order};
 use crate::model::{self, Change, Field, Record};
+use crate::policy::novelty::Novelty;
 use crate::problem::Result;
 use crate::text;
 
@@ -105,6 +106,10 @@ pub(super) fn hold(record: &Record) -> Value {
         "findings": Vec::from_iter(findings),
         "scripts": Vec::from_iter(scripts),
     })
+}
+
+pub(super) fn novelty(new: &Novelty) -> Value {
+    json!({ "bridge": new.bridge, "name": new.name(), "kind": new.kind(), "description": new.description })
 }
 
 pub(super) fn request(request: &Request) -> Value {
