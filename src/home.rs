@@ -14,6 +14,8 @@ use crate::problem::{Context, Problem, Result};
 /// Names the home; without it, the platform's data folder is used.
 pub const HOME_VARIABLE: &str = "PLACEGUARD_HOME";
 
+const NAME: &str = "placeguard";
+
 /// A controller holds this file locked for as long as it runs.
 pub const CONTROLLER_LOCK: &str = "controller.lock";
 
@@ -32,7 +34,7 @@ impl Home {
         let root = std::env::var_os(HOME_VARIABLE)
             .filter(|root| !root.is_empty())
             .map(PathBuf::from)
-            .or_else(|| Some(dirs::data_local_dir()?.join("placeguard")))
+            .or_else(|| default_homes().into_iter().next())
             .ok_or_else(|| {
                 Problem::new("This system names no data folder.")
                     .hint(format!("Set {HOME_VARIABLE} to a folder."))
@@ -117,9 +119,38 @@ impl Home {
     }
 }
 
+/// The default homes that are in use, or else the one to make. The first is ours.
+pub fn default_homes() -> Vec<PathBuf> {
+    dirs::data_local_dir()
+        .map(|data| homes_in(&data))
+        .unwrap_or_default()
+}
+
+/// A packaged Windows app, as Claude Desktop is, has the new folders of its programs made in a
+/// private copy of the data folder. If it was first, the home is there for everyone.
+fn homes_in(data: &Path) -> Vec<PathBuf> {
+    let usual = data.join(NAME);
+    let packages = std::fs::read_dir(data.join("Packages"))
+        .into_iter()
+        .flatten()
+        .flatten();
+    let mut homes =
+        Vec::from_iter(packages.map(|it| it.path().join("LocalCache").join("Local").join(NAME)));
+    homes.sort();
+    homes.insert(0, usual.clone());
+    homes.retain(|home| is_marked(home));
+    if homes.is_empty() {
+        homes.push(usual);
+    }
+    homes
+}
+
+fn is_marked(folder: &Path) -> bool {
+    MARKS.iter().any(|mark| folder.join(mark).exists())
+}
+
 /// Whether its rights are ours to change. Those of a project or a shared folder are not.
 fn is_ours(folder: &Path) -> std::io::Result<bool> {
     let is_litter = |entry: std::fs::DirEntry| entry.file_name() == ".DS_Store";
-    Ok(MARKS.iter().any(|mark| folder.join(mark).exists())
-        || std::fs::read_dir(folder)?.all(|entry| entry.is_ok_and(is_litter)))
+    Ok(is_marked(folder) || std::fs::read_dir(folder)?.all(|entry| entry.is_ok_and(is_litter)))
 }

@@ -13,6 +13,7 @@ use super::pruned::{HOLDER, PERSON, Pruned, RENEW, RESET};
 use super::{FILE, Journal, last_id, now};
 use crate::home::Home;
 use crate::model::{Class, Decision, Intent, Outcome, Settlement};
+use crate::os;
 use crate::problem::{Context, Result};
 
 impl Journal {
@@ -32,7 +33,7 @@ impl Journal {
         for name in ["-shm", "-wal", ""].map(|ending| format!("{FILE}{ending}")) {
             let from = home.file(&name);
             if from.exists() {
-                std::fs::rename(&from, folder.join(name))
+                os::rename(&from, &folder.join(name))
                     .context(format!("Cannot move {}", from.display()))?;
             }
         }

@@ -4,6 +4,7 @@
 
 use std::time::Duration;
 
+mod ancestors;
 mod connections;
 mod device;
 mod memory;
@@ -18,11 +19,12 @@ mod unix;
 )]
 mod windows;
 
+pub use ancestors::ancestry;
 pub use connections::{Connection, connections};
 pub use device::is_device;
 pub use memory::release_memory;
 pub use notify::notify_desktop;
-pub use replace::{put_in_place, remove_file, replace_file};
+pub use replace::{put_in_place, remove_file, rename, replace_file};
 #[cfg(unix)]
 pub use unix::*;
 #[cfg(windows)]

@@ -2,6 +2,12 @@
 
 use std::io::{self, Write};
 use std::path::Path;
+use std::time::Duration;
+
+/// Windows' codes for a file that another program has open: access denied, and a sharing violation.
+const HELD: [i32; 2] = [5, 32];
+/// In milliseconds, between the tries of a rename.
+const PAUSES: [u64; 8] = [10, 20, 40, 80, 160, 320, 640, 1280];
 
 /// The new file is for its user alone.
 pub fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
@@ -15,7 +21,24 @@ pub fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
 pub fn put_in_place(draft: tempfile::NamedTempFile, path: &Path) -> io::Result<()> {
     // Not `persist`: on Windows that fails while anyone reads the old file, and std's rename does not.
     let draft = draft.into_temp_path().keep()?;
-    std::fs::rename(&draft, path).inspect_err(|_| drop(std::fs::remove_file(&draft)))
+    rename(&draft, path).inspect_err(|_| drop(std::fs::remove_file(&draft)))
+}
+
+/// On Windows a virus scanner or an indexer opens each new file for a moment, and holds its rename up.
+pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    let is_held = |error: &io::Error| {
+        cfg!(windows)
+            && error
+                .raw_os_error()
+                .is_some_and(|code| HELD.contains(&code))
+    };
+    for pause in PAUSES {
+        match std::fs::rename(from, to) {
+            Err(error) if is_held(&error) => std::thread::sleep(Duration::from_millis(pause)),
+            ended => return ended,
+        }
+    }
+    std::fs::rename(from, to)
 }
 
 /// A file that is not there is as good as removed.

@@ -123,3 +123,29 @@ fn status_names_a_home_whose_name_is_not_unicode() {
     let status: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
     assert!(status["home"].as_str().unwrap().ends_with("Jos\u{fffd}"));
 }
+
+/// Only Linux takes its data folder from a variable.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_packaged_apps_copy_is_the_one_home_unless_there_are_two() {
+    let machine = Machine::new();
+    let run = |arguments: &[&str]| {
+        let mut command = machine.command(arguments);
+        command
+            .env_remove("PLACEGUARD_HOME")
+            .env("XDG_DATA_HOME", &machine.profile);
+        String::from_utf8(command.output().unwrap().stdout).unwrap()
+    };
+    let private = "Packages/Claude_x/LocalCache/Local/placeguard";
+    machine.write(&format!("{private}/config.toml"), "");
+    assert!(run(&["status"]).contains(&format!("{private}\n")));
+    assert!(!run(&["doctor"]).contains("two homes"));
+    assert!(!machine.profile.join("placeguard").exists());
+
+    machine.write("placeguard/config.toml", "");
+    let said = run(&["doctor"]);
+    assert!(
+        said.contains("There are two homes") && said.contains(private),
+        "{said}"
+    );
+}

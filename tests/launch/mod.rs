@@ -2,6 +2,8 @@
 
 mod commands;
 mod home;
+#[cfg(windows)]
+mod jobs;
 mod stored;
 mod trees;
 #[cfg(windows)]

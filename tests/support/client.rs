@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 pub const WATCHDOG: Duration = Duration::from_secs(90);
 
 pub struct Client {
-    child: Child,
+    pub child: Child,
     stdin: Option<ChildStdin>,
     lines: Receiver<String>,
     stderr: Arc<Mutex<Vec<u8>>>,

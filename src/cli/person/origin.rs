@@ -7,10 +7,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use serde::Deserialize;
-use sysinfo::{Process, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
-
-/// On Windows a pid is soon used again, so that parents can form a circle.
-const MOST_ANCESTORS: usize = 64;
+use sysinfo::{Process, ProcessRefreshKind, UpdateKind};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -72,21 +69,16 @@ pub struct Ancestors(Vec<Program>);
 
 impl Ancestors {
     pub fn of_this_process() -> Self {
-        let mut system = System::new();
         let wanted = ProcessRefreshKind::nothing()
             .without_tasks()
             .with_exe(UpdateKind::Always)
             .with_environ(UpdateKind::Always);
-        let (mut next, mut child_started) = (sysinfo::get_current_pid().ok(), u64::MAX);
-        let lineage = std::iter::from_fn(|| {
-            let pid = next?;
-            system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, wanted);
-            // A parent that is younger than its child has only been given the real one's pid.
-            let process = (system.process(pid)).filter(|it| it.start_time() <= child_started)?;
-            (next, child_started) = (process.parent(), process.start_time());
-            Some(Program::of(process))
-        });
-        Self(lineage.skip(1).take(MOST_ANCESTORS).collect())
+        Self(
+            crate::os::ancestry(wanted, Program::of)
+                .into_iter()
+                .skip(1)
+                .collect(),
+        )
     }
 
     fn beyond_shells(&self) -> impl Iterator<Item = &Program> {

@@ -12,7 +12,7 @@ use self::checks::Checks;
 use super::machine::Machine;
 use super::script_sync;
 use crate::config::Config;
-use crate::home::Home;
+use crate::home::{Home, default_homes};
 use crate::journal::Journal;
 use crate::policy::InForce;
 
@@ -26,10 +26,27 @@ pub async fn examine(home: &Home, machine: &Machine, bridges: Bridges) -> Vec<Ch
         checks.add(Link::Controller, Status::Skipped, finding);
         None
     };
+    if machine.chosen_home.is_none() {
+        check_other_homes(home, &mut checks);
+    }
     checks.add_gaps(script_sync::gaps(machine));
     processes::check(controller, &mut checks);
     checks.0.sort_by_key(|check| check.link);
     checks.0
+}
+
+fn check_other_homes(home: &Home, checks: &mut Checks) {
+    let own = home.root().display();
+    for other in default_homes().iter().skip(1).map(|it| it.display()) {
+        let finding = format!(
+            "There are two homes: {own}, and {other}, which a packaged app such as Claude Desktop has for itself. \
+             That app goes by the mode, the rules and the history in its own."
+        );
+        let fix = format!(
+            "Close that app, and move {other} somewhere else. To read its history there, set PLACEGUARD_HOME."
+        );
+        checks.advise(Link::Config, Status::Failed, finding, fix);
+    }
 }
 
 /// Whether a controller could start.
