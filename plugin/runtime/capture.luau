@@ -294,7 +294,8 @@ function WATCHES.subtree(capture: Capture, watch: Protocol.WatchSubtree)
 			table.remove(roots, position)
 		end
 	end
-	local described = Pack.describe(roots, parents, capture.locator)
+	local described = Pack.outline(roots, parents, capture.locator)
+	Pack.weigh(roots, described, capture.locator.reader)
 	for slot, member in roots do
 		subtrees[slot] = { target = capture.locator.marked(member), subtree = described[slot] }
 	end

@@ -3,6 +3,7 @@
 -- They ignore the order of siblings.
 
 local Classes = require("./classes")
+local Pace = require("./pace")
 local Text = require("./text")
 local Value = require("./value")
 local View = require("./view")
@@ -13,14 +14,23 @@ local Digest = {}
 -- A mark reads all of this many instances, and the name and place of this many more.
 local MARK_IN_FULL = 64
 local MARK_IN_BRIEF = 2000
+-- To a pace, reading one instance in full is as much work as this many changes.
+local WEIGHT = 4
 
 -- It remembers what it has read, so the view must not change while it is in use.
-export type Reader = { view: View.View, own: { [Instance]: string }, marks: { [Instance]: string } }
+export type Reader = {
+	view: View.View,
+	own: { [Instance]: string },
+	named: { [Instance]: string },
+	marks: { [Instance]: string },
+	pace: Pace.Step,
+}
 
 export type Exit = { name: string, to: Instance }
 
-function Digest.reader(view: View.View): Reader
-	return { view = view, own = {}, marks = {} }
+-- With a `pace` it may yield, and so is only for what nobody can change meanwhile, or for a preview.
+function Digest.reader(view: View.View, pace: Pace.Step?): Reader
+	return { view = view, own = {}, named = {}, marks = {}, pace = pace or Pace.never }
 end
 
 local remembered: { [View.View]: { [Instance]: string } } = setmetatable({}, { __mode = "k" }) :: any
@@ -68,12 +78,32 @@ local function nameless(reader: Reader, instance: any): string
 end
 
 local function own(reader: Reader, instance: Instance): string
-	return Text.digest(nameless(reader, instance) .. View.read(reader.view, instance, "Name"))
+	local digest = reader.named[instance]
+		or Text.digest(nameless(reader, instance) .. View.read(reader.view, instance, "Name"))
+	reader.named[instance] = digest
+	return digest
+end
+
+-- Reads the values of a subtree ahead, for a later reader to start from.
+function Digest.readAhead(reader: Reader, root: Instance)
+	nameless(reader, root)
+	for _, member in root:GetDescendants() do
+		nameless(reader, member)
+		reader.pace(WEIGHT)
+	end
+end
+
+-- Lets all of a view's readers start from what `reader` has read.
+function Digest.startFrom(view: View.View, reader: Reader)
+	remembered[view] = reader.own
 end
 
 -- The keys of its references: its class's, and the attributes that point at an instance.
 local function references(view: View.View, instance: Instance): { string }
 	local names, keys = Classes.of(instance).references, {}
+	if not view.byInstance[instance] and next(instance:GetAttributes()) == nil then
+		return names
+	end
 	for key, value in View.labels(view, instance) do
 		if typeof(value) == "Instance" then
 			table.insert(keys, key)
@@ -100,6 +130,7 @@ function Digest.subtree(
 				table.insert(parents, position)
 			end
 		end
+		reader.pace()
 	end
 	local exits: { Exit } = {}
 	local below: { [number]: { string } } = {}
@@ -116,6 +147,7 @@ function Digest.subtree(
 				table.insert(exits, { name = name, to = other })
 			end
 		end
+		reader.pace(WEIGHT)
 		local parent = parents[position]
 		below[parent] = below[parent] or {}
 		table.insert(below[parent], if #parts == 1 then parts[1] else Text.digest(table.concat(parts)))
@@ -146,8 +178,8 @@ end
 local function saved(view: View.View, parent: Instance): { Instance }
 	local children = {}
 	for _, child in View.children(view, parent) do
-		if View.read(view, child, "Archivable") then
-			table.insert(children, child)
+		if if view.byInstance[child] then View.read(view, child, "Archivable") else child.Archivable then
+			children[#children + 1] = child
 		end
 	end
 	return children
@@ -212,22 +244,46 @@ local function address(view: View.View, instance: Instance): string
 	return if parent then `{address(view, parent)}.{View.read(view, instance, "Name")}` else ""
 end
 
-function Digest.position(view: View.View, part: any): Vector3
-	return if view.byInstance[part] then View.read(view, part, "CFrame").Position else part.Position
+function Digest.isGroup(instance: Instance): boolean
+	local class = instance.ClassName
+	return class == "Model" or class == "Folder"
 end
 
--- A part by where it is, its size and its colour, which is ten times quicker to read than a mark.
-function Digest.spot(reader: Reader, part: any): string
-	local view = reader.view
-	if not part:IsA("BasePart") then
-		return ""
+-- The part that an instance's spot is taken from: itself, or a group's first that a file keeps.
+function Digest.landmark(view: View.View, instance: Instance): Instance?
+	if instance:IsA("BasePart") then
+		return instance
 	end
-	local at, size, color =
-		Digest.position(view, part), View.read(view, part, "Size"), View.read(view, part, "Color")
+	for _, child in if Digest.isGroup(instance) then View.children(view, instance) else {} do
+		if child:IsA("BasePart") and View.read(view, child, "Archivable") then
+			return child
+		end
+	end
+	return nil
+end
+
+function Digest.position(view: View.View, part: any): Vector3
+	local write: View.Write? = view.byInstance[part] and view.byInstance[part]["CFrame"]
+	return if write then write.value.Position else part.Position
+end
+
+local pack = string.pack
+
+-- `part` is the instance's landmark, and is `at` that position.
+function Digest.spotAt(view: View.View, instance: Instance, part: any, at: Vector3): string
+	local size, color = View.read(view, part, "Size"), View.read(view, part, "Color")
 	-- A saved file drops the sign of a zero, as adding zero does.
 	local x, y, z = at.X + 0, at.Y + 0, at.Z + 0
-	return "@"
-		.. Text.digest(string.pack("<fffffffff", x, y, z, size.X, size.Y, size.Z, color.R, color.G, color.B))
+	local numbers = pack("<fffffffff", x, y, z, size.X, size.Y, size.Z, color.R, color.G, color.B)
+	return "@" .. Text.digest(if part == instance then numbers else `{numbers} of {#saved(view, instance)}`)
+end
+
+-- An instance by where its landmark is, and that part's size and colour, and a group also by how many children it has.
+-- That is many times quicker to read than a mark.
+function Digest.spot(reader: Reader, instance: Instance): string
+	local view = reader.view
+	local part = Digest.landmark(view, instance)
+	return if part then Digest.spotAt(view, instance, part, Digest.position(view, part)) else ""
 end
 
 -- What tells twins apart, which bear one mark: the references that they hold. Empty if there are none.

@@ -212,6 +212,10 @@ function Field.read(instance: any, key: string): any
 end
 
 function Field.write(instance: any, key: string, value: any)
+	if properties[key] then
+		instance[key] = value
+		return
+	end
 	local special, argument = access(key)
 	if special then
 		special.write(instance, argument, value)

@@ -6,8 +6,10 @@ local Classes = require("./classes")
 local Digest = require("./digest")
 local Log = require("./log")
 local Order = require("./order")
+local Pace = require("./pace")
 local Pack = require("./pack")
 local Reach = require("./reach")
+local Spots = require("./spots")
 local State = require("./state")
 local Studio = require("./studio")
 local Target = require("./target")
@@ -55,7 +57,7 @@ export type Net = {
 	was: (Instance?) -> boolean,
 }
 
-local function rewound(net: Net, orders: Order.Orders): View.View
+local function rewound(net: Net, orders: Order.Orders, pace: Pace.Step): View.View
 	local view = View.new()
 	for _, root in net.created do
 		View.write(view, root, "Parent", nil)
@@ -63,6 +65,7 @@ local function rewound(net: Net, orders: Order.Orders): View.View
 	for _, entries in { net.sets, net.moves } do
 		for _, entry in entries do
 			View.write(view, entry.instance, entry.key, entry.before)
+			pace()
 		end
 	end
 	for _, root in net.removed do
@@ -74,15 +77,31 @@ local function rewound(net: Net, orders: Order.Orders): View.View
 	return view
 end
 
-local function isAmongNamesakes(target: Wire.Target?): boolean
-	return target ~= nil and (target.count > 1 or isAmongNamesakes(target.parent))
+local function hasSpot(target: Wire.Target): boolean
+	return string.sub(target.mark or "", 1, 1) == "@"
 end
 
--- Whether a change of values alone may have changed a mark that its path depends on.
-local function isRemarked(log: Log.Log, instance: Instance, target: Wire.Target): boolean
-	local own: any = log.byInstance[instance] or {}
-	local keepsSpot = string.sub(target.mark or "", 1, 1) == "@" and not (own.CFrame or own.Size or own.Color)
-	return isAmongNamesakes(if keepsSpot then target.parent else target)
+local function changesSpot(fields: any): boolean
+	return (fields.CFrame or fields.Size or fields.Color or fields.Archivable) ~= nil
+end
+
+-- Whether a path depends on a mark. With `butSpots`, those do not count.
+local function isMarked(target: Wire.Target?, butSpots: boolean): boolean
+	return target ~= nil
+		and ((target.count > 1 and not (butSpots and hasSpot(target))) or isMarked(target.parent, butSpots))
+end
+
+-- Whether a change of values alone may have changed a mark that its path depends on. `keys` are all that were set.
+local function isRemarked(
+	log: Log.Log,
+	keys: { [string]: boolean },
+	instance: Instance,
+	target: Wire.Target
+): boolean
+	local keepsSpot = hasSpot(target)
+		and not changesSpot(log.byInstance[instance] or {})
+		and instance:IsA("BasePart")
+	return isMarked(if keepsSpot then target.parent else target, not changesSpot(keys))
 end
 
 -- The members of a created subtree that are new and would be saved, and an instance that holds just those.
@@ -136,7 +155,8 @@ function Forward.of(
 	net: Net,
 	locator: Target.Locator,
 	pointers: { [Instance]: { Pack.Link } },
-	orders: Order.Orders
+	orders: Order.Orders,
+	pace: Pace.Step
 ): Forward?
 	local locate, owns, models = locator.locate, {}, {}
 	local forward: Forward = { earlier = {}, copies = {}, common = log.cloned or log.loaded }
@@ -159,23 +179,32 @@ function Forward.of(
 		forward.common = forward.common or (number <= MOST_SOUGHT and sharesName(root)) or nil
 	end
 
-	local reshaped = #net.created + #net.removed + #net.moves > 0
+	local keys: { [string]: boolean } = {}
 	for _, entry in net.sets do
-		reshaped = reshaped or entry.key == "Name"
+		keys[entry.key] = true
 	end
+	local reshaped = #net.created + #net.removed + #net.moves > 0 or keys.Name
 	local before: Target.Locator?
 	local function earlier(): Target.Locator
 		if not before then
-			local made = Target.locator(state, nil, rewound(net, orders))
+			local read = table.clone(locator.read)
+			read.crowds = if keys.CFrame or keys.Archivable then Spots.crowds() else read.crowds
+			local made = Target.locator(
+				state,
+				nil,
+				rewound(net, orders, pace),
+				if reshaped or next(orders) then nil else read
+			)
 			Digest.inherit(made.reader, locator.reader)
 			before = made
 		end
 		return before :: any
 	end
 	for _, instance in locator.named do
-		if net.was(instance) and (reshaped or isRemarked(log, instance, locate(instance))) then
+		if net.was(instance) and (reshaped or isRemarked(log, keys, instance, locate(instance))) then
 			table.insert(forward.earlier, earlier().locate(instance))
 		end
+		pace()
 	end
 	local kin: { [Instance]: { [string]: number } } = {}
 	for number, root in net.created do

@@ -20,6 +20,8 @@ export type Goal = {
 	bystander: boolean?,
 	follows: boolean?,
 	problem: any,
+	-- The count of writes at which it was last seen to hold.
+	heldAt: number?,
 }
 
 export type Compare = (any, any) -> boolean
@@ -32,6 +34,8 @@ export type Goals = {
 	-- What the writes have done that cannot be mended, a sentence each.
 	gaps: { string },
 	observer: Observer.Observer,
+	-- How many times `assign` has been called.
+	writes: number,
 	find: (instance: Instance, key: string) -> Goal?,
 	-- Makes a bystander of a field that is no goal yet.
 	keep: Reach.Note,
@@ -55,7 +59,14 @@ end
 
 -- With `records`, every write is noted in the log.
 function Goals.new(writes: { View.Write }, orders: Order.Orders, log: Log.Log, records: boolean): Goals
-	local goals = { moves = {}, values = {}, sources = {}, orders = table.clone(orders), gaps = {} } :: Goals
+	local goals = {
+		moves = {},
+		values = {},
+		sources = {},
+		orders = table.clone(orders),
+		gaps = {},
+		writes = 0,
+	} :: Goals
 	local listed: { [Instance]: { [string]: Goal } }, walked: { [Goal]: boolean } = {}, {}
 	-- What the engine has made on the way.
 	local strangers: { [Instance]: boolean } = {}
@@ -126,6 +137,7 @@ function Goals.new(writes: { View.Write }, orders: Order.Orders, log: Log.Log, r
 	})
 
 	function goals.assign(instance: any, key: string, value: any)
+		goals.writes += 1
 		local own = if Field.isProperty(key) then Rules.property(instance, key).stores else { key }
 		local compare = goals.observer.watch(instance, key, if key == "Scale()" then nil else own, value)
 		Field.write(instance, key, value)
@@ -136,7 +148,8 @@ function Goals.new(writes: { View.Write }, orders: Order.Orders, log: Log.Log, r
 
 	function goals.attempt(goal: Goal, compare: Compare)
 		local done, problem = true, nil
-		if not Goals.reached(goal, compare) then
+		goal.heldAt = if Goals.reached(goal, compare) then goals.writes else nil
+		if not goal.heldAt then
 			done, problem = pcall(goals.assign :: any, goal.instance, goal.key, goal.value)
 		end
 		goal.problem = if done then nil else problem

@@ -68,6 +68,8 @@ export type Log = {
 	loaded: boolean?,
 	-- Whether the code has cloned anything.
 	cloned: boolean?,
+	-- What `Digest.readAhead` has read of instances that have not changed since.
+	digests: { [Instance]: string }?,
 	-- How many seals there have been.
 	page: number,
 }
@@ -85,6 +87,16 @@ end
 
 function Log.entry(log: Log, instance: Instance, key: string): Entry?
 	return log.byInstance[instance] and log.byInstance[instance][key]
+end
+
+-- Whether all that has been sealed is values.
+function Log.movesNothing(log: Log): boolean
+	for _, entry in log.entries do
+		if entry.key == "Parent" then
+			return false
+		end
+	end
+	return true
 end
 
 function Log.isNoted(log: Log, instance: Instance, key: string): boolean

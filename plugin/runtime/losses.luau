@@ -66,7 +66,7 @@ function Losses.following(log: Log.Log, was: (Instance?) -> boolean): { string }
 	end
 	local function tell(entry: Log.Entry, inside: Instance?)
 		local package: any = packageOf(inside)
-		if package and told[package] ~= MARKED and was(package) then
+		if package and told[package] ~= MARKED and Log.isChange(log, entry) and was(package) then
 			if not told[package] then
 				table.insert(touched, package)
 			end
@@ -85,7 +85,7 @@ function Losses.following(log: Log.Log, was: (Instance?) -> boolean): { string }
 				gaps,
 				"Studio replaces a current camera that leaves the workspace, and may keep both."
 			)
-		elseif not Log.isChange(log, entry) or Field.isFixed(key) then
+		elseif Field.isFixed(key) then
 			continue
 		elseif key == "Parent" then
 			tell(entry, entry.before)

@@ -1,6 +1,7 @@
 --!strict
 -- Serves one request: a query or a mutation of `protocol`.
 
+local Pace = require("./pace")
 local Protocol = require("./protocol")
 local State = require("./state")
 local Studio = require("./studio")
@@ -23,8 +24,8 @@ local function compress(body: string): string
 	return "z" .. Text.toBase64(bytes)
 end
 
-local function encode(reply: unknown, limit: number?): string
-	local body = Wire.encode(reply)
+local function encode(reply: unknown, limit: number?, pace: Pace.Step?): string
+	local body = Wire.encode(reply, pace)
 	if limit and #body > limit then
 		local done, packed = pcall(compress, body)
 		return if done and #packed < #body then packed else body
@@ -39,7 +40,8 @@ local function dispatch(context: Protocol.Context, request: Request): any
 end
 
 return function(store: any, call: Call): string
-	local request: Request = Wire.decode(call.request)
+	Pace.begin()
+	local request: Request = Wire.decode(call.request, Pace.step)
 	Studio.aimedAtPlaytest = request.within ~= "edit"
 	local state = State.open(store, request.id)
 	for _, key in request.forget do
@@ -60,7 +62,7 @@ return function(store: any, call: Call): string
 			then { stopped = "other place" }
 			else dispatch(context, request)
 		reply.room = store and store[call.part].room
-		return encode(reply, request.limit)
+		return encode(reply, request.limit, Pace.step)
 	end, function(problem)
 		return Wire.encode({ crashed = tostring(problem) })
 	end)
@@ -72,5 +74,5 @@ return function(store: any, call: Call): string
 	if held then
 		State.put(state.replies, request.id, body)
 	end
-	return `placeguard {#body} {Text.digest(body)} {if held then "held" else "sent"} {body}`
+	return `placeguard {#body} {Text.digest(body, Pace.step)} {if held then "held" else "sent"} {body}`
 end

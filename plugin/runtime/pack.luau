@@ -3,6 +3,7 @@
 
 local Classes = require("./classes")
 local Digest = require("./digest")
+local Pace = require("./pace")
 local Reach = require("./reach")
 local State = require("./state")
 local Studio = require("./studio")
@@ -91,19 +92,18 @@ local function findLinks(roots: { Instance }, subtrees: { Subtree }, locate: (In
 	end)
 end
 
--- Describes subtrees without yielding, so that nothing can change meanwhile.
-function Pack.describe(
+-- Says where subtrees were, and what joins them to the place, without yielding. `Pack.weigh` completes that.
+function Pack.outline(
 	roots: { Instance },
 	parents: { [Instance]: Instance },
 	locator: Target.Locator
 ): { Subtree }
 	local subtrees: { Subtree } = {}
 	for slot, root in roots do
-		local digest, count = Digest.subtree(locator.reader, root)
 		local namesakes = #locator.namesakes(parents[root], Text.clean(root.Name))
 		subtrees[slot] = {
-			count = count,
-			digest = digest,
+			count = 0,
+			digest = "",
 			parent = locator.locate(parents[root]),
 			namesakes = if root.Parent then namesakes - 1 else namesakes,
 		}
@@ -114,9 +114,15 @@ function Pack.describe(
 	return subtrees
 end
 
+function Pack.weigh(roots: { Instance }, subtrees: { Subtree }, reader: Digest.Reader)
+	for slot, root in roots do
+		subtrees[slot].digest, subtrees[slot].count = Digest.subtree(reader, root)
+	end
+end
+
 -- Yields.
 function Pack.open(data: string): { Instance }
-	return Studio.service("SerializationService"):DeserializeInstancesAsync(Text.fromBase64(data))
+	return Studio.service("SerializationService"):DeserializeInstancesAsync(Text.fromBase64(data, Pace.step))
 end
 
 -- Studio leaves out what is not archivable. That is lifted for a moment, but never in the place.
@@ -160,7 +166,7 @@ end
 
 -- Gives a copy back what was lifted to make it.
 function Pack.finishCopy(subtree: Subtree, copy: Instance)
-	local members = Pack.members(subtree, copy)
+	local members = subtree.unarchivable and Pack.members(subtree, copy)
 	for _, position in members and subtree.unarchivable or {} do
 		(members :: any)[position].Archivable = false
 	end
@@ -169,10 +175,10 @@ end
 -- Copies slots `first` to `last` into one file, and proves it by loading it.
 local function store(roots: { Instance }, subtrees: { Subtree }, first: number, last: number, lose: any)
 	local done, problem = pcall(function()
-		local data = Text.toBase64(serialize(table.move(roots, first, last, 1, {})))
+		local data = Text.toBase64(serialize(table.move(roots, first, last, 1, {})), Pace.step)
 		local copies = Pack.open(data)
 		assert(#copies == last - first + 1, "Studio left it out of the copy")
-		local reader, file = Digest.reader(View.new()), Text.digest(data)
+		local reader, file = Digest.reader(View.new(), Pace.step), Text.digest(data, Pace.step)
 		for slot, copy in copies do
 			local subtree = subtrees[first + slot - 1]
 			subtree.file, subtree.slot, subtree.data = file, slot, if slot == 1 then data else nil
@@ -232,6 +238,7 @@ function Pack.store(
 		State.put(state.departures, root, subtree.departure)
 		subtree.handles, subtree.shape, subtree.unarchivable =
 			Pack.handles(state, members), Pack.shape(members), unarchivable(members)
+		Pace.step(if root.Parent then 0 else #members)
 	end
 	if #roots > 0 then
 		store(roots, subtrees, 1, #roots, lose)

@@ -7,6 +7,7 @@ local Field = require("./field")
 local Forward = require("./forward")
 local Log = require("./log")
 local Losses = require("./losses")
+local Pace = require("./pace")
 local Pack = require("./pack")
 local Positions = require("./positions")
 local State = require("./state")
@@ -61,13 +62,15 @@ export type Sorted = Forward.Net & {
 
 function Receipt.sort(log: Log.Log): Sorted
 	log.seal()
-	local was = rooted(function(instance)
-		local move = Log.entry(log, instance, "Parent")
-		return if move then move.before else instance.Parent
-	end)
 	local is = rooted(function(instance)
 		return instance.Parent
 	end)
+	local was = if Log.movesNothing(log)
+		then is
+		else rooted(function(instance)
+			local move = Log.entry(log, instance, "Parent")
+			return if move then move.before else instance.Parent
+		end)
 	local sorted: Sorted = {
 		created = {},
 		removed = {},
@@ -170,19 +173,24 @@ function Receipt.noteInexact(
 	end
 end
 
-local function addSets(receipt: Receipt, entries: { Log.Entry }, locator: Target.Locator)
-	local locate = locator.locate
+local function addSets(receipt: Receipt, entries: { Log.Entry }, locator: Target.Locator, pace: Pace.Step)
+	local changes, encode = receipt.changes, Value.encoder(locator.locate)
 	local fields: { [string]: Field.Field } = {}
 	for _, entry in entries do
 		local key, target = entry.key, locator.marked(entry.instance)
-		local before, after =
-			Receipt.encode(key, entry.before, locate), Receipt.encode(key, entry.after, locate)
-		fields[key] = fields[key] or Field.encode(key)
-		table.insert(
-			receipt.changes,
-			{ kind = "set", target = target, field = fields[key], before = before, after = after }
-		)
+		local field = fields[key] or Field.encode(key)
+		local before: Value.Value, after: Value.Value
+		if field.kind == "voxels" then
+			before, after =
+				Receipt.encode(key, entry.before, locator.locate),
+				Receipt.encode(key, entry.after, locator.locate)
+		else
+			before, after = encode(entry.before), encode(entry.after)
+		end
+		fields[key], changes[#changes + 1] =
+			field, { kind = "set", target = target, field = field, before = before, after = after }
 		Receipt.noteInexact(receipt, target, entry.instance, key, entry.before, before)
+		pace()
 	end
 end
 
@@ -233,11 +241,16 @@ local function positionsOf(
 	return positions
 end
 
--- Yields if something was created or removed, unless `brief` says that the receipt will never be undone.
+-- Yields if something was created or removed, or if there is much to name, unless `brief` says that the receipt will never be undone.
 function Receipt.of(state: State.State, log: Log.Log, sorted: Sorted, brief: boolean?): Receipt
 	local locator = Target.locator(state, sorted.homes)
 	local locate = locator.locate
+	locator.reader.own = log.digests or locator.reader.own
 	local receipt: Receipt = { changes = {}, gaps = {} }
+	-- Values are safe in the log. What was created, moved or removed must be placed at one moment.
+	local pace = if brief or #sorted.created + #sorted.moves + #sorted.removed > 0
+		then Pace.never
+		else Pace.step
 
 	local holders, show = Log.holders(log), Target.shower()
 	local pointers = if log.revives then olderPointers(log, sorted, locate) else {}
@@ -284,7 +297,7 @@ function Receipt.of(state: State.State, log: Log.Log, sorted: Sorted, brief: boo
 	for root in log.shared do
 		Receipt.addGap(receipt, `Someone worked on {show(root)}, which the call created, while it waited.`)
 	end
-	addSets(receipt, sorted.sets, locator)
+	addSets(receipt, sorted.sets, locator, pace)
 	for _, entry in sorted.moves do
 		local from, to = locate(entry.before), locate(entry.after or entry.instance.Parent)
 		table.insert(receipt.changes, {
@@ -295,15 +308,19 @@ function Receipt.of(state: State.State, log: Log.Log, sorted: Sorted, brief: boo
 			order = positions.of[entry.instance],
 		})
 	end
-	local subtrees = Pack.describe(sorted.removed, sorted.homes, locator)
+	local subtrees = Pack.outline(sorted.removed, sorted.homes, locator)
 	for slot, root in sorted.removed do
 		subtrees[slot].order = positions.of[root]
 		table.insert(receipt.changes, { kind = "remove", target = locate(root), subtree = subtrees[slot] })
 	end
 	if not brief then
 		-- An undo needs none of it, so no trouble with it may cost the record.
-		local made, forward = pcall(Forward.of, state, log, sorted, locator, pointers, positions.before)
+		local made, forward = pcall(Forward.of, state, log, sorted, locator, pointers, positions.before, pace)
 		receipt.forward = if made then forward else nil
+	end
+	-- What was removed is out of everyone's reach.
+	Pack.weigh(sorted.removed, subtrees, Digest.reader(locator.reader.view, if brief then nil else Pace.step))
+	if not brief then
 		Pack.store(state, sorted.removed, subtrees, function(slot, loss)
 			local when = if state.lasting then "Once the place is closed, " else ""
 			Receipt.addGap(receipt, `{when}{Target.show(locate(sorted.removed[slot]))} {loss}.`)

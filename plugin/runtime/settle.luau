@@ -165,7 +165,9 @@ local function writeAll(goals: Goals, compare: Goals.Compare)
 		goals.attempt(goal, compare)
 	end
 	for _, goal in values do
-		if not (reached(goal, compare) or Field.isFixed(goal.key)) then
+		if goal.heldAt == goals.writes or reached(goal, compare) then
+			goal.heldAt = goals.writes
+		elseif not Field.isFixed(goal.key) then
 			-- This second round also mends values that clamp each other, as a minimum and a maximum do.
 			writeUnwelded(goals, values)
 			return
@@ -194,12 +196,13 @@ local function foresee(goals: Goals, asked: { Goal })
 		local isScale = goal.key == "Scale()"
 		-- Nothing else drags anything along, and a cube of terrain is slow to read.
 		local mayDrag = isScale or (Field.isProperty(goal.key) and goal.key ~= "Source")
-		if not mayDrag or reached(goal, Value.same) then
+		local rule = mayDrag and not isScale and Rules.property(goal.instance, goal.key)
+		if not mayDrag or (rule and rule.plain and rule.name == goal.key) or reached(goal, Value.same) then
 			continue
-		elseif isScale then
-			Reach.scale(goal.instance, goals.keep)
+		elseif rule then
+			Reach.property(goal.instance, rule, goal.value, goals.keep)
 		else
-			Reach.property(goal.instance, Rules.property(goal.instance, goal.key), goal.value, goals.keep)
+			Reach.scale(goal.instance, goals.keep)
 		end
 	end
 end
@@ -287,8 +290,8 @@ local function disturbed(goals: Goals): { Goal }
 	local found = {}
 	for _, list in { goals.moves, goals.values } do
 		for _, goal in list do
-			local matters = goal.key == "Parent" or goal.instance:IsDescendantOf(game)
-			if goal.bystander and matters and not reached(goal, Value.alike) then
+			local matters = goal.bystander and (goal.key == "Parent" or goal.instance:IsDescendantOf(game))
+			if matters and goal.heldAt ~= goals.writes and not reached(goal, Value.alike) then
 				table.insert(found, goal)
 			end
 		end
@@ -304,7 +307,7 @@ function Settle.write(writes: { View.Write }, log: Log.Log, orders: Order.Orders
 	local failures, notes = {}, goals.gaps
 	for _, list in { goals.moves, goals.values } do
 		for _, goal in list do
-			if not goal.bystander and not reached(goal, Value.alike) then
+			if not goal.bystander and goal.heldAt ~= goals.writes and not reached(goal, Value.alike) then
 				table.insert(failures, failure(goal))
 			end
 		end

@@ -60,7 +60,9 @@ function State.drop(map: Recent, key: any)
 end
 
 function State.put(map: Recent, key: any, value: any)
-	State.drop(map, key)
+	if map.young[key] or map.old[key] then
+		State.drop(map, key)
+	end
 	if map.count >= map.size then
 		map.full = map.full or next(map.old) ~= nil
 		map.young, map.old, map.count = {}, map.young, 0
@@ -109,8 +111,9 @@ function State.instanceOf(state: State, handle: string): Instance?
 end
 
 function State.knownHandle(state: State, instance: Instance): string?
-	local handle = State.get(state.handles, instance)
-	return if handle and State.instanceOf(state, handle) == instance then handle else nil
+	local handles, instances = state.handles, state.instances
+	local handle = handles.young[instance] or handles.old[instance]
+	return if handle and (instances.young[handle] or instances.old[handle]) == instance then handle else nil
 end
 
 function State.bind(state: State, handle: string, instance: Instance)
@@ -131,7 +134,8 @@ function State.handleOf(state: State, instance: Instance): string
 		return known
 	end
 	local handle = State.mint(state)
-	State.bind(state, handle, instance)
+	State.put(state.instances, handle, instance)
+	State.put(state.handles, instance, handle)
 	return handle
 end
 

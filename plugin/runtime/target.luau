@@ -2,6 +2,7 @@
 -- Names instances for a record. See `model::Target`, and `resolver` for how a mark is spelled.
 
 local Digest = require("./digest")
+local Spots = require("./spots")
 local State = require("./state")
 local Text = require("./text")
 local View = require("./view")
@@ -10,12 +11,15 @@ local attempt = require("./attempt")
 
 local Target = {}
 
+-- A bridge's `loadstring` makes every use of a global a lookup.
+local game = game
+
 type Target = Wire.Target
 
 -- Among more siblings of a name than this, the others are not read to make a mark.
 Target.FEW = 8
 
--- A record that marks more instances than this marks the rest of its parts by their spot, if it can.
+-- A record that marks more instances than this marks the rest of its parts and groups by their spot, if it can.
 local MOST_IN_FULL = 100
 
 -- A service is known by its class. Its name can change, and several may be called "Instance".
@@ -24,24 +28,40 @@ local function isService(instance: Instance): boolean
 	return known and service == instance
 end
 
+-- A parent's children at one moment: by name, and each one's position among those of its name.
+type Family = {
+	byName: { [string]: { Instance } },
+	names: { [Instance]: string },
+	positions: { [Instance]: number },
+}
+
+local function family(view: View.View, parent: Instance, isNumbered: boolean): Family
+	local byName: { [string]: { Instance } }, names, positions = {}, {}, {}
+	for _, child: any in View.children(view, parent) do
+		local own = if view.byInstance[child] then View.read(view, child, "Name") else child.Name
+		local name = if byName[own] then own else Text.clean(own)
+		local siblings: { Instance } = byName[name] or {}
+		byName[name], siblings[#siblings + 1] = siblings, child
+		if isNumbered then
+			names[child], positions[child] = name, #siblings
+		end
+	end
+	return { byName = byName, names = names, positions = positions }
+end
+
 -- Gives the children of a parent that bear a name. It reads each parent once.
 local function namesakes(view: View.View): (Instance, string) -> { Instance }
-	local byParent: { [Instance]: { [string]: { Instance } } } = {}
+	local families: { [Instance]: Family } = {}
 	return function(parent, name)
-		if not byParent[parent] then
-			local byName = {}
-			for _, child in View.children(view, parent) do
-				local own = Text.clean(View.read(view, child, "Name"))
-				byName[own] = byName[own] or {}
-				table.insert(byName[own], child)
-			end
-			byParent[parent] = byName
-		end
-		return byParent[parent][name] or {}
+		families[parent] = families[parent] or family(view, parent, false)
+		return families[parent].byName[name] or {}
 	end
 end
 
 Target.namesakes = namesakes
+
+-- What a locator has read of the place. Another may start from it, where its view has the same.
+export type Read = { families: { [Instance]: Family }, crowds: Spots.Crowds }
 
 export type Locator = {
 	reader: Digest.Reader,
@@ -51,52 +71,29 @@ export type Locator = {
 	namesakes: (Instance, string) -> { Instance },
 	-- All that has been located, in order.
 	named: { Instance },
+	read: Read,
 }
 
 -- For the place as it is now, or as a view has it. `homes` gives the former parents of what has been removed.
-function Target.locator(state: State.State, homes: { [Instance]: Instance }?, seen: View.View?): Locator
-	local view = seen or View.new()
-	local reader, named, located = Digest.reader(view), namesakes(view), {}
+-- Its caller may yield between two targets. Each step of a path is then true of some moment.
+function Target.locator(
+	state: State.State,
+	homes: { [Instance]: Instance }?,
+	seen: View.View?,
+	earlier: Read?
+): Locator
+	local view, read = seen or View.new(), earlier or { families = {}, crowds = Spots.crowds() }
+	local reader, families, located = Digest.reader(view), read.families, {}
 	local targets: { [Instance]: Target } = { [game] = Wire.GAME }
-	local positions: { [Instance]: number } = {}
+	local spotOf, inFull = Spots.finder(view, read.crowds), 0
 
-	local spots: { [Instance]: string | false } = {}
-	-- Only parts at one position can have one spot, so each is compared with just those.
-	local crowds: { [Instance]: { Instance } } = {}
-	local inFull = 0
-
-	-- Nothing if it is no part, or if a sibling of any name has the same.
-	local function spotOf(instance: Instance): string | false
-		local parent = not crowds[instance] and View.read(view, instance, "Parent")
-		if parent and instance:IsA("BasePart") then
-			local byPosition: { [number]: { Instance } } = {}
-			for _, sibling in View.children(view, parent) do
-				if sibling:IsA("BasePart") then
-					local at = Digest.position(view, sibling)
-					local sum = at.X + at.Y * math.pi + at.Z * 1013.77
-					-- NaN cannot be a key.
-					local key = if sum == sum then sum else 0
-					byPosition[key] = byPosition[key] or {}
-					crowds[sibling] = byPosition[key]
-					table.insert(byPosition[key], sibling)
-				end
-			end
-		end
-		local holders: { [string]: Instance } = {}
-		for _, part in spots[instance] == nil and crowds[instance] or {} do
-			local spot = Digest.spot(reader, part)
-			local other = holders[spot]
-			if other then
-				spots[other], spots[part] = false, false
-			else
-				holders[spot], spots[part] = part, spot
-			end
-		end
-		return spots[instance] or false
+	local function named(parent: Instance, name: string): { Instance }
+		families[parent] = families[parent] or family(view, parent, true)
+		return families[parent].byName[name] or {}
 	end
 
-	local function markAmong(instance: Instance, siblings: { Instance }): string
-		local spot = inFull >= MOST_IN_FULL and spotOf(instance)
+	local function markAmong(instance: Instance, parent: Instance?, siblings: { Instance }): string
+		local spot = inFull >= MOST_IN_FULL and parent and spotOf(instance, parent)
 		if spot then
 			return spot .. "!"
 		end
@@ -126,33 +123,41 @@ function Target.locator(state: State.State, homes: { [Instance]: Instance }?, se
 		end
 		local parent = View.read(view, instance, "Parent")
 		local above = segment(parent or (homes and homes[instance]) or game)
-		local name = Text.clean(View.read(view, instance, "Name"))
-		local target: Target =
-			{ parent = above, name = name, class = instance.ClassName, index = 0, count = 0, isTarget = true }
+		local name, index, count, mark = nil, 0, 0, nil
 		if parent == game and isService(instance) then
-			target.index, target.count = 1, 1
+			index, count = 1, 1
 		elseif parent and above.index > 0 then
-			local siblings = named(parent, name)
-			if not positions[instance] then
-				for position, sibling in siblings do
-					positions[sibling] = position
-				end
+			local own = families[parent]
+			if not (own and own.names[instance]) and (not own or parent ~= game) then
+				own = family(view, parent, true)
+				families[parent] = own
 			end
-			target.index, target.count = positions[instance] or 0, #siblings
+			name = own.names[instance] or Text.clean(View.read(view, instance, "Name"))
+			local siblings: { Instance } = own.byName[name] or {}
+			index, count = own.positions[instance] or 0, #siblings
 			local isSaved = View.read(view, instance, "Archivable")
-			if #siblings > 1 or not isSaved then
-				target.mark = (if isSaved then "" else "-") .. markAmong(instance, siblings)
+			if count > 1 or not isSaved then
+				mark = (if isSaved then "" else "-") .. markAmong(instance, parent, siblings)
 			end
 		end
+		local target: Target = {
+			parent = above,
+			name = name or Text.clean(View.read(view, instance, "Name")),
+			class = instance.ClassName,
+			index = index,
+			count = count,
+			mark = mark,
+			handle = nil,
+			isTarget = true,
+		}
 		targets[instance] = target
 		return target
 	end
 
 	local function locate(instance: Instance): Target
 		local target = segment(instance)
-		if instance ~= game and not target.handle then
-			target.handle = State.handleOf(state, instance)
-			table.insert(located, instance)
+		if not target.handle and instance ~= game then
+			target.handle, located[#located + 1] = State.handleOf(state, instance), instance
 		end
 		return target
 	end
@@ -160,12 +165,19 @@ function Target.locator(state: State.State, homes: { [Instance]: Instance }?, se
 	local function marked(instance: Instance): Target
 		local target = locate(instance)
 		if not target.mark and instance.Parent ~= game and instance ~= game then
-			target.mark = markAmong(instance, {})
+			target.mark = markAmong(instance, View.read(view, instance, "Parent"), {})
 		end
 		return target
 	end
 
-	return { reader = reader, locate = locate, marked = marked, namesakes = named, named = located }
+	return {
+		reader = reader,
+		locate = locate,
+		marked = marked,
+		namesakes = named,
+		named = located,
+		read = read,
+	}
 end
 
 -- A name as a path has it.

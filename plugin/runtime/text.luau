@@ -1,22 +1,34 @@
 --!strict
 -- Strings: digests, base64, and making any bytes fit for JSON.
 
+local Pace = require("./pace")
+
 local Text = {}
 
 local readu8, readu32, writeu8 = buffer.readu8, buffer.readu32, buffer.writeu8
-local extract = bit32.extract
+local create, writestring, format = buffer.create, buffer.writestring, string.format
+local byteswap, extract = bit32.byteswap, bit32.extract
+
+-- In bytes, or groups of them: how much is done between two steps of a pace.
+local BLOCK = 4096
 
 -- The same sum as `wire::checksum`. Every product stays under 2^53, so doubles hold it exactly.
-function Text.digest(text: string): string
-	local bytes = buffer.create(#text + 3)
-	buffer.writestring(bytes, 0, text)
-	local first, second = #text, 1
-	for at = 0, #text - 1, 4 do
-		local word = readu32(bytes, at)
-		first = (first * 1000003 + word) % 4294967291
-		second = (second * 999331 + word) % 4294967279
+function Text.digest(text: string, pace: Pace.Step?): string
+	local length = #text
+	local bytes = create(length + 3)
+	writestring(bytes, 0, text)
+	local first, second = length, 1
+	for start = 0, length - 1, BLOCK do
+		for at = start, (if start + BLOCK < length then start + BLOCK else length) - 1, 4 do
+			local word = readu32(bytes, at)
+			first = (first * 1000003 + word) % 4294967291
+			second = (second * 999331 + word) % 4294967279
+		end
+		if pace then
+			pace(BLOCK // 256)
+		end
 	end
-	return string.format("%08x%08x", first, second)
+	return format("%08x%08x", first, second)
 end
 
 -- Spells out the bytes that are not UTF-8, as `\xFF`.
@@ -65,15 +77,18 @@ for value = 0, 63 do
 end
 
 -- Ours, because a carrier's sandbox may withhold EncodingService.
-function Text.toBase64(data: buffer): string
+function Text.toBase64(data: buffer, pace: Pace.Step?): string
 	local length = buffer.len(data)
 	local groups = math.ceil(length / 3)
-	local padded, out = buffer.create(groups * 3 + 1), buffer.create(groups * 4)
+	local padded, out = create(groups * 3 + 1), create(groups * 4)
 	buffer.copy(padded, 0, data)
 	for group = 0, groups - 1 do
-		local bits = bit32.byteswap(readu32(padded, group * 3))
+		local bits = byteswap(readu32(padded, group * 3))
 		for digit = 0, 3 do
 			writeu8(out, group * 4 + digit, readu8(DIGITS, extract(bits, 26 - digit * 6, 6)))
+		end
+		if pace and group % BLOCK == BLOCK - 1 then
+			pace(BLOCK // 16)
 		end
 	end
 	local padding = groups * 3 - length
@@ -81,7 +96,7 @@ function Text.toBase64(data: buffer): string
 	return buffer.tostring(out)
 end
 
-function Text.fromBase64(text: string): buffer
+function Text.fromBase64(text: string, pace: Pace.Step?): buffer
 	local digits, groups = buffer.fromstring(text), #text // 4
 	local padded = buffer.create(groups * 3 + 1)
 	for group = 0, groups - 1 do
@@ -89,7 +104,10 @@ function Text.fromBase64(text: string): buffer
 		for digit = 0, 3 do
 			bits = bits * 64 + readu8(VALUES, readu8(digits, group * 4 + digit))
 		end
-		buffer.writeu32(padded, group * 3, bit32.byteswap(bits * 256))
+		buffer.writeu32(padded, group * 3, byteswap(bits * 256))
+		if pace and group % BLOCK == BLOCK - 1 then
+			pace(BLOCK // 16)
+		end
 	end
 	local _, padding = string.gsub(string.sub(text, -2), "=", "")
 	local out = buffer.create(groups * 3 - padding)

@@ -4,6 +4,7 @@
 local Conclude = require("./conclude")
 local Effect = require("./restore/effect")
 local Log = require("./log")
+local Pace = require("./pace")
 local Plan = require("./restore/plan")
 local ProtectedPaths = require("./protected/tools")
 local Protocol = require("./protocol")
@@ -38,6 +39,20 @@ local function noteInherited(state: State.State, receipt: Receipt.Receipt, ceded
 			end
 		end
 	end
+end
+
+-- If Studio has changed one of the rest unseen, the record's digest is not the place's, and its undo has a conflict.
+local function unchanged(digests: { [Instance]: string }, log: Log.Log): { [Instance]: string }
+	local rest = {}
+	for instance, digest in digests do
+		rest[instance] = digest
+		for key, entry in log.byInstance[instance] or {} do
+			if key ~= "Parent" and entry.before ~= entry.after then
+				rest[instance] = nil
+			end
+		end
+	end
+	return rest
 end
 
 local function carryOut(
@@ -91,7 +106,13 @@ local function carryOut(
 			end
 			State.bind(state, handle, instance)
 		end
+		log.seal()
+		if Log.movesNothing(log) then
+			Pace.step(#log.entries)
+		end
+		log.digests = plan.ahead and unchanged(plan.ahead, log)
 		local recorded, receipt: any = pcall(Conclude.keep, state, log, false)
+		log.digests = nil
 		if recorded then
 			noteInherited(state, receipt, ceded)
 			reply.receipt = receipt

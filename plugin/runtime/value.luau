@@ -7,7 +7,7 @@ local attempt = require("./attempt")
 
 local Value = {}
 
-local typeof = typeof
+local typeof, rawequal, concat = typeof, rawequal, table.concat
 
 export type Value = { t: string, v: string?, to: Wire.Target? }
 
@@ -177,7 +177,7 @@ local function spell(raw: any): (string, string)
 		end
 		return "bytes", Text.toBase64(buffer.fromstring(raw))
 	elseif NUMERIC[kind] then
-		return kind, table.concat({ NUMERIC[kind].split(raw) }, ", ")
+		return kind, concat({ NUMERIC[kind].split(raw) }, ", ")
 	elseif raw == nil then
 		return kind, ""
 	end
@@ -194,6 +194,21 @@ function Value.encode(raw: any, locate: (Instance) -> Wire.Target): Value
 	end
 	local kind, text = spell(raw)
 	return { t = kind, v = text }
+end
+
+-- As `encode`, but equal values share one table, which a reply then holds once.
+function Value.encoder(locate: (Instance) -> Wire.Target): (any) -> Value
+	local known: { [string]: Value } = {}
+	return function(raw)
+		if typeof(raw) == "Instance" then
+			return Value.encode(raw, locate)
+		end
+		local kind, text = spell(raw)
+		if not known[text] or known[text].t ~= kind then
+			known[text] = { t = kind, v = text }
+		end
+		return known[text]
+	end
 end
 
 -- Not for `Instance` values, which need a resolver. It throws on an opaque one.
@@ -223,6 +238,28 @@ function Value.spells(value: Value, raw: any): boolean
 	return (kind == value.t or value.t == "voxels") and text == (value.v or "")
 end
 
+-- For these, `==` compares each number exactly. So it is wrong only about NaN, and the sign of a zero.
+local COMPARED_EXACTLY: { [string]: boolean } = { Vector3 = true, Color3 = true, CFrame = true }
+
+-- Many values in a row are compared with one.
+local latest: any, latestNumbers: { number }, latestHasZero = nil, {}, false
+
+local function sameZeros(first: any, second: any): boolean
+	local split = NUMERIC[typeof(first)].split
+	if not rawequal(second, latest) or typeof(second) == "Vector3" then
+		latest, latestNumbers = second, { split(second) }
+		latestHasZero = table.find(latestNumbers, 0) ~= nil
+	end
+	if latestHasZero then
+		for position, number in { split(first) } do
+			if 1 / number ~= 1 / latestNumbers[position] then
+				return false
+			end
+		end
+	end
+	return true
+end
+
 -- Bit for bit: NaN equals itself, and 0 is not -0.
 function Value.same(first: any, second: any): boolean
 	local kind = typeof(first)
@@ -230,8 +267,16 @@ function Value.same(first: any, second: any): boolean
 		return false
 	elseif kind == "string" or kind == "boolean" or kind == "Instance" or kind == "nil" then
 		return first == second
-	elseif (kind == "number" and first ~= 0 and first == first) or kind == "InstanceHandle" then
+	elseif kind == "number" then
+		return if first == second then 1 / first == 1 / second else first ~= first and second ~= second
+	elseif kind == "InstanceHandle" then
 		return first == second
+	elseif COMPARED_EXACTLY[kind] then
+		if first == second then
+			return sameZeros(first, second)
+		elseif first == first then
+			return false
+		end
 	end
 	return select(2, spell(first)) == select(2, spell(second))
 end
@@ -240,7 +285,9 @@ end
 -- stores a rotation that is nearly square to the axes as exactly so.
 function Value.lasting(raw: any): string
 	local kind = typeof(raw)
-	if not NUMERIC[kind] then
+	if kind == "number" or kind == "boolean" then
+		return `{raw}`
+	elseif not NUMERIC[kind] then
 		return (select(2, spell(raw)))
 	end
 	local numbers = { NUMERIC[kind].split(raw) }
@@ -253,7 +300,9 @@ end
 
 function Value.alike(first: any, second: any): boolean
 	local kind = typeof(first)
-	if kind == "CFrame" and kind == typeof(second) then
+	if COMPARED_EXACTLY[kind] and first == second then
+		return true
+	elseif kind == "CFrame" and kind == typeof(second) then
 		-- The engine works out where a welded part is, and rounds on the way.
 		local others = { second:GetComponents() }
 		for position, number in { first:GetComponents() } :: { number } do

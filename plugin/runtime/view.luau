@@ -79,6 +79,18 @@ function View.inPlace(view: View, instance: Instance?): boolean
 	return false
 end
 
+-- As `inPlace`, for as long as neither the view nor the place changes. It walks up from each parent once.
+function View.rooted(view: View): (Instance) -> boolean
+	local known: { [Instance]: boolean } = {}
+	return function(instance)
+		local parent = View.read(view, instance, "Parent")
+		if parent and known[parent] == nil then
+			known[parent] = View.inPlace(view, parent)
+		end
+		return if parent then known[parent] else instance == game
+	end
+end
+
 -- Its attributes and tags, by key.
 function View.labels(view: View, instance: Instance): { [string]: any }
 	local labels = {}

@@ -2,12 +2,14 @@
 -- Reads requests and writes replies. `src/studio/runtime/wire.rs` is the other end.
 -- Studio's own JSON is not used: it drops keys, refuses some strings and revives some tables.
 
+local Pace = require("./pace")
 local Text = require("./text")
 
 local Wire = {}
 
 -- A bridge's `loadstring` makes every use of a global a lookup.
-local type, next, string = type, next, string
+local type, next, string, tonumber = type, next, string, tonumber :: any
+local byte, find, match, sub = string.byte, string.find, string.match :: any, string.sub
 
 -- One segment of a path, and through `parent` the whole of it. See `model::Target`.
 export type Target = {
@@ -31,37 +33,49 @@ end
 
 Wire.GAME = tagged({ name = "game", class = "DataModel", index = 1, count = 1 })
 
-local STRING, SEMICOLON, ZERO = string.byte("s;0", 1, 3)
+local STRING, SEMICOLON, ZERO, SET, ROW, START, END = byte("s;0=r[]", 1, 7)
 
-function Wire.decode(text: string): any
-	local at = 1
-	local targets: { Target } = {}
+-- Like changes come to share the tables of their fields and values, so nothing may change those.
+function Wire.decode(text: string, pace: Pace.Step?): any
+	local at, step = 1, pace or Pace.never
+	local nodes: { any } = {}
 
 	local function number(): number
-		local stop = string.find(text, ";", at, true) :: number
-		local value = tonumber(string.sub(text, at, stop - 1)) :: number
+		local stop = find(text, ";", at, true) :: number
+		local value = tonumber(sub(text, at, stop - 1))
 		at = stop + 1
 		return value
 	end
 
 	local function value(): any
 		-- Most of a request is keys and words of under ten bytes.
-		local first, digit, after = string.byte(text, at, at + 2)
+		local first, digit, after = byte(text, at, at + 2)
 		if first == STRING and after == SEMICOLON then
 			local start = at + 3
 			at = start + digit - ZERO
-			return string.sub(text, start, at - 1)
+			return sub(text, start, at - 1)
+		elseif first == SET then
+			local target, field, old, new, stop = match(text, "^=(%d+),(%d+),(%d+),(%d+);()", at)
+			at = stop
+			step()
+			return {
+				kind = "set",
+				target = nodes[target + 0],
+				field = nodes[field + 0],
+				before = nodes[old + 0],
+				after = nodes[new + 0],
+			}
 		end
-		local tag = string.sub(text, at, at)
+		local tag = sub(text, at, at)
 		at += 1
 		if tag == "s" then
 			local length = number()
 			at += length
-			return string.sub(text, at - length, at - 1)
+			return sub(text, at - length, at - 1)
 		elseif tag == "n" then
 			return number()
 		elseif tag == "@" then
-			return targets[number()]
+			return nodes[number()]
 		elseif tag == "t" or tag == "f" then
 			return tag == "t"
 		elseif tag == "z" then
@@ -69,37 +83,51 @@ function Wire.decode(text: string): any
 		end
 		assert(tag == "[" or tag == "{", "the request is damaged")
 		local items: { [any]: any }, count = {}, 0
-		local close = string.byte(if tag == "[" then "]" else "}")
-		while string.byte(text, at) ~= close do
+		local close = byte(if tag == "[" then "]" else "}")
+		while byte(text, at) ~= close do
 			count += 1
 			local key: any = if tag == "[" then count else value()
 			items[key] = value()
 		end
 		at += 1
+		step()
 		return items
 	end
 
-	for position, row in value() do
-		targets[position] = if row[1] == nil
-			then Wire.GAME
-			else tagged({
-				parent = targets[row[1]],
-				name = row[2],
-				class = row[3],
-				index = row[4],
-				count = row[5],
-				mark = row[6],
-				handle = row[7],
-			})
+	local function node(tag: number): any
+		if tag ~= ROW then
+			local shared = value()
+			return if tag == START then Wire.GAME else shared
+		end
+		local parent, index, count, stop = match(text, "^r(%d+),(%d+),(%d+);()", at)
+		at = stop
+		local name, class, mark, handle = value(), value(), value(), value()
+		return {
+			parent = nodes[parent + 0],
+			name = name,
+			class = class,
+			index = index + 0,
+			count = count + 0,
+			mark = mark,
+			handle = handle,
+			isTarget = true,
+		}
 	end
+
+	at += 1
+	while byte(text, at) ~= END do
+		nodes[#nodes + 1] = node(byte(text, at))
+		step()
+	end
+	at += 1
 	return value()
 end
 
 local ESCAPES = { ['"'] = '\\"', ["\\"] = "\\\\", ["\n"] = "\\n", ["\t"] = "\\t" }
-for byte = 0, 127 do
-	local character = string.char(byte)
-	if byte < 32 or byte == 127 then
-		ESCAPES[character] = ESCAPES[character] or string.format("\\u%04x", byte)
+for code = 0, 127 do
+	local character = string.char(code)
+	if code < 32 or code == 127 then
+		ESCAPES[character] = ESCAPES[character] or string.format("\\u%04x", code)
 	end
 end
 
@@ -114,7 +142,7 @@ end
 
 -- ASCII only, so that a reply can be cut anywhere and every carrier counts its length alike.
 local function quote(text: string): string
-	if string.find(text, "^[ !#-Z_a-~]*$") == nil then
+	if find(text, "^[ !#-Z_a-~]*$") == nil then
 		text = string.gsub(Text.clean(text), '[%c"\\]', ESCAPES)
 		if utf8.len(text) ~= #text then
 			text = string.gsub(text, "[\194-\244][\128-\191]*", escapeWide)
@@ -123,9 +151,18 @@ local function quote(text: string): string
 	return '"' .. text .. '"'
 end
 
--- JSON: the reply, then the rows of its targets. An empty table is an array.
-function Wire.encode(reply: any): string
-	local parts, rows = {}, {}
+-- Whether it is a change of a value, and no instance is that value.
+local function isPlainSet(change: any): boolean
+	local target, before, after = change.target, change.before, change.after
+	return change.kind == "set"
+		and type(target) == "table"
+		and (target :: any).isTarget == true
+		and not (before.to or after.to)
+end
+
+-- JSON: the reply, the rows of its targets, and the fields and values of its changes. An empty table is an array.
+function Wire.encode(reply: any, pace: Pace.Step?): string
+	local parts, rows, shared, step = {}, {}, {}, pace or Pace.never
 	local numbers: { [Target]: number } = {}
 	local quoted: { [string]: string } = {}
 
@@ -138,19 +175,31 @@ function Wire.encode(reply: any): string
 	end
 
 	local function numberOf(target: Target): number
-		if not target.parent then
-			return 0
-		elseif not numbers[target] then
-			local parent = numberOf(target.parent :: Target)
-			local names = `{short(target.name)},{short(target.class)},{target.index},{target.count}`
-			local mark = if target.mark then `"{target.mark}"` else "null"
-			table.insert(
-				rows,
-				`[{parent},{names},{mark},{if target.handle then quote(target.handle) else "null"}]`
-			)
-			numbers[target] = #rows
+		local number = numbers[target]
+		if number or not target.parent then
+			return number or 0
 		end
-		return numbers[target]
+		local parent = numberOf(target.parent :: Target)
+		local name, class =
+			quoted[target.name] or short(target.name), quoted[target.class] or short(target.class)
+		local mark = if target.mark then `"{target.mark}"` else "null"
+		local handle = if target.handle then quoted[target.handle] or quote(target.handle) else "null"
+		number = #rows + 1
+		rows[number], numbers[target] =
+			`[{parent},{name},{class},{target.index},{target.count},{mark},{handle}]`, number
+		return number
+	end
+
+	-- For a field or a value. Each table is written once.
+	local sharedNumbers: { [any]: number } = {}
+	local function share(piece: { [string]: string }): number
+		local members = {}
+		for key, text in piece do
+			members[#members + 1] = `{short(key)}:{quote(text)}`
+		end
+		shared[#shared + 1] = `\{{table.concat(members, ",")}}`
+		sharedNumbers[piece] = #shared
+		return #shared
 	end
 
 	-- By key: how it is written as the first of a table, and after that.
@@ -164,11 +213,19 @@ function Wire.encode(reply: any): string
 			parts[#parts + 1] = tostring(value)
 		elseif value.isTarget then
 			parts[#parts + 1] = `\{"@":{numberOf(value)}}`
+		elseif isPlainSet(value) then
+			local field = sharedNumbers[value.field] or share(value.field)
+			local before = sharedNumbers[value.before] or share(value.before)
+			local after = sharedNumbers[value.after] or share(value.after)
+			parts[#parts + 1] = `\{"@=":[{numberOf(value.target)},{field},{before},{after}]}`
 		elseif value[1] ~= nil or next(value) == nil then
 			parts[#parts + 1] = "["
 			for position, item in ipairs(value) do
-				parts[#parts + 1] = if position > 1 then "," else ""
+				if position > 1 then
+					parts[#parts + 1] = ","
+				end
 				write(item)
+				step()
 			end
 			parts[#parts + 1] = "]"
 		else
@@ -185,7 +242,7 @@ function Wire.encode(reply: any): string
 	end
 
 	write(reply)
-	return `[{table.concat(parts)},[{table.concat(rows, ",")}]]`
+	return `[{table.concat(parts)},[{table.concat(rows, ",")}],[{table.concat(shared, ",")}]]`
 end
 
 return Wire

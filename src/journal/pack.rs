@@ -3,10 +3,14 @@
 //! `{"$text": hash}` stands for a string and `{"$json": hash}` for any other value. A real key that
 //! starts with `$` gains a second one, so that no argument can pose as a reference.
 
+use std::cell::RefCell;
+use std::io::{self, Write};
+
 use rusqlite::Connection;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use serde_json::ser::{Formatter, Serializer};
 use serde_json::value::RawValue;
 
 use super::blobs::{self, Hash};
@@ -21,57 +25,122 @@ const FIELD_DEPTH: usize = 2;
 /// serde_json writes any depth but reads only 128 levels, so deeper values are cut into pieces.
 const DEEPEST: usize = 100;
 
-/// It works on text, since a [`Value`] of a large record takes ten times the room.
+/// It packs the text as that is written, since a [`Value`] of a large record takes ten times the room.
 pub(super) fn pack(db: &Connection, body: &impl Serialize) -> Attempt<String> {
-    let json = serde_json::to_vec(body)?;
-    let (mut rest, mut packed) = (json.as_slice(), Vec::new());
-    // Where each array and object that has not ended yet begins in `packed`.
-    let mut open = Vec::new();
-    while let Some(&first) = rest.first() {
-        let start = packed.len();
-        let token;
-        (token, rest) = rest.split_at(token_length(rest));
-        packed.extend_from_slice(token);
-        let is_key = rest.starts_with(b":");
-        match first {
-            b'"' if is_key && token.starts_with(b"\"$") => packed.insert(start + 1, b'$'),
-            b'"' if !is_key && token.len() >= LARGE => {
-                let text: String = serde_json::from_slice(token)?;
-                if text.len() >= LARGE {
-                    let hash = blobs::store(db, text.as_bytes())?;
-                    refer(&mut packed, start, "$text", hash);
-                }
-            }
-            b'[' | b'{' => open.push(start),
-            b']' | b'}' => {
-                let (start, depth) = (open.pop().unwrap_or_default(), open.len());
-                let value = packed.get(start..).unwrap_or_default();
-                let too_deep = depth > 0 && depth.is_multiple_of(DEEPEST);
-                if too_deep || (depth == FIELD_DEPTH && value.len() >= LARGE) {
-                    let hash = blobs::store(db, value)?;
-                    refer(&mut packed, start, "$json", hash);
-                }
-            }
-            _ => {}
-        }
-    }
-    String::from_utf8(packed).map_err(|error| Fault::Damaged(error.to_string()))
+    let (packed, mut fault) = (RefCell::default(), None);
+    let packer = Packer {
+        db,
+        packed: &packed,
+        open: Vec::new(),
+        is_key: false,
+        fault: &mut fault,
+    };
+    let written = body.serialize(&mut Serializer::with_formatter(Sink(&packed), packer));
+    fault.map_or(Ok(()), Err)?;
+    written?;
+    String::from_utf8(packed.into_inner()).map_err(|error| Fault::Damaged(error.to_string()))
 }
 
-/// A string with its quotes is one token, and so is any other byte.
-fn token_length(json: &[u8]) -> usize {
-    if !json.starts_with(b"\"") {
-        return 1;
+struct Sink<'a>(&'a RefCell<Vec<u8>>);
+
+impl Write for Sink<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.write_all(bytes).map(|()| bytes.len())
     }
-    let mut escaped = 0;
-    for at in memchr::memchr2_iter(b'"', b'\\', json) {
-        match json.get(at) {
-            _ if at == escaped => {}
-            Some(b'\\') => escaped = at + 1,
-            _ => return at + 1,
+
+    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.0.borrow_mut().extend_from_slice(bytes);
+        Ok(())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Looks at each string, array and object as it ends.
+struct Packer<'a> {
+    db: &'a Connection,
+    packed: &'a RefCell<Vec<u8>>,
+    /// Where each that has not ended yet begins in `packed`.
+    open: Vec<usize>,
+    is_key: bool,
+    fault: &'a mut Option<Fault>,
+}
+
+impl Packer<'_> {
+    fn begin(&mut self, sign: u8) -> io::Result<()> {
+        let mut packed = self.packed.borrow_mut();
+        self.open.push(packed.len());
+        packed.push(sign);
+        Ok(())
+    }
+
+    fn end(&mut self, sign: u8) -> io::Result<()> {
+        self.move_out(sign).map_err(|fault| {
+            *self.fault = Some(fault);
+            io::ErrorKind::Other.into()
+        })
+    }
+
+    fn move_out(&mut self, sign: u8) -> Attempt<()> {
+        let mut packed = self.packed.borrow_mut();
+        packed.push(sign);
+        let (start, depth) = (self.open.pop().unwrap_or_default(), self.open.len());
+        let value = packed.get(start..).unwrap_or_default();
+        let is_large = value.len() >= LARGE;
+        if sign != b'"' {
+            if (depth > 0 && depth.is_multiple_of(DEEPEST)) || (depth == FIELD_DEPTH && is_large) {
+                let hash = blobs::store(self.db, value)?;
+                refer(&mut packed, start, "$json", hash);
+            }
+        } else if self.is_key {
+            if value.get(1) == Some(&b'$') {
+                packed.insert(start + 1, b'$');
+            }
+        } else if is_large {
+            let text: String = serde_json::from_slice(value)?;
+            if text.len() >= LARGE {
+                let hash = blobs::store(self.db, text.as_bytes())?;
+                refer(&mut packed, start, "$text", hash);
+            }
         }
+        Ok(())
     }
-    json.len()
+}
+
+macro_rules! signs {
+    ($($hook:ident: $step:ident $sign:literal,)+) => {$(
+        fn $hook<W: ?Sized + Write>(&mut self, _: &mut W) -> io::Result<()> {
+            self.$step($sign)
+        }
+    )+};
+}
+
+impl Formatter for Packer<'_> {
+    signs! {
+        begin_string: begin b'"',
+        end_string: end b'"',
+        begin_array: begin b'[',
+        end_array: end b']',
+        begin_object: begin b'{',
+        end_object: end b'}',
+    }
+
+    fn begin_object_key<W: ?Sized + Write>(&mut self, to: &mut W, first: bool) -> io::Result<()> {
+        self.is_key = true;
+        to.write_all(if first { b"" } else { b"," })
+    }
+
+    fn end_object_key<W: ?Sized + Write>(&mut self, _: &mut W) -> io::Result<()> {
+        self.is_key = false;
+        Ok(())
+    }
+
+    /// Its keys could pose as references.
+    fn write_raw_fragment<W: ?Sized + Write>(&mut self, _: &mut W, _: &str) -> io::Result<()> {
+        Err(io::Error::other("raw JSON cannot be packed"))
+    }
 }
 
 /// Puts a reference in the place of all from `start` on.

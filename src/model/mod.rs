@@ -17,6 +17,7 @@ mod change;
 mod clock;
 mod evidence;
 mod grant;
+pub mod numbered;
 mod portion;
 mod preflight;
 mod record;

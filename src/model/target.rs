@@ -18,11 +18,10 @@ thread_local! {
 /// An instance: by its handle while the same Studio stays open, and by its path after that.
 ///
 /// The paths in a receipt describe the place as the call left it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Target {
     /// From the service down. Empty for `game` itself.
     pub path: Vec<Segment>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub handle: Option<String>,
 }
 
@@ -58,6 +57,13 @@ impl From<SegmentData> for Segment {
             recent.insert(Arc::clone(&new));
             Self(new)
         })
+    }
+}
+
+impl Segment {
+    /// For a caller that shares its segments itself.
+    pub fn unshared(data: SegmentData) -> Self {
+        Self(Arc::new(data))
     }
 }
 

@@ -6,6 +6,7 @@ mod rig;
 
 mod asking;
 mod attributes;
+mod bulk;
 mod carriers;
 mod compact;
 mod differential;

@@ -11,6 +11,7 @@ local Grant = require("../grant")
 local Log = require("../log")
 local Membrane = require("./membrane")
 local Methods = require("./methods")
+local Pace = require("../pace")
 local ProtectedPaths = require("../protected/guarded")
 local Protocol = require("../protocol")
 local Questions = require("./questions")
@@ -341,9 +342,11 @@ return function(
 	elseif call.log then
 		-- The record must not run into what is left of the watchdog's patience. Not before the cleanup,
 		-- since a tween would write again after the seal.
+		call.log.seal()
 		if os.clock() - began > LONG then
-			call.log.seal()
 			task.wait()
+		elseif reply.ending.returned ~= nil and not dryRun and Log.movesNothing(call.log) then
+			Pace.step(#call.log.entries)
 		end
 		local done, problem = pcall(conclude :: any, call, call.log, reply, fits)
 		if not done then

@@ -75,8 +75,8 @@ function Arrange.all(step: Plan.Step)
 		local after = position.after and step.found[position.after]
 		table.insert(slots[parent], { child = child, position = position.was :: number, after = after })
 	end
-	for _, items in step.items do
-		for _, item in items do
+	for kind, items in step.items do
+		for _, item in if kind == "set" then {} else items do
 			local change, home = item.change, item.home
 			local own, rank = positionOf(change), (change.subtree or change).rank
 			local isHome = home and View.read(view, item.instance, "Parent") == home

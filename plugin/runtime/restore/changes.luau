@@ -86,6 +86,12 @@ function Changes.relink(step: Step, item: Item)
 	end
 end
 
+local function decode(step: Step, value: Value.Value): (boolean, any)
+	local known = step.decoded[value] or { pcall(Value.decode, value) }
+	step.decoded[value] = known
+	return known[1], known[2]
+end
+
 local function holds(step: Step, key: string, value: Value.Value, now: any, roughly: boolean): boolean
 	if value.to then
 		local meant = step.found[value.to]
@@ -96,19 +102,20 @@ local function holds(step: Step, key: string, value: Value.Value, now: any, roug
 	elseif typeof(now) == "Instance" then
 		return Value.spells(value, Field.nothing(key)) and isDangling(step.view, key, now)
 	end
-	local made, raw = pcall(Value.decode, value)
+	local made, raw = decode(step, value)
 	return made and Value.alike(raw, now)
 end
 
 function Changes.set(step: Step, item: Item)
-	local plan, change, key = step.plan, item.change, Field.decode(item.change.field)
+	local plan, change = step.plan, item.change
 	if Plan.lacksTarget(plan, item) then
 		return
 	end
-	local field = Field.describe(key)
+	local key = step.decoded[change.field] or Field.decode(change.field)
+	step.decoded[change.field] = key
 	local readable, now = pcall(View.read, step.view, item.instance, key)
 	if not readable then
-		Plan.conflict(plan, item, `{field} cannot be read: {Text.reason(now)}`)
+		Plan.conflict(plan, item, `{Field.describe(key)} cannot be read: {Text.reason(now)}`)
 		return
 	end
 	local exact = holds(step, key, change.before, now, false)
@@ -118,7 +125,7 @@ function Changes.set(step: Step, item: Item)
 	end
 	local fits = exact or holds(step, key, change.before, now, true)
 	-- A person moves the camera whenever they look around, and that must not hold up an undo.
-	local isViewpoint = item.instance == workspace.CurrentCamera and (key == "CFrame" or key == "Focus")
+	local isViewpoint = (key == "CFrame" or key == "Focus") and item.instance == workspace.CurrentCamera
 	if not fits and (isViewpoint or holds(step, key, change.after, now, true)) then
 		item.fit.kind = "already"
 		return
@@ -132,19 +139,19 @@ function Changes.set(step: Step, item: Item)
 			wanted = Field.nothing(key)
 		end
 	else
-		made, wanted = pcall(Value.decode, change.after)
+		made, wanted = decode(step, change.after)
 	end
 	if not made then
 		Plan.conflict(
 			plan,
 			item,
-			`{field} {plan.words.set}: {wanted or "what it pointed at cannot be found"}`
+			`{Field.describe(key)} {plan.words.set}: {wanted or "what it pointed at cannot be found"}`
 		)
 		return
 	elseif not fits then
 		item.fit.now = Receipt.encode(key, now, plan.locate)
 	end
-	if fits or Plan.conflict(plan, item, `{field} has been changed since`, true) then
+	if fits or Plan.conflict(plan, item, `{Field.describe(key)} has been changed since`, true) then
 		View.write(step.view, item.instance, key, wanted)
 	end
 end

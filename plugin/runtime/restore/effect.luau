@@ -17,13 +17,9 @@ local Effect = {}
 -- One step may bring an instance back and change it, and the next remove it again. Those changes would
 -- be in no record, and a later undo would bring it back with them.
 function Effect.writes(view: View.View): { View.Write }
-	local writes, place = {}, View.new()
+	local writes, is, was = {}, View.rooted(view), View.rooted(View.new())
 	for _, write in view.writes do
-		if
-			write.key == "Parent"
-			or View.inPlace(view, write.instance)
-			or View.inPlace(place, write.instance)
-		then
+		if write.key == "Parent" or is(write.instance) or was(write.instance) then
 			table.insert(writes, write)
 		end
 	end

@@ -1,6 +1,7 @@
 --!strict
 -- What an undo or a redo has worked out so far, and its conflicts.
 
+local Pace = require("../pace")
 local Pack = require("../pack")
 local Pointers = require("../pointers")
 local Receipt = require("../receipt")
@@ -37,6 +38,10 @@ export type Plan = {
 	remainder: { string },
 	-- Only in a preview.
 	laterWork: LaterWork?,
+	-- Only a preview may take several frames: what is applied is planned again, in the frame in which it is written.
+	pace: Pace.Step,
+	-- What was read of removed instances before the plan began. See `originals`.
+	ahead: { [Instance]: string }?,
 	-- These two differ for a redo.
 	stage: Stage,
 	words: Words,
@@ -70,6 +75,8 @@ export type Step = {
 	found: { [Wire.Target]: Instance },
 	-- Those of some parents, as they were before the step began.
 	children: { [Instance]: { Instance } },
+	-- What its fields and values have been decoded to. Like changes share those.
+	decoded: { [any]: any },
 }
 
 -- Picks the instance for each subtree that a step creates, and gives the resolver for the rest of it.

@@ -59,7 +59,7 @@ end
 -- Picks the instance that each removed subtree comes back as, and makes its handles mean that one.
 function Staging.removed(step: Step, resolve: Resolver.Resolve): Resolver.Resolve
 	local plan, view = step.plan, step.view
-	local reader = Digest.reader(view)
+	local reader = Digest.reader(view, plan.pace)
 	local named = Target.namesakes(view)
 	local taken: { [Instance]: boolean }, spent: { [{ Instance }]: number } = {}, {}
 	local byContent = Resolver.searcher(function(sibling)

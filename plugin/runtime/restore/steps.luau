@@ -2,6 +2,7 @@
 -- Works out an undo, or a redo, on a view of the place, a record at a time. It writes nothing.
 
 local Digest = require("../digest")
+local Pace = require("../pace")
 local Pack = require("../pack")
 local Pointers = require("../pointers")
 local Receipt = require("../receipt")
@@ -17,6 +18,7 @@ local Pieces = require("./pieces")
 local Plan = require("./plan")
 local Staging = require("./staging")
 local loadCopies = require("./copies")
+local readOriginals = require("./originals")
 
 local Restore = {}
 
@@ -41,10 +43,14 @@ local function resolveAll(step: Step, resolve: Resolver.Resolve)
 			step.found[target] = resolve(target) :: any
 		end
 	end
+	local inPlace, pace = View.rooted(step.view), step.plan.pace
 	for kind, items in step.items do
 		for _, item in items do
 			local change = item.change
-			Arrange.find(step, change, resolve)
+			pace()
+			if kind ~= "set" then
+				Arrange.find(step, change, resolve)
+			end
 			if kind == "create" then
 				for _, link in change.subtree.links or {} do
 					find(link.holder)
@@ -53,7 +59,7 @@ local function resolveAll(step: Step, resolve: Resolver.Resolve)
 				continue
 			end
 			item.instance, item.missing = resolve(change.target)
-			if item.instance and not View.inPlace(step.view, item.instance) then
+			if item.instance and not inPlace(item.instance) then
 				item.missing = "gone"
 			end
 			find(change.from or (change.before and change.before.to))
@@ -66,7 +72,8 @@ end
 -- Adds one record's changes to a plan, and gives them back in their order.
 function Restore.step(plan: Plan, changes: { Receipt.Change }): { Item }
 	local items = { create = {}, move = {}, set = {}, remove = {} } :: { [string]: { Item } }
-	local step: Step = { plan = plan, view = plan.view, items = items, found = {}, children = {} }
+	local step: Step =
+		{ plan = plan, view = plan.view, items = items, found = {}, children = {}, decoded = {} }
 	local fits: { Fit }, all: { Item } = {}, {}
 	for position, change in changes do
 		fits[position] = { kind = "fits" }
@@ -100,6 +107,7 @@ function Restore.step(plan: Plan, changes: { Receipt.Change }): { Item }
 	end
 	for _, item in items.set do
 		Changes.set(step, item)
+		plan.pace()
 	end
 	Changes.removeAll(step)
 	for _, item in items.create do
@@ -126,6 +134,7 @@ function Restore.begin(state: State.State, copies: { [Pack.Subtree]: Instance },
 		fits = {},
 		conflicts = 0,
 		remainder = {},
+		pace = Pace.never,
 		stage = Staging.removed,
 		words = WORDS,
 	}
@@ -146,7 +155,8 @@ function Restore.fork(plan: Plan): Plan
 	return fork
 end
 
--- Yields only at the start, to load copies. So the plan is true of the place when it is returned.
+-- Yields only at the start, to read originals and load copies. So the plan is true of the place when it is returned. A preview, which
+-- gives `laterWork`, may yield throughout.
 function Restore.plan(
 	state: State.State,
 	steps: { { Receipt.Change } },
@@ -154,6 +164,22 @@ function Restore.plan(
 	laterWork: Plan.LaterWork?
 ): Plan
 	local copies = {}
+	local function begin(): Plan
+		local plan = Restore.begin(state, copies, force)
+		plan.laterWork, plan.pace = laterWork, if laterWork then Pace.step else Pace.never
+		return plan
+	end
+	local originals = #steps == 1 and readOriginals(state, steps[1])
+	if originals then
+		local plan = begin()
+		plan.ahead = table.clone(originals.own)
+		Digest.startFrom(plan.view, originals)
+		Restore.step(plan, steps[1])
+		-- Otherwise a copy may be what it lacks.
+		if plan.conflicts == 0 then
+			return plan
+		end
+	end
 	for _, changes in steps do
 		local subtrees = {}
 		for _, change in changes do
@@ -167,8 +193,7 @@ function Restore.plan(
 		end
 		Pieces.fillIn(state, changes, copies)
 	end
-	local plan = Restore.begin(state, copies, force)
-	plan.laterWork = laterWork
+	local plan = begin()
 	for _, changes in steps do
 		Restore.step(plan, changes)
 	end

@@ -97,6 +97,7 @@ const MODULES: &[(&str, &str)] = modules![
     "observe/views",
     "observer",
     "order",
+    "pace",
     "pack",
     "paths",
     "pause",
@@ -132,6 +133,7 @@ const MODULES: &[(&str, &str)] = modules![
     "restore/copies",
     "restore/effect",
     "restore/later",
+    "restore/originals",
     "restore/pieces",
     "restore/plan",
     "restore/preview",
@@ -140,6 +142,7 @@ const MODULES: &[(&str, &str)] = modules![
     "rules",
     "settle",
     "snapshot",
+    "spots",
     "state",
     "studio",
     "target",
@@ -197,10 +200,11 @@ const RECORDING: [&str; 14] = [
 const UNUSED_BY_PROGRAMS: [&str; 3] = ["guard/unseen", "tools/geometry", "tools/permissions"];
 
 /// All of [`Part::Session`]. Over a bridge it travels with each visit to a program, so it is small.
-const SESSION: [&str; 14] = [
+const SESSION: [&str; 15] = [
     "attempt",
     "main",
     "mutations",
+    "pace",
     "paths",
     "pause",
     "playtest/board",

@@ -13,6 +13,7 @@ mod payloads;
 mod protocol;
 mod replies;
 mod shrink;
+mod unwire;
 pub mod wire;
 
 pub use carrier::{Carrier, Dialect, Fault, Paths, Results};

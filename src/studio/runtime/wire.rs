@@ -2,29 +2,24 @@
 //!
 //! A request is one string of length-prefixed values, so no text in it is ever read as code, or by
 //! Studio's `JSONDecode`. A reply is ASCII JSON behind its length and checksum. In both, targets
-//! are numbers into a table of nodes, since thousands of them share most of their path.
+//! are numbers into a table of nodes, since thousands of them share most of their path. So are the
+//! fields and values of changes, since a bulk edit has few.
 
-use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::fmt::Write as _;
-use std::io::Read as _;
-use std::ops::Range;
 
-use base64::prelude::{BASE64_STANDARD, Engine as _};
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
-use crate::model::{Segment, SegmentData};
-
-const MOST_UNPACKED: u64 = 1 << 30;
+pub use super::unwire::{Reply, decode};
+use crate::model::{Segment, Target, numbered};
 
 /// JSON of more bytes than this is not made into one [`Value`], which would take ten times the room.
 const PIECE: usize = 16 * 1024;
 
-/// How a reply's reference to a target begins. Within a string, its quotes would be escaped.
-const REFERENCE: &str = r#"{"@":"#;
+/// A field or a value of more bytes than this is not looked for among the earlier ones.
+const MOST_SHARED: usize = 256;
 
 /// A request, encoded once. What is said of its delivery can still change.
 pub struct Message {
@@ -37,9 +32,10 @@ pub struct Message {
 impl Message {
     /// `request` is an object.
     pub fn of(request: &impl Serialize) -> serde_json::Result<Self> {
+        let (json, listed) = numbered::writing(|| serde_json::to_string(request));
         let (mut nodes, mut members) = (Nodes::default(), String::new());
-        let json = serde_json::to_string(request)?;
-        write_in_pieces(&json, &mut members, &mut nodes)?;
+        nodes.listed = Vec::from_iter(listed.into_iter().map(|target| nodes.number(target)));
+        write_in_pieces(&json?, &mut members, &mut nodes)?;
         members.pop();
         Ok(Self {
             nodes: nodes.text,
@@ -77,42 +73,124 @@ pub fn encode_plain(data: &Value) -> String {
 
 #[derive(Default)]
 struct Nodes {
-    numbers: HashMap<(usize, Option<Segment>, Option<String>), usize>,
+    count: usize,
     text: String,
+    segments: HashMap<(usize, Option<Segment>, Option<String>), usize>,
+    /// The ancestors of the latest target, which are mostly those of the next.
+    latest: Vec<(Segment, usize)>,
+    /// The node of each target that was serialised as a number.
+    listed: Vec<usize>,
+    /// Fields and values, by their JSON.
+    shared: HashMap<String, usize>,
+}
+
+/// A [`Change::Set`](crate::model::Change::Set) whose target is numbered.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Set<'a> {
+    #[serde(rename = "kind")]
+    _kind: &'a RawValue,
+    target: Numbered,
+    #[serde(borrow)]
+    field: &'a RawValue,
+    #[serde(borrow)]
+    before: &'a RawValue,
+    #[serde(borrow)]
+    after: &'a RawValue,
+}
+
+#[derive(Deserialize)]
+struct Numbered {
+    #[serde(rename = "@")]
+    number: usize,
 }
 
 impl Nodes {
     /// The number of `value`, if it is a target.
     fn target(&mut self, value: &Value) -> Option<usize> {
+        if let Some(number) = value.get(numbered::NUMBER) {
+            return self.listed.get(usize::deserialize(number).ok()?).copied();
+        }
         let path = value.get("path").filter(|path| path.is_array())?;
         let path = Vec::<Segment>::deserialize(path).ok()?;
         let handle = value.get("handle").and_then(Value::as_str);
-        let mut node = self.add(0, None, None);
-        let last = path.len();
-        for (depth, segment) in (1..).zip(path) {
-            node = self.add(node, Some(segment), handle.filter(|_| depth == last));
-        }
-        Some(node)
+        let handle = handle.map(str::to_owned);
+        Some(self.number(Target { path, handle }))
     }
 
-    fn add(&mut self, parent: usize, segment: Option<Segment>, handle: Option<&str>) -> usize {
-        let next = self.numbers.len() + 1;
-        let key = (parent, segment, handle.map(str::to_owned));
-        *self
-            .numbers
-            .entry(key)
-            .or_insert_with_key(|(_, segment, _)| {
-                let row = match segment {
-                    None => json!([]),
-                    Some(s) => json!([parent, s.name, s.class, s.index, s.count, s.mark, handle]),
-                };
-                write(&row, &mut self.text, None);
-                next
-            })
+    fn number(&mut self, Target { mut path, handle }: Target) -> usize {
+        let own = path.pop();
+        let pairs = self.latest.iter().zip(&path);
+        let same = pairs.take_while(|((known, _), it)| known == *it).count();
+        self.latest.truncate(same);
+        let mut node = match self.latest.last() {
+            Some(&(_, node)) => node,
+            None => self.add(0, None, None),
+        };
+        for segment in path.into_iter().skip(same) {
+            node = self.add(node, Some(segment.clone()), None);
+            self.latest.push((segment, node));
+        }
+        match own {
+            Some(_) => self.add(node, own, handle),
+            None => node,
+        }
+    }
+
+    fn add(&mut self, parent: usize, segment: Option<Segment>, handle: Option<String>) -> usize {
+        let Self { count, text, .. } = self;
+        let entry = self.segments.entry((parent, segment, handle));
+        *entry.or_insert_with_key(|(_, segment, handle)| {
+            match segment {
+                None => text.push_str("[]"),
+                Some(own) => {
+                    let _ = write!(text, "r{parent},{},{};", own.index, own.count);
+                    write_text(&own.name, text);
+                    write_text(&own.class, text);
+                    for optional in [&own.mark, handle] {
+                        match optional {
+                            Some(it) => write_text(it, text),
+                            None => text.push('z'),
+                        }
+                    }
+                }
+            }
+            *count += 1;
+            *count
+        })
+    }
+
+    fn share(&mut self, json: &RawValue) -> Option<usize> {
+        if let Some(&known) = self.shared.get(json.get()) {
+            return Some(known);
+        }
+        // The targets in it must come first.
+        let mut text = String::new();
+        let value = serde_json::from_str(json.get()).ok()?;
+        write(&value, &mut text, Some(self));
+        self.text += &text;
+        self.count += 1;
+        if json.get().len() <= MOST_SHARED {
+            self.shared.insert(json.get().to_owned(), self.count);
+        }
+        Some(self.count)
+    }
+
+    /// The short form of `json`, if it is a change of a value.
+    fn set(&mut self, json: &str) -> Option<String> {
+        let json = Some(json).filter(|it| it.starts_with(r#"{"kind":"set","#))?;
+        let set: Set = serde_json::from_str(json).ok()?;
+        let target = *self.listed.get(set.target.number)?;
+        let [field, before, after] = [set.field, set.before, set.after].map(|it| self.share(it));
+        Some(format!("={target},{},{},{};", field?, before?, after?))
     }
 }
 
 fn write_in_pieces(json: &str, out: &mut String, nodes: &mut Nodes) -> serde_json::Result<()> {
+    if let Some(set) = nodes.set(json) {
+        out.push_str(&set);
+        return Ok(());
+    }
     let is_large = |start| json.len() > PIECE && json.starts_with(start);
     if is_large('[') {
         out.push('[');
@@ -252,134 +330,4 @@ impl<'a> Frame<'a> {
     pub fn announces(&self, body: &str) -> bool {
         body.len() == self.length && checksum(body) == self.checksum
     }
-}
-
-/// Parent, name, class, index, count, mark, handle. A parent comes before its children; 0 is `game`.
-type Row = (
-    usize,
-    String,
-    String,
-    u32,
-    u32,
-    Option<String>,
-    Option<String>,
-);
-
-/// A whole body, of which no [`Value`] is made.
-pub struct Reply {
-    /// With its targets spelled out.
-    json: Vec<u8>,
-    /// The members that name no target.
-    head: Map<String, Value>,
-}
-
-impl Reply {
-    pub fn parse(body: &str) -> Result<Self, String> {
-        let json = match body.strip_prefix('z') {
-            Some(packed) => Cow::Owned(unpack(packed).map_err(|error| error.to_string())?),
-            None => Cow::Borrowed(body.as_bytes()),
-        };
-        let (reply, rows): (&RawValue, Vec<Row>) =
-            serde_json::from_slice(&json).map_err(|error| error.to_string())?;
-        let members: Members = serde_json::from_str(reply.get()).unwrap_or_default();
-        let plain = (members.into_iter()).filter(|(_, it)| references(it.get()).next().is_none());
-        let head = plain.filter_map(|(key, it)| Some((key, serde_json::from_str(it.get()).ok()?)));
-        Ok(Self {
-            head: head.collect(),
-            json: expand(reply.get(), rows)?,
-        })
-    }
-
-    /// A member that names no target.
-    pub fn get(&self, key: &str) -> Option<&Value> {
-        self.head.get(key)
-    }
-
-    pub fn read<T: DeserializeOwned>(self) -> serde_json::Result<T> {
-        drop(self.head);
-        serde_json::from_slice(&self.json)
-    }
-}
-
-/// Decodes a whole body, and spells out its targets.
-pub fn decode(body: &str) -> Result<Value, String> {
-    Reply::parse(body)?
-        .read()
-        .map_err(|error| error.to_string())
-}
-
-/// A body over the carrier's limit comes compressed, if Studio can do that.
-fn unpack(packed: &str) -> std::io::Result<Vec<u8>> {
-    let bytes = BASE64_STANDARD
-        .decode(packed)
-        .map_err(std::io::Error::other)?;
-    let mut json = Vec::new();
-    zstd::Decoder::new(bytes.as_slice())?
-        .take(MOST_UNPACKED)
-        .read_to_end(&mut json)?;
-    Ok(json)
-}
-
-/// Where each reference to a target is, with the number of its row.
-fn references(json: &str) -> impl Iterator<Item = (Range<usize>, usize)> {
-    memchr::memmem::find_iter(json.as_bytes(), REFERENCE).filter_map(|start| {
-        let rest = json.get(start + REFERENCE.len()..)?;
-        let (digits, after) = rest.split_at(rest.find(|it: char| !it.is_ascii_digit())?);
-        let end = json.len() - after.strip_prefix('}')?.len();
-        Some((start..end, digits.parse().ok()?))
-    })
-}
-
-/// A row, with its parts as JSON.
-struct Node {
-    parent: usize,
-    segment: String,
-    handle: Option<String>,
-}
-
-fn expand(json: &str, rows: Vec<Row>) -> Result<Vec<u8>, &'static str> {
-    let node = |(parent, name, class, index, count, mark, handle): Row| {
-        let segment = SegmentData {
-            name,
-            class,
-            index,
-            count,
-            mark,
-        };
-        Node {
-            parent,
-            segment: serde_json::to_string(&segment).unwrap_or_default(),
-            handle: handle.map(|handle| Value::from(handle).to_string()),
-        }
-    };
-    let nodes = Vec::from_iter(rows.into_iter().map(node));
-    let (mut out, mut done) = (String::new(), 0);
-    for (place, number) in references(json) {
-        out.extend(json.get(done..place.start));
-        spell(number, &nodes, &mut out).ok_or("it names a target that it does not list")?;
-        if out.len() as u64 > MOST_UNPACKED {
-            return Err("its paths are too long");
-        }
-        done = place.end;
-    }
-    out.extend(json.get(done..));
-    Ok(out.into_bytes())
-}
-
-/// Writes a row as a [`Target`](crate::model::Target).
-fn spell(number: usize, nodes: &[Node], out: &mut String) -> Option<()> {
-    let (mut at, mut path) = (number, Vec::new());
-    while at > 0 {
-        let node = nodes.get(at - 1)?;
-        path.push(node.segment.as_str());
-        at = (node.parent < at).then_some(node.parent)?;
-    }
-    path.reverse();
-    out.extend([r#"{"path":["#, &path.join(","), "]"]);
-    let own = number.checked_sub(1).and_then(|at| nodes.get(at));
-    if let Some(handle) = own.and_then(|own| own.handle.as_deref()) {
-        out.extend([r#","handle":"#, handle]);
-    }
-    out.push('}');
-    Some(())
 }
