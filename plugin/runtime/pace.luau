@@ -8,24 +8,25 @@ export type Step = (amount: number?) -> boolean
 -- In seconds: how long a frame is kept. Where Studio's own frames are slow it is kept as long as they take, up to
 -- the second figure, so that waiting does not eat the call's deadline.
 local SLICE, LONGEST_SLICE = 0.04, 0.25
--- The clock is read once for so much work, so that a small request never waits, however slow Studio is.
-local BATCH = 500
+-- The clock is first read after so much work, so that a small request never waits, however slow Studio is. Then
+-- it is read at each stride.
+local FREE, STRIDE = 500, 32
 
 local clock = os.clock
-local due, done = clock() + SLICE, 0
+local due, left = clock() + SLICE, FREE
 
 -- Call it when a request arrives.
 function Pace.begin()
-	due, done = clock() + SLICE, 0
+	due, left = clock() + SLICE, FREE
 end
 
 -- Counts work, in instances or changes. It yields if this frame has had its share, and answers whether it did.
 function Pace.step(amount: number?): boolean
-	done += amount or 1
-	if done < BATCH then
+	left -= amount or 1
+	if left > 0 then
 		return false
 	end
-	done = 0
+	left = STRIDE
 	if clock() < due then
 		return false
 	end

@@ -238,7 +238,9 @@ function Pack.store(
 		State.put(state.departures, root, subtree.departure)
 		subtree.handles, subtree.shape, subtree.unarchivable =
 			Pack.handles(state, members), Pack.shape(members), unarchivable(members)
-		Pace.step(if root.Parent then 0 else #members)
+		if not root.Parent then
+			Pace.step(#members)
+		end
 	end
 	if #roots > 0 then
 		store(roots, subtrees, 1, #roots, lose)

@@ -34,6 +34,8 @@ export type Change = {
 export type Receipt = { changes: { Change }, gaps: { string }, notes: { string }?, forward: Forward.Forward? }
 
 local MOST_GAPS = 50
+-- To a pace. Naming an instance may take all its siblings.
+local NAMING = 4
 
 -- Gives a function that says whether an instance reaches `game` by the parents that `parentOf` gives.
 local function rooted(parentOf: (Instance) -> Instance?): (Instance?) -> boolean
@@ -190,7 +192,7 @@ local function addSets(receipt: Receipt, entries: { Log.Entry }, locator: Target
 		fields[key], changes[#changes + 1] =
 			field, { kind = "set", target = target, field = field, before = before, after = after }
 		Receipt.noteInexact(receipt, target, entry.instance, key, entry.before, before)
-		pace()
+		pace(NAMING)
 	end
 end
 

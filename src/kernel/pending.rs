@@ -188,7 +188,7 @@ impl PendingWrite {
         let source = EvidenceSource::Receipt;
         Some(match kept {
             Kept::Finished(Finished::Ran(ran)) => receipt::of_run(&ran, self.is_dry_run),
-            Kept::Finished(Finished::Applied(applied)) => receipt::of_restore(&applied),
+            Kept::Finished(Finished::Applied(mut applied)) => receipt::of_restore(&mut applied),
             Kept::NeverStarted => {
                 let never = Some("It never reached Studio.".to_owned());
                 receipt::settlement(Receipt::default(), never, source)

@@ -95,10 +95,11 @@ pub fn of_run(ran: &Ran, is_dry_run: bool) -> Settlement {
     }
 }
 
-/// Only a restore without an error counts as having undone its records.
-pub(super) fn of_restore(applied: &Applied) -> Settlement {
+/// Only a restore without an error counts as having undone its records. This takes the receipt, which may be large.
+pub(super) fn of_restore(applied: &mut Applied) -> Settlement {
     let error = Some(trouble(applied)).filter(|trouble| !applied.done || !trouble.is_empty());
-    settlement(applied.receipt.clone(), error, EvidenceSource::Receipt)
+    let receipt = std::mem::take(&mut applied.receipt);
+    settlement(receipt, error, EvidenceSource::Receipt)
 }
 
 pub(super) fn trouble(applied: &Applied) -> String {

@@ -45,12 +45,15 @@ impl Effect for Restore {
     }
 }
 
+/// The reply has an empty receipt, until [`applied`] gives it its changes back.
 pub async fn send(permit: WritePermit<Mutation>, sending: &Sending) -> Sent<Applied> {
     let applied = match sending.target.require_vm() {
         Ok(vm) => vm.mutate(permit).await,
         Err(problem) => Err(Fault::NotRun(problem)),
     };
-    applied.map_or_else(Sent::from, |it| Sent::Settled(receipt::of_restore(&it), it))
+    applied.map_or_else(Sent::from, |mut applied| {
+        Sent::Settled(receipt::of_restore(&mut applied), applied)
+    })
 }
 
 /// The record and the reply of an undo or a redo, which is what `noun` says.
@@ -66,5 +69,7 @@ pub fn applied(noun: &str, written: Written<Applied>) -> Result<(i64, Applied)> 
             _ => format!("See `placeguard audit show {id}`."),
         })
     });
-    Ok((id, applied?))
+    let mut applied = applied?;
+    applied.receipt.changes = written.settlement.changes;
+    Ok((id, applied))
 }

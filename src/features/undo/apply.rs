@@ -70,11 +70,6 @@ pub(super) async fn undo(
         return Ok(report);
     }
     let mut report = reversal.report;
-    if let Some(mut plan) = reversal.sent {
-        // A person may have been at work since the plan was made.
-        plan.planned.fits = applied.fits;
-        report.conflicts = plan.conflicts();
-    }
     report.status = match (applied.done, applied.remainder.is_empty()) {
         (false, _) => Status::Conflict,
         (true, false) => Status::Partial,
@@ -171,6 +166,13 @@ impl Effect for Reversal<'_> {
         permit: WritePermit<Mutation>,
         sending: &mut Sending,
     ) -> Sent<Applied> {
-        restore::send(permit, sending).await
+        let sent = restore::send(permit, sending).await;
+        // The plan is as large as the record that is about to be stored, so it goes first.
+        if let (Some(mut plan), Sent::Settled(_, applied)) = (self.sent.take(), &sent) {
+            // A person may have been at work since the plan was made.
+            plan.planned.fits.clone_from(&applied.fits);
+            self.report.conflicts = plan.conflicts();
+        }
+        sent
     }
 }

@@ -192,6 +192,12 @@ impl Undo {
         selection
             .records
             .retain(|record| taken.contains(&record.id));
+        for record in &mut selection.records {
+            // Only the cut has needed these, and they are as many as the changes.
+            if let Some(forward) = &mut record.settlement.forward {
+                forward.earlier = Vec::new();
+            }
+        }
         if taken.is_empty() {
             return Err(Problem::new(
                 "There is nothing left to undo at those paths.",
