@@ -130,7 +130,7 @@ impl Effect for Reversal<'_> {
         Attempt { target, intent, .. }: &mut Attempt,
     ) -> Result<Mutation, Stop> {
         let plan = self.plan(target).await?;
-        let plan = plan.ok_or(Stop::Unsent(Unsent::Needless))?;
+        let mut plan = plan.ok_or(Stop::Unsent(Unsent::Needless))?;
         let (&Request { force, partial, .. }, report) = (self.request, &self.report);
         intent.arguments = json!({ "ids": report.undoes, "force": force, "partial": partial });
         intent.undoes.clone_from(&report.undoes);
@@ -150,7 +150,7 @@ impl Effect for Reversal<'_> {
         // The record says which pieces it leaves, so that must not change.
         let is_bound = self.request.is_bound() || (partial && self.cut.is_part);
         let shown = is_bound.then(|| plan.planned.digest.clone());
-        let steps = plan.changes();
+        let steps = plan.hand_over(&self.cut.steps);
         self.sent = (!is_bound).then_some(plan);
         Ok(Mutation::Apply {
             session: target.session().to_owned(),
@@ -168,10 +168,9 @@ impl Effect for Reversal<'_> {
     ) -> Sent<Applied> {
         let sent = restore::send(permit, sending).await;
         // The plan is as large as the record that is about to be stored, so it goes first.
-        if let (Some(mut plan), Sent::Settled(_, applied)) = (self.sent.take(), &sent) {
+        if let (Some(plan), Sent::Settled(_, applied)) = (self.sent.take(), &sent) {
             // A person may have been at work since the plan was made.
-            plan.planned.fits.clone_from(&applied.fits);
-            self.report.conflicts = plan.conflicts();
+            self.report.conflicts = plan.conflicts_met(&applied.fits, &self.cut.steps);
         }
         sent
     }

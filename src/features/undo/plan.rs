@@ -89,8 +89,24 @@ impl Plan {
             })
     }
 
-    pub fn changes(&self) -> Vec<Vec<Change>> {
-        self.steps.iter().map(|step| step.changes.clone()).collect()
+    /// Gives the changes to apply. If they are just those of `cut`, it keeps no copy of them.
+    pub fn hand_over(&mut self, cut: &[Step]) -> Vec<Vec<Change>> {
+        let own = self.steps.iter().map(|step| &step.changes);
+        let steps = match own.eq(cut.iter().map(|step| &step.changes)) {
+            true => std::mem::take(&mut self.steps),
+            false => self.steps.clone(),
+        };
+        steps.into_iter().map(|step| step.changes).collect()
+    }
+
+    /// The conflicts that those changes met when they were applied.
+    pub fn conflicts_met(mut self, fits: &[Vec<Fit>], cut: &[Step]) -> Vec<Conflict> {
+        let is_conflict = |fit: &Fit| matches!(fit, Fit::Conflict { .. });
+        if self.steps.is_empty() && fits.iter().flatten().any(is_conflict) {
+            self.steps = cut.to_vec();
+        }
+        self.planned.fits = fits.to_vec();
+        self.conflicts()
     }
 
     pub fn conflicts(&self) -> Vec<Conflict> {
