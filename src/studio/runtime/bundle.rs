@@ -98,6 +98,7 @@ const MODULES: &[(&str, &str)] = modules![
     "observe/views",
     "observer",
     "order",
+    "pace",
     "pack",
     "paths",
     "pause",
@@ -133,6 +134,7 @@ const MODULES: &[(&str, &str)] = modules![
     "restore/copies",
     "restore/effect",
     "restore/later",
+    "restore/originals",
     "restore/pieces",
     "restore/plan",
     "restore/preview",
@@ -141,6 +143,7 @@ const MODULES: &[(&str, &str)] = modules![
     "rules",
     "settle",
     "snapshot",
+    "spots",
     "state",
     "studio",
     "target",
@@ -198,10 +201,11 @@ const RECORDING: [&str; 14] = [
 const UNUSED_BY_PROGRAMS: [&str; 3] = ["guard/unseen", "tools/geometry", "tools/permissions"];
 
 /// All of [`Part::Session`]. Over a bridge it travels with each visit to a program, so it is small.
-const SESSION: [&str; 14] = [
+const SESSION: [&str; 15] = [
     "attempt",
     "main",
     "mutations",
+    "pace",
     "paths",
     "pause",
     "playtest/board",
