@@ -71,6 +71,7 @@ fn edit(runtime: &Runtime, code: &str) -> Ran {
         extras: None,
         scripts: None,
         away: false,
+        ahead: None,
         bridge_arguments: None,
         deadline: Duration::from_secs(600),
     };

@@ -180,3 +180,19 @@ fn code_in_a_playtest_can_read_a_script_and_be_a_dry_run() {
     assert_eq!(data(game.agent.call("run", dry))["changes"]["set"], 1);
     assert_ne!(game.eval("server", "return workspace.Gravity"), "1");
 }
+
+#[test]
+#[ignore = "needs Node 22 and the chrrxs bridge"]
+fn a_dry_run_fits_in_a_playtest_of_chrrxs_with_the_helpers_or_with_long_code() {
+    use crate::scenarios::rig::{Bridge, Rig, succeeded};
+
+    let (_rig, mut studio, mut agent) =
+        Rig::with_config(Bridge::Chrrxs, "native_tools = true").editing();
+    succeeded(agent.call("solo_playtest", json!({ "action": "start", "mode": "run" })));
+    let long = format!("workspace.Gravity = 1 local _ = '{}'", "x".repeat(8_000));
+    for code in ["S.set('Workspace', { Gravity = 1 })", &long] {
+        let dry = json!({ "dm": "server", "code": code, "dry_run": true });
+        assert_eq!(data(agent.call("run", dry))["changes"]["set"], 1);
+    }
+    assert_ne!(studio.eval_in("server", "return workspace.Gravity"), "1");
+}

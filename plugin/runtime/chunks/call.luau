@@ -4,20 +4,22 @@
 return function(store: any, call: any): string
 	local runtime = store and store[call.part]
 	if not runtime or runtime.hash ~= call.hash or runtime.room < call.lines then
-		local build: ((string) -> any)? = call.build
+		local build: ((string, any) -> any)? = call.build
 		if build == nil then
 			return "absent"
 		end
 		local rules = call.rules or store.uploads[call.rulesUpload]
-		if type(rules) ~= "string" then
+		local ahead = call.ahead and store and store.uploads[call.ahead]
+		if type(rules) ~= "string" or (call.ahead and not ahead) then
 			return "unable"
 		end
-		runtime = { hash = call.hash, room = call.room, serve = build(rules) }
+		runtime = { hash = call.hash, room = call.room, serve = build(rules, ahead) }
 	end
 	if store then
 		store[call.part] = runtime
 		call.request = call.request or store.uploads[call.upload]
 		store.uploads[call.upload or ""], store.uploads[call.rulesUpload or ""] = nil, nil
+		store.uploads[call.ahead or ""] = nil
 	end
 	if type(call.request) ~= "string" then
 		return "unable"

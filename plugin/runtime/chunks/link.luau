@@ -5,11 +5,11 @@ local MAIN = 1
 local RULES = 2
 local WIRE = 3
 
-return function(modules: any, rules: string): any
+return function(modules: any, ahead: any, rules: string): any
 	local loaded: { any } = {}
 	local function load(number: number): any
 		if loaded[number] == nil then
-			loaded[number] = modules[number](load)
+			loaded[number] = (modules[number] or ahead[number])(load)
 		end
 		return loaded[number]
 	end

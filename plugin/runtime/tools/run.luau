@@ -14,6 +14,7 @@ local Wire = require("../wire")
 local run = require("../guard/run")
 
 -- The bundle holds it rewritten as a caller's code is: a function of its globals that names no other.
+-- Code that never names `S` may come without it.
 local library = require("./library") :: any
 
 -- All that the library may require. Neither can reach anything that it is not handed.
@@ -47,7 +48,8 @@ return function(
 		hooks.extend = function(globals: any, tick: () -> number)
 			local own = table.clone(globals)
 			own.require = requirePure
-			globals.S, globals.args = library(own, tick), Wire.decode(arguments :: string)
+			globals.S, globals.args =
+				type(library) == "function" and library(own, tick) or nil, Wire.decode(arguments :: string)
 			if bounds then
 				bounds.withhold(globals)
 			end

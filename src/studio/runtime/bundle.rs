@@ -8,6 +8,7 @@ use super::compact::compact;
 use super::exports::{self, Exports};
 use super::imports::{self, LOAD};
 use super::members;
+use super::payloads::{Extras, Run};
 use super::shrink::shrink;
 use super::wire::{self, literal};
 use crate::luau::{self, Program};
@@ -21,6 +22,7 @@ pub const UNABLE: &str = "unable";
 /// their line, and a cached copy has the same chunk name as the later programs that it runs.
 const LEAST_ROOM: usize = 512;
 
+const STUB: &str = "return {}";
 const BESIDE: &str = "request=(...),home=(select(2,...))";
 const PLUGINS_STORE: &str = "(select(2,...) or {}).store or ";
 
@@ -237,9 +239,11 @@ pub enum Part {
 }
 
 struct Bundle {
-    /// A function of `rules` that gives the function in `main`.
-    code: String,
+    /// The path and the code of each, in the order of their numbers.
+    modules: Vec<(&'static str, String)>,
     rules: String,
+    /// Their length before they were shrunk.
+    rules_length: usize,
     hash: String,
 }
 
@@ -311,7 +315,7 @@ impl Part {
 
     fn build(self) -> Result<Bundle, Problem> {
         let rules = wire::encode(&members::embedded(self.has("guard/run"))?);
-        let (mut modules, mut exports) = (String::new(), Exports::default());
+        let (mut modules, mut exports) = (Vec::new(), Exports::default());
         let mut own = Vec::from_iter(MODULES.iter().filter(|(path, _)| self.has(path)));
         own.sort_by_key(|(path, _)| {
             STARTERS
@@ -322,7 +326,7 @@ impl Part {
         let paths = Vec::from_iter(own.iter().map(|(path, _)| *path));
         for (path, source) in own {
             let code = if self.never_calls(path) {
-                "return {}".to_owned()
+                STUB.to_owned()
             } else if GUARDED.contains(path) {
                 let program = luau::prepare_library(&compact(source))
                     .context(format!("{path} cannot be guarded"))?;
@@ -332,23 +336,92 @@ impl Part {
             } else {
                 imports::resolve(&compact(&exports.shorten(source)), path, &paths)?
             };
-            let _ = writeln!(modules, "function({LOAD}) {code}\nend,");
+            modules.push((*path, code));
         }
-        let code = format!(
-            "function(rules) {} return (function() {}\nend)()({{{modules}}},(function() {}\nend)()(rules,{})) end",
-            exports::aliases(),
-            chunk!("chunks/link"),
-            chunk!("chunks/expand"),
-            rules.len()
-        );
-        let rules = shrink(&rules)?;
-        let hash = blake3::hash(format!("{code}{rules}").as_bytes()).to_hex();
+        let (rules_length, rules) = (rules.len(), shrink(&rules)?);
+        let mut hasher = blake3::Hasher::new();
+        let codes = modules.iter().map(|(_, code)| code.as_str());
+        for text in codes.chain([&rules, chunk!("chunks/link"), chunk!("chunks/expand")]) {
+            hasher.update(text.as_bytes());
+        }
+        let hash = hasher.finalize().to_hex();
         Ok(Bundle {
-            code,
+            modules,
+            rules_length,
             rules,
             hash: hash.chars().take(16).collect(),
         })
     }
+}
+
+impl Bundle {
+    /// A table of functions by number, of the modules for which `code` gives any.
+    fn table(&self, code: impl for<'a> Fn(&str, &'a str) -> Option<&'a str>) -> String {
+        let entries = self
+            .modules
+            .iter()
+            .map(|(path, own)| match code(path, own) {
+                Some(code) => format!("function({LOAD}) {code}\nend,"),
+                None => "nil,".to_owned(),
+            });
+        format!("{{{}}}", String::from_iter(entries))
+    }
+
+    /// A function of the rules, and of the modules that went ahead, that gives the function in `main`.
+    fn code(&self, install: Install<'_>) -> String {
+        let modules = self.table(|path, code| match install {
+            Install::Without(unused) if unused.contains(&path) => Some(STUB),
+            Install::After(_) if RECORDING.contains(&path) => None,
+            _ => Some(code),
+        });
+        format!(
+            "function(rules,ahead) {} return (function() {}\nend)()({modules},ahead,(function() {}\nend)()(rules,{})) end",
+            exports::aliases(),
+            chunk!("chunks/link"),
+            chunk!("chunks/expand"),
+            self.rules_length
+        )
+    }
+}
+
+/// How much of the runtime comes with a request.
+#[derive(Clone, Copy)]
+pub enum Install<'a> {
+    Nothing,
+    Whole,
+    /// Where it is not kept, less the modules that this request does not use.
+    Without(&'a [&'a str]),
+    /// Less what [`ahead`] has left in Studio under this key.
+    After(&'a str),
+}
+
+/// The modules that this run has no use for, in a playtest that keeps nothing.
+pub fn unused_by(run: &Run, is_dry_run: bool) -> Vec<&'static str> {
+    let is_skill = run.extras.as_ref().is_some_and(Extras::is_skills);
+    let uses_helpers =
+        is_skill || luau::names_any(&run.code, &["S", "getfenv", "loadstring", "require"]);
+    let modules = [
+        ("forward", !is_dry_run),
+        ("guard/shelf", !is_dry_run),
+        ("guard/unseen", run.scripts.is_some()),
+        ("tools/permissions", is_skill),
+        ("tools/library", uses_helpers),
+    ];
+    let unused = modules.into_iter().filter(|(_, is_used)| !is_used);
+    unused.map(|(path, _)| path).collect()
+}
+
+/// Leaves the code that makes records in Studio, for a chunk with `lines` of programs to install.
+pub fn ahead(part: Part, key: &str, lines: usize, to_plugin: bool) -> Result<String, Fault> {
+    let modules = (part.bundle()?).table(|path, code| RECORDING.contains(&path).then_some(code));
+    let arguments = format!("{},{}{modules}", literal(key), "\n".repeat(room_for(lines)));
+    let store = if to_plugin { PLUGINS_STORE } else { "" };
+    let leave = invoke_with(chunk!("chunks/leave"), store, &arguments);
+    Ok(format!("{} {leave}", exports::aliases()))
+}
+
+fn room_for(lines: usize) -> usize {
+    lines.next_power_of_two().max(LEAST_ROOM)
 }
 
 /// Calls the function that a file in `chunks/` returns, with the store and `arguments`.
@@ -384,9 +457,9 @@ pub fn call(
     part: Part,
     programs: &[&Program],
     request: Source<'_>,
-    install: bool,
+    install: Install<'_>,
 ) -> Result<String, Fault> {
-    let bundle = part.bundle()?;
+    let (bundle, installs) = (part.bundle()?, !matches!(install, Install::Nothing));
     let lines: usize = programs.iter().map(|program| program.lines()).sum();
     let mut chunk = String::from("local programs={");
     for program in programs {
@@ -394,7 +467,7 @@ pub fn call(
     }
     let rules = match request {
         Source::Uploaded { rules, .. } => format!("rulesUpload={}", literal(rules)),
-        _ if install => format!("rules={}", literal(&bundle.rules)),
+        _ if installs => format!("rules={}", literal(&bundle.rules)),
         _ => String::new(),
     };
     let (request, store, coming) = match request {
@@ -408,10 +481,13 @@ pub fn call(
         "{{programs=programs,lines={coming},part=\"{part:?}\",hash=\"{}\",{request}",
         bundle.hash
     );
-    if install {
-        let room = coming.next_power_of_two().max(LEAST_ROOM);
+    if let Install::After(key) = install {
+        let _ = write!(call, ",ahead={}", literal(key));
+    }
+    if installs {
+        let (room, code) = (room_for(coming), bundle.code(install));
         let padding = "\n".repeat(room - lines);
-        let _ = write!(call, ",room={room},{rules},{padding}build={}", bundle.code);
+        let _ = write!(call, ",room={room},{rules},{padding}build={code}");
     }
     call.push('}');
     Ok(format!(
@@ -443,28 +519,33 @@ pub fn run_upload(key: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::{Part, Source, call};
+    use super::{Install, Part, Source, ahead, call};
 
+    /// A ModuleScript holds 200,000 bytes.
     #[test]
-    fn every_part_leaves_room_for_a_program_in_a_module_script() {
-        for part in [
-            Part::Guard,
-            Part::Tools,
-            Part::Live,
-            Part::Program,
-            Part::Session,
-            Part::Observe,
-            Part::Rest,
-        ] {
-            let length = call(part, &[], Source::Inline(""), true).unwrap().len();
-            println!("{part:?}: {length} bytes");
-            // `Tools` must come whole only for a dry run in a playtest.
-            let most = if part == Part::Tools {
-                193_000
-            } else {
-                180_000
-            };
-            assert!(length < most, "{part:?}");
+    fn every_chunk_leaves_room_for_a_program_in_a_module_script() {
+        let length = |part, install| call(part, &[], Source::Inline(""), install).unwrap().len();
+        for part in [Part::Live, Part::Program, Part::Session, Part::Observe] {
+            let whole = length(part, Install::Whole);
+            println!("{part:?}: {whole}");
+            assert!(whole < 180_000, "{part:?}");
         }
+        for part in [Part::Guard, Part::Tools, Part::Rest] {
+            let pieces = [
+                ahead(part, "", 0, true).unwrap().len(),
+                length(part, Install::After("")),
+            ];
+            println!("{part:?}: {pieces:?}");
+            assert!(pieces.iter().all(|piece| *piece < 180_000), "{part:?}");
+        }
+        let unused = [
+            "forward",
+            "guard/shelf",
+            "guard/unseen",
+            "tools/permissions",
+        ];
+        let dry_run = length(Part::Tools, Install::Without(&unused));
+        println!("A dry run with `S`: {dry_run}");
+        assert!(dry_run < 198_000);
     }
 }

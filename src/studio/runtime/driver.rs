@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::bundle::Part;
+use super::bundle::{self, Part};
 use super::carrier::{Carrier, Fault};
 use super::exchange::{Request, Runtime};
 use super::payloads::{Resumption, Rewritten, Run};
@@ -21,6 +21,8 @@ struct Route<'a> {
     part: Part,
     /// The caller's code, if the message runs any.
     code: Option<&'a str>,
+    /// That code's run, and whether it is a dry one.
+    run: Option<(&'a Run, bool)>,
     /// Whether it lets code go on that has paused.
     resumes: bool,
     /// For how long code may keep starting again.
@@ -152,7 +154,12 @@ impl Runtime {
             units: &'a [Unit],
         }
         let body = Message::of(&WithUnits { message, units });
+        let unkept = route
+            .run
+            .filter(|_| carrier.within() != "edit" && !carrier.takes_data());
+        let unused = unkept.map(|(run, is_dry_run)| bundle::unused_by(run, is_dry_run));
         let mut request = Request {
+            unused: &unused.unwrap_or_default(),
             body: body.map_err(|error| Fault::NotRun(Problem::new(error.to_string())))?,
             part: route.part,
             programs: &Vec::from_iter(units.iter().map(|unit| &unit.program)),
@@ -177,7 +184,7 @@ fn rewritten(source: &str) -> Rewritten {
 impl<'a> Route<'a> {
     fn of_query(query: &Query<'a>) -> Self {
         let part = match query {
-            Query::Run(run) | Query::Trial { run, .. } => return Self::of_run(run),
+            Query::Run(run) | Query::Trial { run, .. } => return Self::of_run(run, false),
             Query::Identify
             | Query::Supply { .. }
             | Query::Capture { .. }
@@ -203,6 +210,7 @@ impl<'a> Route<'a> {
         Self {
             part,
             code: None,
+            run: None,
             resumes: matches!(query, Query::Supply { .. }),
             deadline: Duration::ZERO,
             repeatable: !matches!(query, Query::Shoot | Query::Supply { .. }),
@@ -211,7 +219,7 @@ impl<'a> Route<'a> {
 
     fn of_mutation(mutation: &'a Mutation) -> Self {
         let (part, code) = match mutation {
-            Mutation::Run { run, .. } => return Self::of_run(run),
+            Mutation::Run { run, dry_run } => return Self::of_run(run, *dry_run),
             Mutation::Perform { performance, .. } => (Part::Program, Some(&*performance.code)),
             Mutation::Resume { .. }
             | Mutation::Apply { .. }
@@ -228,16 +236,18 @@ impl<'a> Route<'a> {
         Self {
             part,
             code,
+            run: None,
             resumes: matches!(mutation, Mutation::Resume { answer, .. } if answer.approved || answer.modules.is_some()),
             deadline: Duration::ZERO,
             repeatable: matches!(mutation, Mutation::Interrupt { .. } | Mutation::PutBack(_)),
         }
     }
 
-    fn of_run(run: &'a Run) -> Self {
+    fn of_run(run: &'a Run, is_dry_run: bool) -> Self {
         Self {
             part: run.extras.as_ref().map_or(Part::Guard, |_| Part::Tools),
             code: Some(&run.code),
+            run: Some((run, is_dry_run)),
             resumes: false,
             deadline: run.deadline,
             repeatable: false,

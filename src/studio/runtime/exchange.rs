@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 
+use futures_util::future::join;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use super::bundle::{self, Part, Source};
+use super::bundle::{self, Install, Part, Source};
 use super::carrier::{Carrier, Dialect, Fault, Results};
 use super::wire::{self, Frame, Message, Reply};
 use crate::luau::Program;
@@ -19,7 +20,7 @@ const CHUNK_MARGIN: usize = 1_000;
 const REPLY_MARGIN: usize = 256;
 /// A playtest has no `loadstring`, and a ModuleScript holds 200,000 bytes. So the plugin gets the
 /// runtime ahead of programs that are longer than this.
-const ROOM_BESIDE_RUNTIME: usize = 8_000;
+const ROOM_BESIDE_RUNTIME: usize = 16_000;
 
 /// The official bridge cuts a result at 100,000 bytes.
 const OFFICIAL_REPLY_LIMIT: usize = 99_000;
@@ -47,6 +48,8 @@ pub struct Request<'a> {
     pub part: Part,
     /// The caller's code first, then the modules that it needs.
     pub programs: &'a [&'a Program],
+    /// The modules that need not travel to a playtest that keeps nothing.
+    pub unused: &'a [&'a str],
     /// Whether sending it again would change nothing more, and give the same answer.
     pub repeatable: bool,
     /// Whether the caller's code runs, or goes on, until the reply.
@@ -132,30 +135,45 @@ impl Runtime {
             .entry(part)
             .or_insert(Some(usize::MAX));
         if room.flatten().is_some_and(|room| room >= request.lines()) {
-            let reply = self.send(carrier, request, false).await?;
+            let reply = self.send(carrier, request, Install::Nothing).await?;
             if reply != bundle::ABSENT {
                 return Ok(reply);
             }
+        }
+        if !carrier.takes_data() {
+            let install = match carrier.within() {
+                "edit" => Install::Whole,
+                _ => Install::Without(request.unused),
+            };
+            return self.send(carrier, request, install).await;
         }
         let programs = request.programs.iter();
         let length: usize = programs.map(|program| program.text().len()).sum();
-        if carrier.takes_data() && length > ROOM_BESIDE_RUNTIME {
-            let alone = bundle::call(part, &[], Source::Nowhere(request.lines()), true)?;
-            // It runs none of the request, and if it fails, so will what follows.
-            let _ = carrier.evaluate(alone + "\0-").await;
-            let reply = self.send(carrier, request, false).await?;
-            if reply != bundle::ABSENT {
-                return Ok(reply);
-            }
+        // These run none of the request, and if one fails, so will what follows. The plugin runs
+        // chunks in the order of their sending, so the second need not wait for the first.
+        let (key, lines) = (fresh_id(), request.lines());
+        let (ahead, rest) = (
+            bundle::ahead(part, &key, lines, true)? + "\0-",
+            Install::After(&key),
+        );
+        if length <= ROOM_BESIDE_RUNTIME {
+            return join(carrier.evaluate(ahead), self.send(carrier, request, rest))
+                .await
+                .1;
         }
-        self.send(carrier, request, true).await
+        let alone = bundle::call(part, &[], Source::Nowhere(lines), rest)? + "\0-";
+        let _ = join(carrier.evaluate(ahead), carrier.evaluate(alone)).await;
+        match self.send(carrier, request, Install::Nothing).await? {
+            reply if reply == bundle::ABSENT => self.send(carrier, request, Install::Whole).await,
+            reply => Ok(reply),
+        }
     }
 
     async fn send(
         &self,
         carrier: &impl Carrier,
         request: &Request<'_>,
-        install: bool,
+        install: Install<'_>,
     ) -> Result<String, Fault> {
         let (data, in_playtest) = (request.body.encode(), carrier.within() != "edit");
         let chunk = |data: Source<'_>| bundle::call(request.part, request.programs, data, install);
@@ -186,13 +204,28 @@ impl Runtime {
         }
         // Elsewhere data can travel in pieces. Code can where there is `loadstring` to join it.
         let rules = &match install {
-            true => upload(carrier, request.part.rules()?, limit).await?,
-            false => String::new(),
+            Install::Nothing => String::new(),
+            _ => upload(carrier, request.part.rules()?, limit).await?,
         };
-        let mut code = chunk(Source::Uploaded {
+        let uploaded = Source::Uploaded {
             request: &upload(carrier, &data, limit).await?,
             rules,
-        })?;
+        };
+        let mut code = chunk(uploaded)?;
+        if code.len() > limit && matches!(install, Install::Whole) {
+            let key = fresh_id();
+            let ahead = bundle::ahead(request.part, &key, request.lines(), false)?;
+            let rest = bundle::call(
+                request.part,
+                request.programs,
+                uploaded,
+                Install::After(&key),
+            )?;
+            if rest.len().max(ahead.len()) <= limit {
+                prepare(carrier, ahead, limit).await?;
+                code = rest;
+            }
+        }
         if code.len() > limit {
             code = bundle::run_upload(&upload(carrier, &code, limit).await?);
         }
@@ -308,15 +341,19 @@ async fn upload(carrier: &impl Carrier, text: &str, limit: usize) -> Result<Stri
     let pieces = wire::literals(text, limit.saturating_sub(CHUNK_MARGIN));
     for (number, piece) in (1..).zip(&pieces) {
         let chunk = bundle::upload(&key, number, pieces.len(), piece);
-        match carrier.evaluate(chunk).await {
-            Ok(reply) if reply == "ok" => {}
-            Ok(_) => return Err(too_long(limit)),
-            // A piece does nothing by itself.
-            Err(Fault::Lost(problem)) => return Err(Fault::NotRun(problem)),
-            Err(fault) => return Err(fault),
-        }
+        prepare(carrier, chunk, limit).await?;
     }
     Ok(key)
+}
+
+/// Sends a chunk that does nothing by itself.
+async fn prepare(carrier: &impl Carrier, chunk: String, limit: usize) -> Result<(), Fault> {
+    match carrier.evaluate(chunk).await {
+        Ok(reply) if reply == "ok" => Ok(()),
+        Ok(_) => Err(too_long(limit)),
+        Err(Fault::Lost(problem)) => Err(Fault::NotRun(problem)),
+        Err(fault) => Err(fault),
+    }
 }
 
 fn too_long(limit: usize) -> Fault {

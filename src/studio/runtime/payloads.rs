@@ -194,6 +194,10 @@ struct Step {
 }
 
 impl Extras {
+    pub(super) fn is_skills(&self) -> bool {
+        self.withheld.is_some()
+    }
+
     /// `None` for a bridge's Luau with no geometry rule, which then takes none of this code along.
     /// Read-only code moves nothing, so it is given `Geometry::Off`.
     fn of(call: &Call, geometry: Geometry) -> Result<Option<Self>, Problem> {
