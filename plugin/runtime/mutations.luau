@@ -54,13 +54,15 @@ end
 
 function Mutations.apply(context: Context, mutation: Protocol.Apply)
 	return once(context.state, "apply", mutation.operation, function()
-		return require("./undo").apply(context, mutation)
+		local Voxels = require("./voxels")
+		return Voxels.remembering(require("./undo").apply, context, mutation)
 	end)
 end
 
 function Mutations.redo(context: Context, mutation: Protocol.Redo)
 	return once(context.state, "redo", mutation.operation, function()
-		return require("./undo").redo(context, mutation)
+		local Voxels = require("./voxels")
+		return Voxels.remembering(require("./undo").redo, context, mutation)
 	end)
 end
 

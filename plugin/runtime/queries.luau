@@ -31,7 +31,8 @@ function Queries.read_back(context: Context, query: Protocol.ReadBack)
 end
 
 function Queries.plan(context: Context, query: Protocol.Plan)
-	return require("./restore/preview")(context.state, query)
+	local Voxels = require("./voxels")
+	return Voxels.remembering(require("./restore/preview"), context.state, query)
 end
 
 function Queries.receipt(context: Context, query: Protocol.Receipt): Protocol.Kept
@@ -71,11 +72,13 @@ function Queries.listing(_: Context, query: Protocol.Listing)
 end
 
 function Queries.survey(context: Context, query: Protocol.Survey)
-	return require("./redo/survey")(context.state, query)
+	local Voxels = require("./voxels")
+	return Voxels.remembering(require("./redo/survey"), context.state, query)
 end
 
 function Queries.replay(_: Context, query: Protocol.Replay)
-	return require("./redo/replay").serve(query)
+	local Voxels = require("./voxels")
+	return Voxels.remembering(require("./redo/replay").serve, query)
 end
 
 function Queries.shoot()

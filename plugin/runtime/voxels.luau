@@ -10,7 +10,10 @@ local RESOLUTION = 4
 local SIDE = 16
 local STUDS = SIDE * RESOLUTION
 -- A run of equal voxels: how many, material, solid occupancy, water occupancy.
-local RUN = 12
+local RUN = "<I2I2ff"
+
+-- By thread, while it is in `Voxels.remembering`: the cubes that it has read, and not written since.
+local memories: { [thread]: { [string]: string }? } = setmetatable({}, { __mode = "k" }) :: any
 
 local function nameOf(x: number, y: number, z: number): string
 	return string.format("%d, %d, %d", x * STUDS, y * STUDS, z * STUDS)
@@ -22,8 +25,8 @@ local function region(name: string): any
 	return Region3.new(corner, corner + Vector3.new(STUDS, STUDS, STUDS))
 end
 
--- The names of the cubes that a box touches, or nil if there are more than `limit`.
-function Voxels.cubes(low: any, high: any, limit: number): { string }?
+-- How many cubes a box touches, and their names unless there are more than `limit`.
+function Voxels.cubes(low: any, high: any, limit: number): (number, { string }?)
 	local first, last, count = {}, {}, 1
 	for _, axis in { "X", "Y", "Z" } do
 		first[axis] = math.min(low[axis], high[axis]) // STUDS
@@ -33,7 +36,7 @@ function Voxels.cubes(low: any, high: any, limit: number): { string }?
 	-- Written so that NaN fails too.
 	local fits = count <= limit
 	if not fits then
-		return nil
+		return count, nil
 	end
 	local names = {}
 	for x = first.X, last.X do
@@ -43,7 +46,7 @@ function Voxels.cubes(low: any, high: any, limit: number): { string }?
 			end
 		end
 	end
-	return names
+	return count, names
 end
 
 -- The cubes that are this many out from the origin, at the heights where terrain mostly is.
@@ -76,60 +79,105 @@ local function channels(terrain: any, name: string): (any, any, any)
 	return materials, occupancies, nil
 end
 
-function Voxels.read(terrain: any, name: string): string
-	local materials, solids, liquids = channels(terrain, name)
-	local runs, at = buffer.create(SIDE ^ 3 * RUN), -RUN
-	local length, material, solid, liquid = 0, nil, nil, nil
+-- The materials' values, and the materials by those.
+local valueOf: { [any]: number }, materialOf: { [number]: any } = {}, {}
+local function listMaterials()
+	for _, material in if next(valueOf) then {} else Enum.Material:GetEnumItems() do
+		valueOf[material], materialOf[material.Value] = material.Value, material
+	end
+end
+
+local function encode(materials: any, solids: any, liquids: any): string
+	listMaterials()
+	local runs, dry = {}, table.create(SIDE, -1)
+	-- Comparing two items is a call, which takes ten times as long as looking one up.
+	local values = valueOf
+	local start, material, solid, liquid = 0, -1, 0, 0
 	for x = 1, SIDE do
 		for y = 1, SIDE do
-			local materialRow, solidRow, liquidRow = materials[x][y], solids[x][y], liquids and liquids[x][y]
+			local materialRow, solidRow = materials[x][y], solids[x][y]
+			local liquidRow = if liquids then liquids[x][y] else dry
 			for z = 1, SIDE do
-				local water = if liquidRow then liquidRow[z] else -1
-				if materialRow[z] ~= material or solidRow[z] ~= solid or water ~= liquid then
-					at, length, material, solid, liquid = at + RUN, 0, materialRow[z], solidRow[z], water
-					buffer.writeu16(runs, at + 2, materialRow[z].Value)
-					buffer.writef32(runs, at + 4, solidRow[z])
-					buffer.writef32(runs, at + 8, water)
+				if solidRow[z] ~= solid or values[materialRow[z]] ~= material or liquidRow[z] ~= liquid then
+					local at = ((x - 1) * SIDE + y - 1) * SIDE + z - 1
+					if at > 0 then
+						table.insert(runs, string.pack(RUN, at - start, material, solid, liquid))
+					end
+					start, material, solid, liquid = at, materialRow[z].Value, solidRow[z], liquidRow[z]
 				end
-				length += 1
-				buffer.writeu16(runs, at, length)
 			end
 		end
 	end
-	return Text.toBase64(buffer.fromstring(buffer.readstring(runs, 0, at + RUN)))
+	table.insert(runs, string.pack(RUN, SIDE ^ 3 - start, material, solid, liquid))
+	return Text.toBase64(buffer.fromstring(table.concat(runs)))
 end
 
-local function grid(flat: { any }): any
-	local cube = {}
-	for x = 1, SIDE do
-		cube[x] = {}
-		for y = 1, SIDE do
-			local first = ((x - 1) * SIDE + y - 1) * SIDE + 1
-			cube[x][y] = table.move(flat, first, first + SIDE - 1, 1, {})
-		end
+function Voxels.read(terrain: any, name: string): string
+	local memory = memories[coroutine.running()]
+	local text = memory and memory[name] or encode(channels(terrain, name))
+	-- Others may change the terrain once this thread yields.
+	if memory and (next(memory) or pcall(task.defer, table.clear, memory)) then
+		memory[name] = text
 	end
-	return cube
+	return text
+end
+
+-- Planning and checking read a cube many times over. In `work` it is read once, until it is written or the
+-- thread yields. So `work` must change terrain only through `Voxels.write`.
+function Voxels.remembering<R..., A...>(work: (A...) -> R..., ...: A...): R...
+	local thread = coroutine.running()
+	memories[thread] = {}
+	local results = table.pack(pcall(work, ...))
+	memories[thread] = nil
+	if not results[1] then
+		error(results[2], 0)
+	end
+	return table.unpack(results :: any, 2, results.n)
+end
+
+-- Gives the three channels. Whole rows of one run are one table.
+local function decode(text: string): (any, any, any)
+	listMaterials()
+	local runs, at, done = buffer.tostring(Text.fromBase64(text)), 1, 0
+	local rows: { { any } } = { {}, {}, {} }
+	while at <= #runs do
+		local length, material, solid, liquid, after = (string.unpack :: any)(RUN, runs, at)
+		for channel, value in { materialOf[material], solid, liquid } do
+			local own, whole = rows[channel], nil
+			for row = done // SIDE, (done + length - 1) // SIDE do
+				if not own[row + 1] then
+					-- A later run may write over the end of the last.
+					local isLast = (row + 1) * SIDE > done + length
+					whole = if isLast or not whole then table.create(SIDE, value) else whole
+					own[row + 1] = whole
+				else
+					for z = done % SIDE + 1, SIDE do
+						own[row + 1][z] = value
+					end
+				end
+			end
+		end
+		at, done = after, done + length
+	end
+	local function cube(flat: { any }): any
+		local planes = {}
+		for x = 1, SIDE do
+			planes[x] = table.move(flat, (x - 1) * SIDE + 1, x * SIDE, 1, {})
+		end
+		return planes
+	end
+	return cube(rows[1]), cube(rows[2]), cube(rows[3])
 end
 
 function Voxels.write(terrain: any, name: string, text: string)
-	local byValue = {}
-	for _, material in Enum.Material:GetEnumItems() do
-		byValue[material.Value] = material
+	for _, memory: any in memories do
+		memory[name] = nil
 	end
-	local runs = Text.fromBase64(text)
-	local materials, solids, liquids = {}, {}, {}
-	for at = 0, buffer.len(runs) - 1, RUN do
-		for _ = 1, buffer.readu16(runs, at) do
-			table.insert(materials, byValue[buffer.readu16(runs, at + 2)])
-			table.insert(solids, buffer.readf32(runs, at + 4))
-			table.insert(liquids, buffer.readf32(runs, at + 8))
-		end
-	end
-	if liquids[1] < 0 then
-		terrain:WriteVoxels(region(name), RESOLUTION, grid(materials), grid(solids))
+	local materials, solids, liquids = decode(text)
+	if liquids[1][1][1] < 0 then
+		terrain:WriteVoxels(region(name), RESOLUTION, materials, solids)
 	else
-		local all = { SolidMaterial = grid(materials), SolidOccupancy = grid(solids) }
-		all.LiquidOccupancy = grid(liquids)
+		local all = { SolidMaterial = materials, SolidOccupancy = solids, LiquidOccupancy = liquids }
 		terrain:WriteVoxelChannels(region(name), RESOLUTION, all)
 	end
 end

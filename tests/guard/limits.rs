@@ -28,16 +28,35 @@ fn output_past_its_limit_is_dropped_and_counted() {
 fn a_terrain_write_of_too_many_cubes_asks_before_it_begins() {
     let rig = Rig::empty(Options::default());
     // 64 × 64 × 3 cubes, and a size that no count can be made of.
-    for size in ["4080, 100, 4080", "math.huge, 0 / 0, 1"] {
+    for (size, advice) in [
+        ("4080, 100, 4080", "into 2 calls or more"),
+        ("math.huge, 0 / 0, 1", "into smaller calls"),
+    ] {
         let code = format!(
             "workspace.Terrain:FillBlock(CFrame.new(0, 32, 0), Vector3.new({size}), Enum.Material.Rock)"
         );
-        let ran = rig.run(&code, Rights::Edit);
+        let (ran, work) = rig.work(|| rig.run(&code, Rights::Edit));
+        // That would read a few hundred cubes.
+        assert!(work < 2_000_000, "{work}");
         assert!(
-            matches!(&ran.ending, Ending::Needs(need) if need.why.contains("more terrain")),
+            matches!(&ran.ending, Ending::Needs(need) if need.why.contains(advice)),
             "{ran:?}"
         );
     }
+    assert_eq!(rig.person("return workspace.Terrain:CountCells()"), "0");
+}
+
+#[test]
+fn terrain_writes_that_are_too_much_together_are_rolled_back() {
+    let rig = Rig::empty(Options::default());
+    // One cube, and then 64 × 64 × 2 others.
+    let code = "workspace.Terrain:FillBall(Vector3.new(32, 288, 32), 8, Enum.Material.Rock)
+        workspace.Terrain:FillBlock(CFrame.identity, Vector3.new(4000, 32, 4000), Enum.Material.Rock)";
+    let ran = rig.run(code, Rights::Edit);
+    assert!(
+        matches!(&ran.ending, Ending::Failed(why) if why.contains("Split it into several calls")),
+        "{ran:?}"
+    );
     assert_eq!(rig.person("return workspace.Terrain:CountCells()"), "0");
 }
 

@@ -31,6 +31,7 @@ mod routes;
 mod saved_files;
 mod side_effects;
 mod syntax;
+mod terrain;
 mod tools;
 mod twins;
 mod undo;

@@ -21,8 +21,10 @@ local Recorders = {}
 export type Recorder = (real: any, name: string, ...any) -> ...any
 type Recorders = { [string]: Recorder }
 
--- Enough for 4,000 by 4,000 studs of flat ground.
+-- For one call. Enough for 4,000 by 4,000 studs of flat ground.
 local MOST_CUBES = 8192
+local IN_PARTS =
+	`One call can record {MOST_CUBES} cubes of 64 studs, such as 4,000 by 4,000 studs of flat ground.`
 -- How long, in seconds, `Terrain:Clear` looks for the terrain that it is to record.
 local CLEARING = 3
 
@@ -77,15 +79,28 @@ local function fieldRecorders(call: Call.Call, writes: Writes.Writes): Recorders
 		end)
 	end
 
+	local cubes: { [string]: boolean }, cubeCount = {}, 0
+
+	-- Counts those that are new to the call, and answers whether its record has room for them.
+	local function hasRoom(more: { string }): boolean
+		for _, cube in more do
+			cubeCount += if cubes[cube] then 0 else 1
+			cubes[cube] = true
+		end
+		return cubeCount <= MOST_CUBES
+	end
+
 	-- The engine does not say where its terrain is. This empties it outwards from the origin, for a
 	-- while, and answers whether that was all of it.
 	local function clearNearby(terrain: any): boolean
 		local giveUp, ring = os.clock() + CLEARING, 0
 		while terrain:CountCells() > 0 do
-			if os.clock() > giveUp then
+			local around = Voxels.ring(ring)
+			if os.clock() > giveUp or cubeCount + #around > MOST_CUBES then
 				return false
 			end
-			for _, cube in Voxels.ring(ring) do
+			hasRoom(around)
+			for _, cube in around do
 				if os.clock() <= giveUp then
 					touch(terrain, "~" .. cube)
 					Voxels.clear(terrain, cube)
@@ -158,18 +173,28 @@ local function fieldRecorders(call: Call.Call, writes: Writes.Writes): Recorders
 			end
 		end),
 		voxels = function(terrain, name, ...)
-			local cubes: { string }?
+			local touched: { string }?, why = {}, nil
 			if call.log and BOUNDS[name] then
+				local count
 				local low, high = BOUNDS[name](...)
-				cubes = Voxels.cubes(low, high, MOST_CUBES)
-			elseif not call.log or clearNearby(terrain) then
-				cubes = {}
+				count, touched = Voxels.cubes(low, high, MOST_CUBES)
+				local parts = if count < math.huge
+					then `{count // MOST_CUBES + 1} calls or more`
+					else "smaller calls"
+				why = not touched and `{IN_PARTS} To keep the undo, split it into {parts}.`
+			elseif call.log and not clearNearby(terrain) then
+				why = `{IN_PARTS} To keep the undo, fill each area with Enum.Material.Air instead.`
 			end
-			if not cubes then
-				local why = "That is more terrain than placeguard can record."
-				Call.need(call, `calls {Target.describe(terrain)}:{name}({Grant.spell(...)})`, why)
+			if why then
+				local what = `calls {Target.describe(terrain)}:{name}({Grant.spell(...)})`
+				Call.need(call, what, `That is more terrain than placeguard can record. {why}`)
+			elseif not hasRoom(touched or {}) then
+				Call.halt(
+					call,
+					{ failed = `The call writes too much terrain. {IN_PARTS} Split it into several calls.` }
+				)
 			end
-			for _, cube in cubes or {} do
+			for _, cube in touched or {} do
 				Call.check(call)
 				touch(terrain, "~" .. cube)
 			end

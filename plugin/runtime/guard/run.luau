@@ -23,6 +23,7 @@ local Studio = require("../studio")
 local Target = require("../target")
 local Text = require("../text")
 local Threads = require("./threads")
+local Voxels = require("../voxels")
 local Writes = require("./writes")
 local watchScripts = require("./unseen")
 
@@ -184,7 +185,7 @@ local function conclude(call: Call.Call, log: Log.Log, reply: any, fits: (unknow
 	log.seal()
 	reply.rolled_back = #log.entries > 0
 	local shelf = if returned ~= nil and reply.ending.needs and call.pause then Shelf.of(log) else nil
-	local left, isExact = Conclude.rollBack(state, log)
+	local left, isExact = Voxels.remembering(Conclude.rollBack, state, log)
 	call.isInexact = not isExact
 	Receipt.shed(left, fits, left)
 	if reply.ending.returned == nil or #left.changes > 0 then

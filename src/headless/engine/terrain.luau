@@ -9,7 +9,14 @@ local tree = require("./tree")
 local values = require("./values")
 
 type Node = tree.Node
-type Grid = { read: (vector) -> (number, number, number), write: (vector, number, number, number) -> () }
+type Grid = {
+	read: (vector) -> (number, number, number),
+	write: (vector, number, number, number) -> (),
+	-- A cell's chunk, if it has one yet, and its offset in that.
+	find: (vector) -> (buffer?, number),
+	-- The same for a write. It makes a chunk only if the cell is to hold something.
+	claim: (vector, holds: boolean) -> (buffer?, number),
+}
 
 local STUDS, EDGE, CELL = 4, 16, 3
 local CHUNK_BYTES = EDGE ^ 3 * CELL
@@ -65,6 +72,17 @@ local function grid(node: Node): Grid
 		keys[chunk] = keys[chunk] or tostring(chunk)
 		return keys[chunk], ((within.x * EDGE + within.y) * EDGE + within.z) * CELL
 	end
+	local function claim(cell: vector, holds: boolean): (buffer?, number)
+		local key, offset = locate(cell)
+		if not own[key] and (chunks[key] or holds) then
+			tree.note(node, "$" .. key, chunks[key])
+			own[key] = if chunks[key]
+				then buffer.fromstring(buffer.tostring(chunks[key]))
+				else buffer.create(CHUNK_BYTES)
+			chunks[key] = own[key]
+		end
+		return own[key], offset
+	end
 	return {
 		read = function(cell)
 			local key, offset = locate(cell)
@@ -73,18 +91,17 @@ local function grid(node: Node): Grid
 		end,
 		write = function(cell, material, solid, water)
 			local key, offset = locate(cell)
-			if not own[key] and (chunks[key] or solid + water > 0) then
-				tree.note(node, "$" .. key, chunks[key])
-				own[key] = if chunks[key]
-					then buffer.fromstring(buffer.tostring(chunks[key]))
-					else buffer.create(CHUNK_BYTES)
-				chunks[key] = own[key]
-			end
-			if own[key] then
+			local chunk = own[key] or claim(cell, solid + water > 0)
+			if chunk then
 				local bits = if solid == 0 or material == AIR then 0 else material + solid * 256
-				buffer.writebits(own[key], offset * 8, 24, bits + water * 65536)
+				buffer.writebits(chunk, offset * 8, 24, bits + water * 65536)
 			end
 		end,
+		find = function(cell)
+			local key, offset = locate(cell)
+			return chunks[key], offset
+		end,
+		claim = claim,
 	}
 end
 
@@ -92,14 +109,18 @@ local function toByte(occupancy: any): number
 	return if expect(occupancy, "number", 4) > 0 then math.round(math.min(occupancy, 1) * 255) else 0
 end
 
+local function checkSize(size: vector)
+	if not (size.x * size.y * size.z <= MOST_CELLS) then
+		fail("Region is too large")
+	end
+end
+
 local function eachCell(
 	low: vector,
 	size: vector,
 	visit: (cell: vector, x: number, y: number, z: number) -> ()
 )
-	if not (size.x * size.y * size.z <= MOST_CELLS) then
-		fail("Region is too large")
-	end
+	checkSize(size)
 	for x = 1, size.x do
 		for y = 1, size.y do
 			for z = 1, size.z do
@@ -178,16 +199,56 @@ local function channelNumber(name: any): number
 	return CHANNELS[name] or fail(`Unknown channel id {name}`)
 end
 
-function methods.ReadVoxelChannels(node: Node, region: any, resolution: any, names: any): any
-	local channels = { Size = select(2, cellsOf(region, resolution)) }
-	for _, name in expect(names, "table", 3) do
-		local channel = channelNumber(name)
-		channels[name] = readArray(node, region, resolution, function(...)
-			local byte = select(channel, ...)
-			return if channel == 1 then materialOf(byte) else values.float32(byte / 255)
-		end)
-		channels[name].Size = nil
+-- Visits each stretch of a row that lies in one chunk, by its first cell and its positions in the arrays.
+local function eachStretch(
+	low: vector,
+	size: vector,
+	visit: (cell: vector, x: number, y: number, first: number, last: number) -> ()
+)
+	checkSize(size)
+	for x = 1, size.x do
+		for y = 1, size.y do
+			local first = 1
+			while first <= size.z do
+				local cell = low + vector.create(x - 1, y - 1, first - 1)
+				local last = math.min(first + EDGE - 1 - cell.z % EDGE, size.z)
+				visit(cell, x, y, first, last)
+				first = last + 1
+			end
+		end
 	end
+end
+
+-- What each byte stands for, from 0.
+local MATERIAL_OF, OCCUPANCY_OF = {}, {}
+for byte = 0, 255 do
+	MATERIAL_OF[byte + 1] = if byte <= #MATERIALS then materialOf(byte) else nil
+	OCCUPANCY_OF[byte + 1] = values.float32(byte / 255)
+end
+
+function methods.ReadVoxelChannels(node: Node, region: any, resolution: any, names: any): any
+	local cells, low, size = grid(node), cellsOf(region, resolution)
+	local channels: any, arrays: { [number]: any } = { Size = size }, {}
+	for _, name in expect(names, "table", 3) do
+		channels[name] = {}
+		arrays[channelNumber(name)] = channels[name]
+	end
+	eachStretch(low, size, function(cell, x, y, first, last)
+		local chunk, offset = cells.find(cell)
+		for channel, array in arrays do
+			local meanings = if channel == 1 then MATERIAL_OF else OCCUPANCY_OF
+			local plane = array[x] or {}
+			local row = plane[y] or table.create(size.z, meanings[1])
+			array[x], plane[y] = plane, row
+			if chunk then
+				local at = offset + channel - 1
+				for z = first, last do
+					row[z] = meanings[buffer.readu8(chunk, at) + 1]
+					at += CELL
+				end
+			end
+		end
+	end)
 	return channels
 end
 
@@ -200,12 +261,36 @@ function methods.WriteVoxelChannels(node: Node, region: any, resolution: any, ch
 			checkShape(array, size)
 		end
 	end
-	eachCell(low, size, function(cell, x, y, z)
-		local bytes = { cells.read(cell) }
-		for channel, array in given do
-			bytes[channel] = (if channel == 1 then materialCode else toByte)(array[x][y][z])
+	-- Most cells are like the one before.
+	local item, code, amount, solidByte, wetness, waterByte = Material.Air, AIR, 0, 0, 0, 0
+	eachStretch(low, size, function(cell, x, y, first, last)
+		local materials, solids, waters =
+			given[1] and given[1][x][y], given[2] and given[2][x][y], given[3] and given[3][x][y]
+		local chunk, offset = cells.claim(cell, false)
+		for z = first, last do
+			if materials and not rawequal(materials[z], item) then
+				item, code = materials[z], materialCode(materials[z])
+			end
+			if solids and solids[z] ~= amount then
+				amount, solidByte = solids[z], toByte(solids[z])
+			end
+			if waters and waters[z] ~= wetness then
+				wetness, waterByte = waters[z], toByte(waters[z])
+			end
+			local material = if materials then code elseif chunk then buffer.readu8(chunk, offset) else AIR
+			local solid = if solids then solidByte elseif chunk then buffer.readu8(chunk, offset + 1) else 0
+			local water = if waters then waterByte elseif chunk then buffer.readu8(chunk, offset + 2) else 0
+			chunk = chunk or (solid + water > 0 and cells.claim(cell, true)) or nil
+			if chunk then
+				buffer.writeu16(
+					chunk,
+					offset,
+					if solid == 0 or material == AIR then 0 else material + solid * 256
+				)
+				buffer.writeu8(chunk, offset + 2, water)
+			end
+			offset += CELL
 		end
-		cells.write(cell, bytes[1], bytes[2], bytes[3])
 	end)
 end
 
