@@ -14,6 +14,7 @@ local Restore = require("./restore/steps")
 local Settle = require("./settle")
 local State = require("./state")
 local Studio = require("./studio")
+local markRepeats = require("./restore/repeats")
 
 local Undo = {}
 
@@ -48,6 +49,7 @@ local function carryOut(
 	partial: boolean
 ): Protocol.Applied
 	local state, fits = context.state, context.fits
+	markRepeats(plan.fits)
 	local reply: Protocol.Applied =
 		{ done = false, fits = plan.fits, receipt = { changes = {}, gaps = {} }, remainder = plan.remainder }
 	if plan.conflicts > 0 and not partial then

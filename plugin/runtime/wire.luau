@@ -35,7 +35,8 @@ local STRING, SEMICOLON, ZERO = string.byte("s;0", 1, 3)
 
 function Wire.decode(text: string): any
 	local at = 1
-	local targets: { Target } = {}
+	-- Pieces of text, and then targets.
+	local targets: { any } = {}
 
 	local function number(): number
 		local stop = string.find(text, ";", at, true) :: number
@@ -62,6 +63,12 @@ function Wire.decode(text: string): any
 			return number()
 		elseif tag == "@" then
 			return targets[number()]
+		elseif tag == "+" then
+			local pieces = value()
+			for position, piece in pieces do
+				pieces[position] = targets[piece]
+			end
+			return table.concat(pieces)
 		elseif tag == "t" or tag == "f" then
 			return tag == "t"
 		elseif tag == "z" then
@@ -80,8 +87,9 @@ function Wire.decode(text: string): any
 	end
 
 	for position, row in value() do
-		targets[position] = if row[1] == nil
-			then Wire.GAME
+		targets[position] = if type(row) == "string"
+			then row
+			elseif row[1] == nil then Wire.GAME
 			else tagged({
 				parent = targets[row[1]],
 				name = row[2],

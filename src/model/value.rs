@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Target;
+use super::{SharedText, Target};
 
 /// An engine value as its type and one canonical text, so equal texts mean equal bits.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -13,8 +13,8 @@ pub struct Value {
     #[serde(rename = "t")]
     pub kind: String,
     /// A string as it is, `bytes` as base64, anything else as its exact components joined by ", ".
-    #[serde(rename = "v", default, skip_serializing_if = "String::is_empty")]
-    pub text: String,
+    #[serde(rename = "v", default, skip_serializing_if = "SharedText::is_empty")]
+    pub text: SharedText,
     /// Where an `Instance` value points.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub to: Option<Box<Target>>,
@@ -24,7 +24,7 @@ impl Value {
     pub fn string(text: impl Into<String>) -> Self {
         Self {
             kind: "string".to_owned(),
-            text: text.into(),
+            text: text.into().into(),
             to: None,
         }
     }
@@ -38,7 +38,7 @@ impl Value {
     }
 
     pub fn as_str(&self) -> Option<&str> {
-        (self.kind == "string").then_some(self.text.as_str())
+        (self.kind == "string").then_some(&*self.text)
     }
 }
 

@@ -1,4 +1,4 @@
-//! Large edits, undos and redos, each at any size. The tests and `benches/growth.rs` share them.
+//! Large edits, undos and redos, each at any size. The tests and `benches/growth` share them.
 
 use std::fmt;
 use std::time::{Duration, Instant};

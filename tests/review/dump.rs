@@ -174,7 +174,7 @@ impl Dump {
         };
         let holds = match value.kind.as_str() {
             "string" => dumped.contains(&format!("{:?}", value.text)),
-            "boolean" => dumped.contains(&value.text),
+            "boolean" => dumped.contains(&*value.text),
             "EnumItem" => dumped.starts_with("Enum"),
             _ => are_near(&numbers(dumped), &numbers(&value.text)),
         };

@@ -7,6 +7,7 @@ on_both_bridges!(
     an_edit_is_undone_exactly_after_a_restart,
     a_later_edit_of_the_same_line_is_a_conflict,
     a_later_edit_of_another_line_is_merged,
+    each_edit_of_a_long_script_in_a_range_meets_the_text_that_the_last_left,
     a_write_that_the_engine_refuses_is_unchanged,
     undo_brings_back_an_unsaved_draft,
     a_cut_pre_state_is_fetched_in_full,
@@ -77,6 +78,37 @@ fn a_later_edit_of_another_line_is_merged(bridge: Bridge) {
     studio.eval(&format!("{COIN_SERVICE}.Source ..= '-- mine\\n'"));
     rig.ok(&["undo"]);
     assert_eq!(studio.source(COIN_SERVICE), format!("{original}-- mine\n"));
+}
+
+fn each_edit_of_a_long_script_in_a_range_meets_the_text_that_the_last_left(bridge: Bridge) {
+    let (rig, mut studio, mut agent) = Rig::new(bridge).editing();
+    // A word on every hundredth line.
+    let text =
+        |words: &str| words.replace(' ', &format!("\n{}", "-- a line that stays\n".repeat(99)));
+    let set = |words: &str| format!("{COIN_SERVICE}.Source = [[{}]]", text(words));
+    studio.eval(&set("a b c d"));
+    for words in ["A b c d", "A B c d", "A B C d", "X B C d"] {
+        succeeded(rig.luau(&mut agent, &set(words)));
+    }
+    let undo = ["undo", "--since", "1h", "--yes"];
+    // The first finds a text from the middle of the run. The last two overlap with the second edit.
+    for (theirs, flag, left) in [
+        ("A B c d", None, "a b c d"),
+        ("X B C mine", None, "a b c mine"),
+        ("X mine C mine", Some("--partial"), "a mine c mine"),
+        ("X mine C mine", Some("--force"), "a b c mine"),
+    ] {
+        studio.eval(&set(theirs));
+        let command = [&undo[..], flag.as_slice(), &["--dry-run", "--json"]].concat();
+        let (report, _) = said(&mut rig.command(&command));
+        let report: serde_json::Value = serde_json::from_str(&report).unwrap();
+        assert!(report["changes"][0]["after"]["v"] == text(left), "{theirs}");
+        let conflicts = report["conflicts"].as_array().unwrap();
+        assert_eq!(conflicts.len(), usize::from(flag.is_some()), "{theirs}");
+    }
+    studio.eval(&set("mine B C d"));
+    let shown = rig.refused(&undo, "Conflict at ServerScriptService.CoinService");
+    assert_eq!(shown.matches("+mine").count(), 2, "{shown}");
 }
 
 fn a_write_that_the_engine_refuses_is_unchanged(bridge: Bridge) {

@@ -73,3 +73,33 @@ fn a_result_too_large_for_any_client_is_cut_in_studio_and_says_so() {
         assert!(said.len() < 4_001_000 && said.contains("50000000 bytes was cut"));
     });
 }
+
+const SCRIPT: &str = "game.ServerScriptService.CoinService";
+
+/// The whole text of one version of a 100 KB script, as Luau.
+fn version(number: usize) -> String {
+    format!("'-- {number}\\n' .. ('-- a line of a script\\n'):rep(4600)")
+}
+
+#[test]
+fn many_edits_of_a_long_script_are_undone_in_little_memory() {
+    let (rig, mut studio, mut agent) = start();
+    studio.eval(&format!("{SCRIPT}.Source = {}", version(0)));
+    for number in 1..=40 {
+        succeeded(rig.luau(
+            &mut agent,
+            &format!("{SCRIPT}.Source = {}", version(number)),
+        ));
+    }
+    let holds = |text: &str| format!("return {SCRIPT}.Source == {text}");
+    // Their texts are 8 MB, and a request that spelled them out would be held several times.
+    within(&rig, 12, || {
+        // A person has added a line, which each edit is merged with.
+        studio.eval(&format!("{SCRIPT}.Source ..= '-- mine'"));
+        rig.ok(&["undo", "--since", "1h", "--yes"]);
+        assert_eq!(
+            studio.eval(&holds(&format!("{} .. '-- mine'", version(0)))),
+            "true"
+        );
+    });
+}

@@ -15,6 +15,7 @@ local Steps = require("./steps")
 local Target = require("../target")
 local Value = require("../value")
 local View = require("../view")
+local markRepeats = require("../restore/repeats")
 
 local Replay = {}
 
@@ -152,6 +153,7 @@ end
 -- The `replay` query.
 function Replay.serve(request: Protocol.Replay): { records: { Prospect }, asks: { string } }
 	local plan, prospects = Replay.plan(request.records)
+	markRepeats(plan.fits)
 	return { records = prospects, asks = Replay.asks(plan.view) }
 end
 

@@ -11,6 +11,7 @@ local Effect = require("./effect")
 local Restore = require("./steps")
 local compare = require("./compare")
 local loadCopies = require("./copies")
+local markRepeats = require("./repeats")
 
 -- Yields. Loads the copies of what a record created, by the subtrees that its step removes.
 local function load(
@@ -47,5 +48,6 @@ return function(state: State.State, query: Protocol.Plan): Protocol.Planned
 	if query.effect then
 		changes, digest = Effect.of(plan)
 	end
+	markRepeats(plan.fits)
 	return { fits = plan.fits, changes = changes, remainder = plan.remainder, digest = digest }
 end

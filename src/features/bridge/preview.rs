@@ -104,7 +104,7 @@ fn properties(reads: &[Read], values: &Arguments) -> Option<Vec<Change>> {
 fn opaque(text: String) -> Value {
     Value {
         kind: "opaque".to_owned(),
-        text,
+        text: text.into(),
         to: None,
     }
 }

@@ -189,7 +189,7 @@ impl Rewind {
                 _ => "It has been written since.",
             }
             .to_owned(),
-            later_edit: Some((after.to_owned(), now)),
+            later_edit: Some((after.into(), now.into())),
             later_work: Vec::new(),
             forceable: true,
             overwritten: force,

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::history::{History, replayed};
+use super::rows::Row;
 use crate::features::undo::redone::Redone;
 use crate::journal;
 use crate::model::{Change, Field, Record};
@@ -79,6 +80,17 @@ pub(super) struct Backlog {
 impl Backlog {
     pub fn of(history: &History, session: &str, named: &[i64]) -> Self {
         let redos = standing_redos(history, session);
+        let mut redone = HashMap::<i64, Vec<&Redone>>::new();
+        for redo in &redos {
+            for &id in &redo.ids {
+                redone.entry(id).or_default().push(redo);
+            }
+        }
+        let held = undone_by(history, |row| {
+            let row = &row.summary;
+            journal::is_hold(&row.client, &row.tool) && row.undone_by.is_none()
+        });
+        let in_doubt = undone_by(history, Row::is_unsettled);
         let mut backlog = Self::default();
         for row in &history.rows {
             let id = row.id();
@@ -92,7 +104,7 @@ impl Backlog {
                 positions: (0..record.settlement.changes.len()).collect(),
                 named: named.contains(&id),
             };
-            for redo in redos.iter().filter(|redo| redo.ids.contains(&id)) {
+            for redo in redone.get(&id).into_iter().flatten() {
                 let (left, positions) = (redo.left.get(&id), pending.positions.clone());
                 pending.retain(|at, _| {
                     let position = positions.get(at);
@@ -100,13 +112,14 @@ impl Backlog {
                         .is_some_and(|(left, it)| left.contains(it))
                 });
             }
-            if pending.positions.is_empty() || stays_out(history, record) {
+            if pending.positions.is_empty()
+                || held.contains_key(&id)
+                || stays_undone(history, record)
+            {
                 continue;
             }
-            let mut undos = history.rows.iter();
-            let undo = undos.find(|undo| undo.is_unsettled() && undo.summary.undoes.contains(&id));
-            match undo {
-                Some(undo) if !pending.named => backlog.doubtful.push((id, undo.id())),
+            match in_doubt.get(&id) {
+                Some(&undo) if !pending.named => backlog.doubtful.push((id, undo)),
                 _ if is_reverted && !pending.named => {
                     backlog
                         .reverted
@@ -118,13 +131,10 @@ impl Backlog {
         drop_superseded(history, &mut backlog.pending);
         mark_remade(history, &mut backlog.pending);
         mark_repeats(&mut backlog.pending);
-        let kept = |id: &i64| backlog.pending.iter().any(|it| it.record.id == *id);
-        let out = BTreeSet::from_iter(history.unsaved.iter().copied().filter(|id| !kept(id)));
-        let redone = |id: &i64| redos.iter().any(|redo| redo.ids.contains(id));
-        leave_out(
-            &mut backlog.pending,
-            out.into_iter().filter(|id| !redone(id)).collect(),
-        );
+        let kept = ids_of(&backlog.pending);
+        let out = history.unsaved.difference(&kept).copied();
+        let out = out.filter(|id| !redone.contains_key(id)).collect();
+        leave_out(&mut backlog.pending, out);
         backlog
     }
 }
@@ -139,21 +149,22 @@ fn standing_redos(history: &History, session: &str) -> Vec<Redone> {
     standing.filter_map(Redone::of).collect()
 }
 
-/// Whether it is undone or held, and no undo that is applied along with it would see to that.
-fn stays_out(history: &History, record: &Record) -> bool {
-    let is_held = history.rows.iter().any(|row| {
-        let row = &row.summary;
-        journal::is_hold(&row.client, &row.tool)
-            && row.undoes.contains(&record.id)
-            && row.undone_by.is_none()
-    });
+/// By record, the first of those rows that takes it back.
+fn undone_by(history: &History, counts: impl Fn(&Row) -> bool) -> HashMap<i64, i64> {
+    let undos = history.rows.iter().rev().filter(|row| counts(row));
+    let pairs = undos.flat_map(|undo| undo.summary.undoes.iter().map(|&id| (id, undo.id())));
+    pairs.collect()
+}
+
+/// Whether it is undone, and no undo that is applied along with it would see to that.
+fn stays_undone(history: &History, record: &Record) -> bool {
     let comes_along = |undo: i64| {
         let undo = history.records.get(&undo);
         undo.is_some_and(|it| {
             history.unsaved.contains(&it.id) && session_of(it) == session_of(record)
         })
     };
-    is_held || record.undone_by.is_some_and(|undo| !comes_along(undo))
+    record.undone_by.is_some_and(|undo| !comes_along(undo))
 }
 
 /// The writes that stand, without the undos and redos.

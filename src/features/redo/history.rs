@@ -1,13 +1,14 @@
 //! A reopened place's records, and which of them its save holds.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use jiff::SignedDuration;
 use tokio::time::Instant;
 
 use super::place::Reopened;
 use super::rows::Row;
-use crate::journal::{self, Journal, JournalWriter};
+use crate::features::undo::redone::lighten;
+use crate::journal::{Journal, JournalWriter};
 use crate::model::Record;
 use crate::problem::{Context, Result};
 use crate::studio::runtime::{Replayed, Saved};
@@ -20,10 +21,12 @@ const LONGEST_BREAK: SignedDuration = SignedDuration::from_hours(1);
 pub(super) struct History {
     /// All of the place's, oldest first.
     pub rows: Vec<Row>,
+    /// Where each id is among them.
+    positions: HashMap<i64, usize>,
     /// Those with changes that were looked at.
     pub records: BTreeMap<i64, Record>,
-    /// The records of closed sessions that the save is older than, oldest first.
-    pub unsaved: Vec<i64>,
+    /// The records of closed sessions that the save is older than.
+    pub unsaved: BTreeSet<i64>,
     /// Those that it should hold, and that someone has taken back by hand.
     pub reverted: BTreeSet<i64>,
     /// What is not known to have changed nothing, and came after the save of its session.
@@ -55,10 +58,7 @@ fn reach<'a>(rows: &'a [Row], session: &str) -> Vec<&'a Row> {
 }
 
 fn load(journal: &Journal, ids: Vec<i64>) -> Result<Vec<(i64, Record)>> {
-    let each = ids.into_iter().map(|id| {
-        let record = journal.record(id)?;
-        Ok((id, record.ok_or_else(|| journal::no_such_record(id))?))
-    });
+    let each = (ids.into_iter()).map(|id| Ok((id, lighten(journal.existing(id)?))));
     each.collect()
 }
 
@@ -88,8 +88,9 @@ impl History {
             }
             let mut history = History {
                 rows: rows.clone(),
+                positions: rows.iter().map(Row::id).zip(0..).collect(),
                 records,
-                unsaved: Vec::new(),
+                unsaved: BTreeSet::new(),
                 reverted: BTreeSet::new(),
                 unrecorded: Vec::new(),
             };
@@ -130,7 +131,9 @@ impl History {
                 (true, true) if saved.reverted.contains(&position) => {
                     self.reverted.insert(row.id());
                 }
-                (true, false) => self.unsaved.push(row.id()),
+                (true, false) => {
+                    self.unsaved.insert(row.id());
+                }
                 (false, false) => self.unrecorded.push(row.id()),
                 (_, true) => {}
             }
@@ -139,7 +142,7 @@ impl History {
     }
 
     pub fn row(&self, id: i64) -> Option<&Row> {
-        self.rows.iter().find(|row| row.id() == id)
+        self.rows.get(*self.positions.get(&id)?)
     }
 
     pub fn is_wanted(&self, id: i64) -> bool {

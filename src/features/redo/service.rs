@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 use super::place::{Reopened, seek_reopened};
 use super::report::{Missing, Report};
 use super::{apply, missing, rows};
-use crate::features::undo::{Asker, Request};
+use crate::features::undo::{Asker, Conflict, Request};
 use crate::journal::JournalWriter;
 use crate::kernel::Kernel;
 use crate::problem::{Problem, Result};
@@ -25,10 +25,12 @@ impl Redo {
     pub async fn run(&self, request: &Request, cancel: &CancellationToken) -> Result<Report> {
         let asker = Asker::of_command(&self.kernel, request, cancel)?;
         let rows = rows::load(&self.journal, request, rows::DEPTH).await?;
-        match only(seek_reopened(&self.bridges, &rows, request).await?)? {
-            Some(place) => apply::redo(&asker, &self.journal, request, &place).await,
-            None => Ok(Report::default()),
-        }
+        let Some(place) = only(seek_reopened(&self.bridges, &rows, request).await?)? else {
+            return Ok(Report::default());
+        };
+        let mut report = apply::redo(&asker, &self.journal, request, &place).await?;
+        Conflict::abridge(&mut report.conflicts);
+        Ok(report)
     }
 
     /// What the reopened places lack. It may start a bridge, and waits for Studio.

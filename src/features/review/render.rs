@@ -134,7 +134,7 @@ impl Page {
         for (at, (entry, hidden)) in lines.into_iter().enumerate() {
             let is_opened = depths.get(at + 1).is_some_and(|next| *next > entry.depth);
             let source = entry.source().and_then(Difference::value);
-            let source = source.map(|it| it.text.as_str());
+            let source = source.map(|it| &*it.text);
             let facts = [
                 Some(shown(&entry.class)),
                 source.map(|text| count(text.lines().count() as u64, "line")),

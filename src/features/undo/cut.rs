@@ -8,6 +8,7 @@ use super::cutter::Cutter;
 use super::dangling;
 use super::earlier::EarlierParts;
 use super::folded::Folded;
+use super::redone::lighten;
 use super::report::Conflict;
 use super::request::Request;
 use super::select::Selection;
@@ -79,7 +80,10 @@ impl Cut {
             });
         }
 
-        let beside = selection.beside.iter().map(|&id| journal.existing(id));
+        let beside = selection
+            .beside
+            .iter()
+            .map(|&id| journal.existing(id).map(lighten));
         let beside = beside.collect::<Result<Vec<_>>>()?;
         let placed = selection
             .records

@@ -42,7 +42,9 @@ fn rebase(
     else {
         return None;
     };
-    let merged = merge(before.as_str()?, now.as_str()?, after.as_str()?)?;
+    // Not `as_str`, which would keep a whole copy of each version.
+    let text = |value: &Value| (value.kind == "string").then(|| value.text.to_string());
+    let merged = merge(&text(before)?, &text(now)?, &text(after)?)?;
     *before = now.clone();
     *after = Value::string(merged);
     Some(after.clone())

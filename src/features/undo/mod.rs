@@ -10,6 +10,7 @@ mod dangling;
 mod earlier;
 mod folded;
 pub mod merge;
+mod merges;
 mod pieces;
 mod place;
 mod plan;

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use super::merges::Merges;
 use super::report::Conflict;
+use super::round_trips;
 use super::step::{Source, Step};
-use super::{merge, round_trips};
 use crate::model::{Change, Forward, Record};
 use crate::studio::Vm;
 use crate::studio::runtime::{Fault, Fit, Planned, Query};
@@ -40,14 +41,6 @@ impl Planner<'_> {
     }
 }
 
-fn conflict(record: i64, change: &Change, source: &Source, fit: &Fit) -> Option<Conflict> {
-    let conflict = Conflict::of(record, change, fit)?;
-    Some(Conflict {
-        source: source.clone(),
-        ..conflict
-    })
-}
-
 impl Plan {
     /// There is a step for each record, the last first.
     pub async fn of(
@@ -62,12 +55,7 @@ impl Plan {
             forced: Vec::new(),
         };
         plan.leave_out_round_trips(&planner).await?;
-        for step in 0..plan.steps.len() {
-            // What the later steps will meet depends on this one.
-            if plan.merge(step) {
-                plan.planned = planner.ask(&plan.steps, &[]).await?;
-            }
-        }
+        plan.merge_scripts(&planner).await?;
         let blocked = plan.blocked_removals();
         if !blocked.is_empty() {
             let forwards = records.iter().map(|record| {
@@ -96,7 +84,7 @@ impl Plan {
     pub fn conflicts(&self) -> Vec<Conflict> {
         let found = self
             .each()
-            .filter_map(|(id, it, source, fit)| conflict(id, it, source, fit));
+            .filter_map(|(id, it, source, fit)| Conflict::at(id, it, source, fit));
         let all = self.forced.iter().cloned().chain(found).map(|it| Conflict {
             overwritten: self.force && it.forceable,
             ..it
@@ -148,25 +136,24 @@ impl Plan {
         Ok(())
     }
 
-    /// Fits a step's edits of scripts onto the text that they meet, and says if it changed any.
-    fn merge(&mut self, step: usize) -> bool {
-        let (Some(step), Some(fits)) = (self.steps.get_mut(step), self.planned.fits.get(step))
-        else {
-            return false;
-        };
-        let mut merged = false;
-        for ((change, source), fit) in step.changes.iter_mut().zip(&step.sources).zip(fits) {
-            let Fit::Conflict { now: Some(now), .. } = fit else {
-                continue;
-            };
-            let conflict = conflict(step.record, change, source, fit);
-            if merge::onto(change, now).is_some() {
-                merged = true;
-            } else if self.force && merge::over(change, now).is_some() {
-                merged = true;
-                self.forced.extend(conflict);
+    /// Fits each edit of a script onto the text that it meets.
+    ///
+    /// That text depends on the merges before it, and asking after each would take the square of their
+    /// number. So all are made at once, and each stands only if the runtime then finds what it counted on.
+    async fn merge_scripts(&mut self, planner: &Planner<'_>) -> Result<(), Fault> {
+        let mut first = 0;
+        loop {
+            let merges = Merges::make(&mut self.steps, &self.planned.fits, first, self.force);
+            if merges.is_empty() {
+                return Ok(());
+            }
+            self.planned = planner.ask(&self.steps, &[]).await?;
+            first = merges.first_doubtful(&self.planned.fits);
+            let (forced, has_changed) = merges.keep_before(first, &mut self.steps);
+            self.forced.extend(forced);
+            if has_changed {
+                self.planned = planner.ask(&self.steps, &[]).await?;
             }
         }
-        merged
     }
 }

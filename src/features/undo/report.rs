@@ -4,12 +4,15 @@ use serde::{Deserialize, Serialize};
 
 use super::request::Request;
 use super::step::Source;
-use crate::model::{Change, Field};
+use crate::model::{Change, Field, SharedText};
 use crate::rpc::{Answer, ToolResult};
 use crate::studio::runtime::Fit;
 use crate::text;
 
 const LONGEST_ANSWER: usize = 7000;
+
+/// Each conflict in a script has two whole texts, and a range may have hundreds.
+const MOST_EDIT_BYTES: usize = 4_000_000;
 
 /// More records than this are counted, and not listed.
 const MOST_LISTED: usize = 6;
@@ -72,7 +75,7 @@ pub struct Conflict {
     pub why: String,
     /// From what the record left to what is there now, for a script or a DataStore's entry.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub later_edit: Option<(String, String)>,
+    pub later_edit: Option<(SharedText, SharedText)>,
     /// The same for a value, or for what the record created.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub later_work: Vec<Change>,
@@ -130,6 +133,27 @@ impl Conflict {
             }
         }
         Some(conflict)
+    }
+
+    pub(super) fn at(record: i64, change: &Change, source: &Source, fit: &Fit) -> Option<Self> {
+        let conflict = Self::of(record, change, fit)?;
+        let source = source.clone();
+        Some(Self { source, ..conflict })
+    }
+
+    /// Keeps the texts of the first, and of as many more as a report has room for.
+    pub fn abridge(conflicts: &mut [Self]) {
+        let mut bytes = 0;
+        for conflict in conflicts {
+            if let Some((left, now)) = &conflict.later_edit {
+                let is_full = bytes > MOST_EDIT_BYTES;
+                bytes += left.len() + now.len();
+                if is_full {
+                    conflict.later_edit = None;
+                    conflict.why += ", and the report has no room to show how";
+                }
+            }
+        }
     }
 
     pub fn describe(&self, colour: bool) -> String {

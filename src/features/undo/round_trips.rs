@@ -6,7 +6,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::step::{Step, UNDONE};
-use crate::model::{Change, Target, Value};
+use crate::model::{Change, SharedText, Target, Value};
 use crate::studio::runtime::Fit;
 
 /// The number of a step, and of a change in it.
@@ -15,7 +15,7 @@ pub(super) type Index = (usize, usize);
 /// What one field of one instance holds, or where that instance is.
 #[derive(PartialEq)]
 enum State<'a> {
-    Value(&'a str, &'a str),
+    Value(&'a str, &'a SharedText),
     Instance(String),
     Present(bool),
 }
@@ -29,7 +29,7 @@ struct Leg<'a> {
     is_first_removal: bool,
 }
 
-fn identity(target: &Target) -> String {
+pub(super) fn identity(target: &Target) -> String {
     (target.handle.clone()).unwrap_or_else(|| target.to_string())
 }
 

@@ -78,7 +78,7 @@ pub(super) fn select(
         false => in_order(journal, ids.into_iter().chain(request.also.iter().copied()))?,
     };
     let load = |id| {
-        let record = journal.existing(id)?;
+        let record = redone::lighten(journal.existing(id)?);
         match request.is_range() && !request.names_records() && !request.also.contains(&id) {
             true => Ok(record),
             false => check(record, request, owner),

@@ -12,7 +12,7 @@ use super::asker::Asker;
 use super::choice::Choice;
 use super::cut::Cut;
 use super::place::open_place;
-use super::report::{Report, Status};
+use super::report::{Conflict, Report, Status};
 use super::request::Request;
 use super::select::{self, Owner, Selection};
 use super::{apply, blockers};
@@ -201,6 +201,7 @@ impl Undo {
         if report.conflicts.is_empty() {
             return Ok(report);
         }
+        Conflict::abridge(&mut report.conflicts);
         self.journal
             .run(move |journal| {
                 // The undo may have been made, and its report must not be lost over a hint.

@@ -135,6 +135,7 @@ const MODULES: &[(&str, &str)] = modules![
     "restore/pieces",
     "restore/plan",
     "restore/preview",
+    "restore/repeats",
     "restore/staging",
     "restore/steps",
     "rules",

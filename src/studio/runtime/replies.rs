@@ -146,6 +146,7 @@ pub enum Fit {
 /// What an undo would do.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 pub struct Planned {
+    #[serde(deserialize_with = "with_repeats")]
     pub fits: Vec<Vec<Fit>>,
     /// From the place as it is to the place as it would be, if all that can go ahead did.
     pub changes: Vec<Change>,
@@ -162,6 +163,7 @@ pub struct Applied {
     /// Nothing was written, because the plan is no longer the one that was shown.
     #[serde(default)]
     pub outdated: bool,
+    #[serde(deserialize_with = "with_repeats")]
     pub fits: Vec<Vec<Fit>>,
     pub receipt: Receipt,
     /// What was not restored, a sentence each.
@@ -399,8 +401,37 @@ pub struct Prospect {
     pub lost: bool,
 }
 
+impl AsMut<[Fit]> for Prospect {
+    fn as_mut(&mut self) -> &mut [Fit] {
+        &mut self.fits
+    }
+}
+
+/// Reads the steps of a plan, in which `restore/repeats.luau` has left each long text only once.
+fn with_repeats<'de, D, Step>(deserializer: D) -> Result<Vec<Step>, D::Error>
+where
+    D: serde::Deserializer<'de>,
+    Step: Deserialize<'de> + AsMut<[Fit]>,
+{
+    let mut steps = Vec::<Step>::deserialize(deserializer)?;
+    let mut earlier = Vec::<&Value>::new();
+    for fit in steps.iter_mut().flat_map(AsMut::as_mut) {
+        let Fit::Conflict { now: Some(now), .. } = fit else {
+            continue;
+        };
+        if now.kind == "repeat" {
+            let first = now.text.parse().ok().and_then(|at: usize| earlier.get(at));
+            let first = first.ok_or_else(|| serde::de::Error::custom("it repeats no value"))?;
+            now.clone_from(first);
+        }
+        earlier.push(now);
+    }
+    Ok(steps)
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
 pub struct Replay {
+    #[serde(deserialize_with = "with_repeats")]
     pub records: Vec<Prospect>,
     /// What a member rule leaves to a person, a sentence each.
     pub asks: Vec<String>,

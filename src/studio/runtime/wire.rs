@@ -2,7 +2,8 @@
 //!
 //! A request is one string of length-prefixed values, so no text in it is ever read as code, or by
 //! Studio's `JSONDecode`. A reply is ASCII JSON behind its length and checksum. In both, targets
-//! are numbers into a table of nodes, since thousands of them share most of their path.
+//! are numbers into a table of nodes, since thousands of them share most of their path. In a request,
+//! so are the pieces of long texts, since the versions of a script share most of those.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
@@ -16,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
-use crate::model::{Segment, SegmentData};
+use crate::model::{Segment, SegmentData, SharedText};
 
 const MOST_UNPACKED: u64 = 1 << 30;
 
@@ -38,8 +39,12 @@ impl Message {
     /// `request` is an object.
     pub fn of(request: &impl Serialize) -> serde_json::Result<Self> {
         let (mut nodes, mut members) = (Nodes::default(), String::new());
-        let json = serde_json::to_string(request)?;
-        write_in_pieces(&json, &mut members, &mut nodes)?;
+        let (json, pieces) = SharedText::numbering(|| serde_json::to_string(request));
+        nodes.pieces = pieces.len();
+        for piece in pieces {
+            write_text(&piece, &mut nodes.text);
+        }
+        write_in_pieces(&json?, &mut members, &mut nodes)?;
         members.pop();
         Ok(Self {
             nodes: nodes.text,
@@ -78,6 +83,8 @@ pub fn encode_plain(data: &Value) -> String {
 #[derive(Default)]
 struct Nodes {
     numbers: HashMap<(usize, Option<Segment>, Option<String>), usize>,
+    /// How many pieces of text come before the targets.
+    pieces: usize,
     text: String,
 }
 
@@ -96,7 +103,7 @@ impl Nodes {
     }
 
     fn add(&mut self, parent: usize, segment: Option<Segment>, handle: Option<&str>) -> usize {
-        let next = self.numbers.len() + 1;
+        let next = self.pieces + self.numbers.len() + 1;
         let key = (parent, segment, handle.map(str::to_owned));
         *self
             .numbers
@@ -123,8 +130,10 @@ fn write_in_pieces(json: &str, out: &mut String, nodes: &mut Nodes) -> serde_jso
         return Ok(());
     }
     let members = is_large('{').then(|| serde_json::from_str::<Members>(json));
-    // One with a path may be a target, which is written whole.
-    let Some(members) = members.transpose()?.filter(|it| !it.contains_key("path")) else {
+    // What may be a target or a text is written whole.
+    let is_plain =
+        |it: &Members| !it.contains_key("path") && !it.contains_key(SharedText::NUMBERED);
+    let Some(members) = members.transpose()?.filter(is_plain) else {
         write(&serde_json::from_str(json)?, out, Some(nodes));
         return Ok(());
     };
@@ -169,6 +178,12 @@ fn write(value: &Value, out: &mut String, mut nodes: Option<&mut Nodes>) {
             if let Some(number) = nodes.as_deref_mut().and_then(|nodes| nodes.target(value)) {
                 let _ = write!(out, "@{number};");
                 return;
+            }
+            if nodes.as_ref().is_some_and(|nodes| nodes.pieces > 0)
+                && let Some(numbers) = members.get(SharedText::NUMBERED)
+            {
+                out.push('+');
+                return write(numbers, out, None);
             }
             out.push('{');
             write_members(members, out, nodes);

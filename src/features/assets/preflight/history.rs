@@ -3,7 +3,9 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::journal::{Filter, HOLDER, Journal, Summary, order};
-use crate::model::{Change, Class, Field, Grant, Named, Outcome, PERSON, Place, Target};
+use crate::model::{
+    Change, Class, Field, Grant, Named, Outcome, PERSON, Place, SharedText, Target,
+};
 use crate::policy::Cause;
 use crate::problem::Result;
 use crate::scan;
@@ -34,8 +36,8 @@ pub struct History {
 /// A run of edits to one script.
 pub struct Edit {
     pub target: Target,
-    pub before: String,
-    pub after: String,
+    pub before: SharedText,
+    pub after: SharedText,
 }
 
 impl Played {
