@@ -1,4 +1,4 @@
-//! The controller's memory in the largest jobs, on Linux: `benches/run memory`.
+//! The controller's memory in the largest jobs, on Linux: `benches/run memory [NAME]`.
 //!
 //! Each job has a home and a controller of its own, and runs at a tenth of its size first.
 
@@ -22,10 +22,11 @@ use serde_json::{Value, json};
 
 type Job = fn(&Home, &mut Client, usize);
 
-const JOBS: [(&str, usize, Job); 4] = [
+const JOBS: [(&str, usize, Job); 5] = [
     ("parts recoloured, and the undo", 20_000, recolour),
     ("nested levels, an attribute each", 2_000, nested),
     ("edits of 100 KB, and their undo", 700, edits),
+    ("the same, merged with a person's", 700, merged_edits),
     ("bytes returned", 50_000_000, returned),
 ];
 
@@ -59,16 +60,29 @@ fn nested(_: &Home, agent: &mut Client, levels: usize) {
     agent.call("run", json!({ "code": code }));
 }
 
-fn edits(home: &Home, agent: &mut Client, count: usize) {
-    let script = "game.ServerScriptService.CoinService";
+const SCRIPT: &str = "game.ServerScriptService.CoinService";
+
+/// Each call sends the whole text, as a bridge's tool does.
+fn edit_often(agent: &mut Client, count: usize) {
+    let rest = String::from_iter((0..3700).map(|n| format!("-- line {} of a script\n", n * n)));
     for edit in 0..count {
-        let rest = "string.rep('-- a line of a script\\n', 4600)";
-        run(
-            agent,
-            &format!("{script}.Source = '-- {edit}\\n' .. {rest}"),
-        );
+        run(agent, &format!("{SCRIPT}.Source = [[-- {edit}\n{rest}]]"));
     }
+}
+
+fn edits(home: &Home, agent: &mut Client, count: usize) {
+    edit_often(agent, count);
     home.run(&["undo", "--since", "1h", "--yes"]);
+}
+
+/// The last write is not undone, and so stands for a person's.
+fn merged_edits(home: &Home, agent: &mut Client, count: usize) {
+    edit_often(agent, 1);
+    let first = home.records() + 1;
+    edit_often(agent, count + 1);
+    let range = format!("{first}-{}", home.records());
+    run(agent, &format!("{SCRIPT}.Source ..= '-- mine'"));
+    home.run(&["undo", &range, "--yes"]);
 }
 
 fn returned(_: &Home, agent: &mut Client, bytes: usize) {
@@ -85,7 +99,9 @@ fn megabytes(home: &Home, key: &str) -> u64 {
 }
 
 fn main() {
-    for (name, full, job) in JOBS {
+    let wanted = std::env::args().nth(1).filter(|it| !it.starts_with('-'));
+    let is_wanted = |name: &str| wanted.as_ref().is_none_or(|it| name.contains(it));
+    for (name, full, job) in JOBS.into_iter().filter(|it| is_wanted(it.0)) {
         for size in [full / 10, full] {
             let home = Home::new();
             let place = home.path().join("demo.rbxlx");

@@ -53,14 +53,27 @@ fn many_changes_far_down_are_recorded_and_undone_in_little_memory() {
 #[test]
 fn a_call_whose_paths_are_too_much_for_a_record_is_rolled_back() {
     let (rig, mut studio, mut agent) = start();
-    studio.eval(&format!("{} at.Name = 'Last'", nest(1000)));
+    studio.eval(&format!("{} at.Name = 'Last'", nest(99)));
     let last = "local last = workspace:FindFirstChild('Last', true)";
-    let mark = &format!("{last} for n = 1, 4000 do last:SetAttribute(`A{{n}}`, 1) end");
+    let mark = &format!("{last} for n = 1, 40001 do last:SetAttribute(`A{{n}}`, 1) end");
     within(&rig, 10, || {
         failed(&rig.luau(&mut agent, mark), "Split the work into 2 calls");
     });
     let is_bare = format!("{last} return next(last:GetAttributes()) == nil");
     assert_eq!(studio.eval(&is_bare), "true");
+}
+
+#[test]
+fn an_attribute_on_each_of_thousands_of_nested_levels_is_refused_in_little_memory() {
+    let (rig, mut studio, mut agent) = start();
+    studio.eval(&nest(2000));
+    let each = "for _, it in workspace.Folder:GetDescendants() do";
+    within(&rig, 10, || {
+        let mark = format!("{each} it:SetAttribute('A', 1) end");
+        failed(&rig.luau(&mut agent, &mark), "or nest it less deeply");
+    });
+    let marked = format!("{each} if it:GetAttribute('A') then return true end end return false");
+    assert_eq!(studio.eval(&marked), "false");
 }
 
 #[test]

@@ -1,5 +1,5 @@
 --!strict
--- How much a call may send back. `docs/guard.md` states both limits.
+-- How much a call may send back. `docs/guard.md` states these limits.
 
 local Receipt = require("../receipt")
 local Text = require("../text")
@@ -10,6 +10,8 @@ local Bounds = {}
 local MOST_BYTES = 4000000
 -- A stored record spells out the whole path of each change.
 local MOST_NAMES = 4000000
+-- In a chain of nested instances those grow with the square of its length, and no game nests so deeply.
+local DEEP, MOST_DEEP_NAMES = 100, 100000
 
 -- Cuts what the code returned, or threw. If it has, it gives a sentence that says so.
 function Bounds.cut(ending: { [string]: any }): string?
@@ -24,20 +26,22 @@ end
 
 -- Why the call cannot be recorded, if its paths are too much.
 function Bounds.refusal(receipt: Receipt.Receipt): string?
-	local depths: { [Wire.Target]: number }, names = {}, 0
+	local depths: { [Wire.Target]: number }, names, deepNames = {}, 0, 0
 	local function depth(target: Wire.Target): number
 		depths[target] = depths[target] or if target.parent then depth(target.parent) + 1 else 0
 		return depths[target]
 	end
 	for _, change in receipt.changes do
 		names += depth(change.target)
+		deepNames += math.max(depth(change.target) - DEEP, 0)
 	end
-	if names <= MOST_NAMES then
+	local calls = math.ceil(math.max(names / MOST_NAMES, deepNames / MOST_DEEP_NAMES))
+	if calls <= 1 then
 		return nil
 	end
 	local count = #receipt.changes
 	return `The call was rolled back: {count} changes, about {names // count} levels down, are too much for one `
-		.. `record. Split the work into {names // MOST_NAMES + 1} calls or more, or nest it less deeply.`
+		.. `record. Split the work into {calls} calls or more, or nest it less deeply.`
 end
 
 return Bounds

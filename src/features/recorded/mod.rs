@@ -4,6 +4,7 @@
 
 mod adopt;
 pub(crate) mod copies;
+pub(crate) mod finder;
 pub(crate) mod fold;
 pub(crate) mod touch;
 pub(crate) mod tree;

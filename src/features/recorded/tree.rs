@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::values;
-use crate::model::{Field, PathPattern, ScriptPath, Segment, SegmentData, Target, Value};
+use crate::model::{Field, ScriptPath, Segment, SegmentData, Target, Value};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Id(usize);
@@ -34,7 +34,7 @@ pub(crate) struct Location {
     pub parent: Id,
     pub name: String,
     /// As in a [`Segment`]. Those of now are right after [`Tree::renumber`].
-    index: u32,
+    pub index: u32,
     count: u32,
     pub generation: usize,
 }
@@ -227,21 +227,6 @@ impl Tree {
     pub fn named(&self) -> impl Iterator<Item = Id> {
         self.ids()
             .filter(|&id| id != GAME && !self.node(id).class.is_empty())
-    }
-
-    /// What a diff lists under that path, or else what once had it.
-    pub fn matching(&self, path: &PathPattern) -> Vec<Id> {
-        let is_at = |id, side| {
-            self.location(id, side)
-                .is_some_and(|own| own.name == path.name())
-                && path.matches(&self.path(id, side))
-        };
-        let ever = self
-            .named()
-            .filter(|&id| is_at(id, Side::Start) || is_at(id, Side::Now));
-        let is_listed = |&id: &Id| self.exists(id, self.listed(id)) && is_at(id, self.listed(id));
-        let (listed, former): (Vec<_>, _) = ever.partition(is_listed);
-        if listed.is_empty() { former } else { listed }
     }
 
     /// What has that path now.

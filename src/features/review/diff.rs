@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::net::{self, Entry};
 use super::writes::{self, Gap};
+use crate::features::recorded::finder::Finder;
 use crate::features::recorded::fold::Fold;
 use crate::features::tasks::{self, Task};
 use crate::journal::order::Position;
@@ -115,7 +116,7 @@ impl Diff {
             records,
             gaps,
             left_out: Vec::new(),
-            similar: (only.filter(|path| fold.tree.matching(path).is_empty()))
+            similar: (only.filter(|path| Finder::of(&fold.tree).matching(path).is_empty()))
                 .map_or_else(Vec::new, |path| net::similar(&fold.tree, &path.first())),
             entries: net::difference(&fold.tree, only, &foreign),
         })

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde::Serialize;
 
+use crate::features::recorded::finder::Finder;
 use crate::features::recorded::tree::{Held, Id, Side, Tree};
 use crate::features::recorded::values;
 use crate::model::{Field, PathPattern, ScriptPath, Target, Value};
@@ -118,7 +119,7 @@ pub(super) fn difference(
     foreign: &HashSet<Id>,
 ) -> Vec<Entry> {
     let sides = [Side::Start, Side::Now];
-    let roots = only.map(|path| HashSet::<Id>::from_iter(tree.matching(path)));
+    let roots = only.map(|path| HashSet::<Id>::from_iter(Finder::of(tree).matching(path)));
     let status = |id| {
         let mut lineage = sides.iter().flat_map(|&side| tree.lineage(id, side));
         let is_meant = (roots.as_ref()).is_none_or(|roots| lineage.any(|it| roots.contains(&it)));

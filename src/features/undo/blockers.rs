@@ -128,6 +128,10 @@ pub(super) fn name(journal: &Journal, report: &mut Report) -> Result<()> {
     };
     let (mut fold, mut blocked, mut named) = (Fold::new(), Vec::new(), BTreeMap::new());
     let mut watchers = HashMap::<Id, Vec<usize>>::new();
+    let mut by_record = HashMap::<i64, Vec<usize>>::new();
+    for (at, conflict) in report.conflicts.iter().enumerate() {
+        by_record.entry(conflict.record).or_default().push(at);
+    }
     let Some(last) = rows.iter().rposition(stands) else {
         return Ok(());
     };
@@ -163,12 +167,10 @@ pub(super) fn name(journal: &Journal, report: &mut Report) -> Result<()> {
                 }
             }
         }
-        for (at, conflict) in report
-            .conflicts
-            .iter()
-            .enumerate()
-            .filter(|(_, it)| it.record == row.id)
-        {
+        for &at in by_record.get(&row.id).into_iter().flatten() {
+            let Some(conflict) = report.conflicts.get(at) else {
+                continue;
+            };
             let source = conflict.source.change;
             if let Some((change, touch)) = changes.get(source).zip(touches.get(source)) {
                 let own = Blocked::of(at, conflict, change, touch);

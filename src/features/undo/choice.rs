@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
+use crate::features::recorded::finder::Finder;
 use crate::features::recorded::tree::{Id, Side, Tree};
 use crate::model::{BridgeKind, PathPattern};
 use crate::problem::{Problem, Result};
@@ -42,6 +43,7 @@ pub(super) struct Marks {
 
 struct Paths<'a> {
     tree: &'a Tree,
+    finder: Finder<'a>,
     /// Each node, by the path that a diff prints for it.
     printed: HashMap<String, Vec<Id>>,
 }
@@ -55,7 +57,12 @@ impl<'a> Paths<'a> {
                 .or_default()
                 .push(id);
         }
-        Self { tree, printed }
+        let finder = Finder::of(tree);
+        Self {
+            tree,
+            finder,
+            printed,
+        }
     }
 
     fn find(&self, choice: &Choice) -> Result<Vec<Id>> {
@@ -67,7 +74,7 @@ impl<'a> Paths<'a> {
             (Choice::Entry { side, .. }, _) => {
                 found.retain(|&id| (tree.listed(id) == Side::Start) == (*side == End::Start));
             }
-            (Choice::Path(_), Some(pattern)) => found.extend(tree.matching(pattern)),
+            (Choice::Path(_), Some(pattern)) => found.extend(self.finder.matching(pattern)),
             (Choice::Path(_), None) => {}
         }
         match found.is_empty() {

@@ -74,6 +74,11 @@ impl PathPattern {
         self.0.last().map_or("", |(name, _)| name)
     }
 
+    /// Each name, with its position among its namesakes if that is given.
+    pub fn steps(&self) -> impl Iterator<Item = (&str, Option<u32>)> {
+        (self.0.iter()).map(|(name, position)| (name.as_str(), *position))
+    }
+
     /// The first of those that it means.
     pub fn first(&self) -> ScriptPath {
         let steps = self
@@ -93,12 +98,7 @@ impl PathPattern {
 
 impl fmt::Display for PathPattern {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        spelled(
-            self.0
-                .iter()
-                .map(|(name, position)| (name.as_str(), *position)),
-        )
-        .fmt(f)
+        spelled(self.steps()).fmt(f)
     }
 }
 
