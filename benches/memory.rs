@@ -57,7 +57,8 @@ fn recolour(home: &Home, agent: &mut Client, parts: usize) {
 fn nested(_: &Home, agent: &mut Client, levels: usize) {
     run(agent, &nest(levels));
     let code = "for _, it in workspace.Folder:GetDescendants() do it:SetAttribute('A', 1) end";
-    agent.call("run", json!({ "code": code }));
+    let result = agent.call("run", json!({ "code": code }));
+    assert_eq!(result["isError"] == true, levels > 500, "{}", text(&result));
 }
 
 const SCRIPT: &str = "game.ServerScriptService.CoinService";

@@ -41,7 +41,7 @@ fn main() {
         "32 studs high"
     );
     for (name, width, ground) in FILLS {
-        let mut desk = Desk::new();
+        let mut desk = Desk::new(60);
         // Studio is sent the runtime once.
         desk.run(&fill(8));
         desk.home.run(&["undo"]);

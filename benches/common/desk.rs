@@ -1,4 +1,4 @@
-//! A headless Studio at 60 Hz with our plugin, an agent in Edit mode, and a person at the command bar.
+//! A headless Studio with our plugin, an agent in Edit mode, and a person at the command bar.
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -13,6 +13,7 @@ pub struct Desk {
     agent: Client,
     studio: Client,
     plugin: PathBuf,
+    fps: u32,
     pub home: Home,
 }
 
@@ -22,21 +23,23 @@ pub fn timed(work: impl FnOnce()) -> Duration {
     start.elapsed()
 }
 
-fn studio(home: &Home, plugin: &Path, place: &Path) -> Client {
+fn studio(home: &Home, plugin: &Path, place: &Path, fps: u32) -> Client {
     let mut command = home.command(&["headless", "--stdio", "--set", "place_id=7"]);
     command.arg(place).arg("--plugin").arg(plugin);
+    command.arg(format!("--fps={fps}"));
     Client::start(command, "bench")
 }
 
 impl Desk {
-    pub fn new() -> Self {
+    pub fn new(fps: u32) -> Self {
         let home = Home::new();
         let plugin = home.install_plugin(&home.path().join("plugins"));
         home.run(&["edit"]);
         let mut desk = Self {
             agent: Client::start(home.command(&["mcp", "--no-bridge"]), "bench"),
-            studio: studio(&home, &plugin, Path::new(DEMO_PLACE)),
+            studio: studio(&home, &plugin, Path::new(DEMO_PLACE), fps),
             plugin,
+            fps,
             home,
         };
         desk.await_studio();
@@ -56,7 +59,7 @@ impl Desk {
         self.studio.call("headless_save", json!({ "path": save }));
         work(self);
         self.studio.close();
-        self.studio = studio(&self.home, &self.plugin, &save);
+        self.studio = studio(&self.home, &self.plugin, &save, self.fps);
         self.await_studio();
     }
 

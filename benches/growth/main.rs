@@ -29,6 +29,9 @@ mod guard {
 
 use guard::workloads::{self, Cost};
 
+/// Each script that is written waits for a frame, and at 60 that would hide the rest.
+const FPS: u32 = 1000;
+
 fn is_wanted(name: &str) -> bool {
     let wanted = Vec::from_iter(std::env::args().skip(1).filter(|it| !it.starts_with('-')));
     wanted.is_empty() || wanted.iter().any(|it| name.contains(it))
@@ -67,7 +70,7 @@ fn main() {
     }
     println!("\n{:<50}  × time", "whole commands");
     for (name, size, job) in commands::JOBS.into_iter().filter(|it| is_wanted(it.0)) {
-        let [small, large] = [size, 10 * size].map(|size| job(&mut desk::Desk::new(), size));
+        let [small, large] = [size, 10 * size].map(|size| job(&mut desk::Desk::new(FPS), size));
         for ((step, small), (_, large)) in small.into_iter().zip(large) {
             let (name, time) = (format!("{name}: {step}"), large.div_duration_f64(small));
             println!("{name:<50}{time:>8.1}   {small:.2?} at {size}, then {large:.2?}");

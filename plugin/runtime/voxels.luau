@@ -79,7 +79,7 @@ local function channels(terrain: any, name: string): (any, any, any)
 	return materials, occupancies, nil
 end
 
--- The materials' values, and the materials by those.
+-- The materials' values, and the materials by those. Both are filled in when they are first needed.
 local valueOf: { [any]: number }, materialOf: { [number]: any } = {}, {}
 local function listMaterials()
 	for _, material in if next(valueOf) then {} else Enum.Material:GetEnumItems() do
@@ -89,7 +89,7 @@ end
 
 local function encode(materials: any, solids: any, liquids: any): string
 	listMaterials()
-	local runs, dry = {}, table.create(SIDE, -1)
+	local runs: { string }, dry = {}, table.create(SIDE, -1)
 	-- Comparing two items is a call, which takes ten times as long as looking one up.
 	local values = valueOf
 	local start, material, solid, liquid = 0, -1, 0, 0
@@ -116,7 +116,7 @@ function Voxels.read(terrain: any, name: string): string
 	local memory = memories[coroutine.running()]
 	local text = memory and memory[name] or encode(channels(terrain, name))
 	-- Others may change the terrain once this thread yields.
-	if memory and (next(memory) or pcall(task.defer, table.clear, memory)) then
+	if memory and (next(memory) or pcall(task.defer :: any, table.clear, memory)) then
 		memory[name] = text
 	end
 	return text
@@ -127,12 +127,12 @@ end
 function Voxels.remembering<R..., A...>(work: (A...) -> R..., ...: A...): R...
 	local thread = coroutine.running()
 	memories[thread] = {}
-	local results = table.pack(pcall(work, ...))
+	local results = table.pack(pcall(work :: any, ...))
 	memories[thread] = nil
 	if not results[1] then
 		error(results[2], 0)
 	end
-	return table.unpack(results :: any, 2, results.n)
+	return (table.unpack :: any)(results, 2, results.n)
 end
 
 -- Gives the three channels. Whole rows of one run are one table.

@@ -47,7 +47,7 @@ fn voxels_of_many_kinds_come_back_exactly() {
 }
 
 #[test]
-fn a_fill_and_its_undo_read_each_cube_twice() {
+fn a_fill_and_its_undo_are_a_few_times_the_work_of_a_raw_fill() {
     let rig = Rig::empty(Options::default());
     rig.undo(&[&rig.edit("workspace.Terrain:FillBall(Vector3.zero, 4, Enum.Material.Rock)")]);
     let (receipt, fill) = rig.work(|| rig.edit(FILL));
@@ -55,9 +55,9 @@ fn a_fill_and_its_undo_read_each_cube_twice() {
     let (_, undo) = rig.work(|| rig.undo(&[&receipt]));
     let (_, raw) = rig.work(|| rig.person(FILL));
     println!("raw {raw}, fill {fill}, plan {plan}, undo {undo}");
-    assert!(fill <= 3 * raw && plan + undo <= 5 * raw);
-    // A plan reads each once, and a write costs about as much as a read.
-    assert!(undo <= 4 * plan);
+    assert!(fill <= 4 * raw && plan + undo <= 5 * raw);
+    // A plan reads each cube once. An undo reads it twice, and its write costs less than a read.
+    assert!(undo <= 3 * plan);
 }
 
 #[test]

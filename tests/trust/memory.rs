@@ -104,15 +104,21 @@ fn many_edits_of_a_long_script_are_undone_in_little_memory() {
             &format!("{SCRIPT}.Source = {}", version(number)),
         ));
     }
-    let holds = |text: &str| format!("return {SCRIPT}.Source == {text}");
+    let undo = ["undo", "--since", "1h", "--yes"];
+    let with_a_line = |number| format!("{} .. '-- mine'", version(number));
+    let set = |text| format!("{SCRIPT}.Source = {text}");
     // Their texts are 8 MB, and a request that spelled them out would be held several times.
     within(&rig, 12, || {
-        // A person has added a line, which each edit is merged with.
-        studio.eval(&format!("{SCRIPT}.Source ..= '-- mine'"));
-        rig.ok(&["undo", "--since", "1h", "--yes"]);
-        assert_eq!(
-            studio.eval(&holds(&format!("{} .. '-- mine'", version(0)))),
-            "true"
-        );
+        studio.eval(&set(with_a_line(40)));
+        rig.ok(&[&undo[..], &["--dry-run"]].concat());
     });
+    within(&rig, 25, || {
+        studio.eval(&set(version(99)));
+        let shown = rig.refused(&undo, "the report has no room to show how");
+        assert!(shown.contains("+-- 99") && shown.matches("Conflict at").count() == 40);
+        studio.eval(&set(with_a_line(40)));
+        rig.ok(&undo);
+    });
+    let is_merged = format!("return {SCRIPT}.Source == {}", with_a_line(0));
+    assert_eq!(studio.eval(&is_merged), "true");
 }

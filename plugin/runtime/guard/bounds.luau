@@ -24,6 +24,19 @@ function Bounds.cut(ending: { [string]: any }): string?
 	return `The result of {#text} bytes was cut to {MOST_BYTES}. Return less at a time.`
 end
 
+-- Gives a function to tell the depth of each write's instance, which says once they are too much. Marking a chain's
+-- members takes long, so this does not wait for the receipt.
+function Bounds.descent(): (depth: number) -> string?
+	local deepNames = 0
+	return function(depth)
+		deepNames += math.max(depth - DEEP, 0)
+		return if deepNames > MOST_DEEP_NAMES
+			then `The call was rolled back: it changes too much that is over {DEEP} levels down for one record. `
+				.. "Split the work into several calls, or nest it less deeply."
+			else nil
+	end
+end
+
 -- Why the call cannot be recorded, if its paths are too much.
 function Bounds.refusal(receipt: Receipt.Receipt): string?
 	local depths: { [Wire.Target]: number }, names, deepNames = {}, 0, 0

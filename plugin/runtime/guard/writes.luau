@@ -1,6 +1,7 @@
 --!strict
 -- Every change that guarded code makes to an instance is refused here, or noted and let through.
 
+local Bounds = require("./bounds")
 local Call = require("./call")
 local Field = require("../field")
 local Grant = require("../grant")
@@ -93,6 +94,8 @@ function Writes.new(call: Call.Call, membrane: Membrane.Membrane): Writes
 		return root == game or fresh[root] or call.carried[root] or call.live or moved ~= nil
 	end
 
+	local descend = Bounds.descent()
+
 	-- A `bystander` is only dragged along. One outside the place, as a weld may still point at, is no matter.
 	local function admit(instance: any, key: string, bystander: boolean?)
 		if call.readOnly then
@@ -102,12 +105,16 @@ function Writes.new(call: Call.Call, membrane: Membrane.Membrane): Writes
 		if open[parent] or approved[instance] then
 			return
 		end
-		local root = instance
+		local root, depth = instance, 0
 		while root.Parent do
-			root = root.Parent
+			root, depth = root.Parent, depth + 1
 			if call.dryRun and not bystander and root:FindFirstChildOfClass("PackageLink") then
 				Call.requireEffects(call, `marks the package {Target.describe(root)} as modified`)
 			end
+		end
+		local tooDeep = log and descend(depth)
+		if tooDeep then
+			Call.halt(call, { failed = tooDeep })
 		end
 		local why = if Rules.isInternal(instance) then Rules.INTERNAL elseif isOurs(root) then nil else OUTSIDE
 		if why == OUTSIDE and bystander then

@@ -157,6 +157,29 @@ local function hasAnchor(entries: { Entry }, base: Plan.Plan, pause: () -> ()): 
 	return false
 end
 
+-- Of two that are contradicted alike, the later save comes first.
+local function isBetter(guess: Guess, other: Guess): boolean
+	return if math.abs(guess.cost - other.cost) > 1e-9
+		then guess.cost < other.cost
+		else guess.saved > other.saved
+end
+
+-- The guesses are a binary heap, and the cost of the first has risen.
+local function sink(guesses: { Guess })
+	local at = 1
+	while true do
+		local least = at
+		for child = 2 * at, math.min(2 * at + 1, #guesses) do
+			least = if isBetter(guesses[child], guesses[least]) then child else least
+		end
+		if least == at then
+			return
+		end
+		guesses[at], guesses[least] = guesses[least], guesses[at]
+		at = least
+	end
+end
+
 -- It always goes on with the guess that is least contradicted so far, so a wrong one is soon left alone.
 local function best(entries: { Entry }, base: Plan.Plan, pause: () -> ()): Guess
 	local guesses: { Guess } = {}
@@ -165,9 +188,6 @@ local function best(entries: { Entry }, base: Plan.Plan, pause: () -> ()): Guess
 	end
 	while true do
 		local guess = guesses[1]
-		for _, other in guesses do
-			guess = if other.cost < guess.cost - 1e-9 then other else guess
-		end
 		if not guess.back then
 			local forth = Restore.fork(base)
 			forth.stage, forth.words = Stage.of(Stage.course(true)), Replay.WORDS
@@ -187,6 +207,7 @@ local function best(entries: { Entry }, base: Plan.Plan, pause: () -> ()): Guess
 			guess.cost += stepForth(guess.forth :: any, entries[newer])
 		end
 		guess.tried += 1
+		sink(guesses)
 		pause()
 	end
 end

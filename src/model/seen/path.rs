@@ -87,13 +87,6 @@ impl PathPattern {
             .map(|(name, position)| (name.clone(), position.unwrap_or(1)));
         ScriptPath(steps.collect())
     }
-
-    pub fn matches(&self, target: &Target) -> bool {
-        let is_alike = |((name, position), own): (&(String, Option<u32>), &Segment)| {
-            *name == own.name && position.is_none_or(|it| it == own.index)
-        };
-        self.0.len() == target.path.len() && self.0.iter().zip(&target.path).all(is_alike)
-    }
 }
 
 impl fmt::Display for PathPattern {
