@@ -76,6 +76,12 @@ function Wire.decode(text: string, pace: Pace.Step?): any
 			return number()
 		elseif tag == "@" then
 			return nodes[number()]
+		elseif tag == "+" then
+			local pieces = value()
+			for position, piece in pieces do
+				pieces[position] = nodes[piece]
+			end
+			return table.concat(pieces)
 		elseif tag == "t" or tag == "f" then
 			return tag == "t"
 		elseif tag == "z" then

@@ -53,14 +53,27 @@ fn many_changes_far_down_are_recorded_and_undone_in_little_memory() {
 #[test]
 fn a_call_whose_paths_are_too_much_for_a_record_is_rolled_back() {
     let (rig, mut studio, mut agent) = start();
-    studio.eval(&format!("{} at.Name = 'Last'", nest(1000)));
+    studio.eval(&format!("{} at.Name = 'Last'", nest(99)));
     let last = "local last = workspace:FindFirstChild('Last', true)";
-    let mark = &format!("{last} for n = 1, 4000 do last:SetAttribute(`A{{n}}`, 1) end");
+    let mark = &format!("{last} for n = 1, 40001 do last:SetAttribute(`A{{n}}`, 1) end");
     within(&rig, 10, || {
         failed(&rig.luau(&mut agent, mark), "Split the work into 2 calls");
     });
     let is_bare = format!("{last} return next(last:GetAttributes()) == nil");
     assert_eq!(studio.eval(&is_bare), "true");
+}
+
+#[test]
+fn an_attribute_on_each_of_thousands_of_nested_levels_is_refused_in_little_memory() {
+    let (rig, mut studio, mut agent) = start();
+    studio.eval(&nest(2000));
+    let each = "for _, it in workspace.Folder:GetDescendants() do";
+    within(&rig, 10, || {
+        let mark = format!("{each} it:SetAttribute('A', 1) end");
+        failed(&rig.luau(&mut agent, &mark), "or nest it less deeply");
+    });
+    let marked = format!("{each} if it:GetAttribute('A') then return true end end return false");
+    assert_eq!(studio.eval(&marked), "false");
 }
 
 #[test]
@@ -72,4 +85,40 @@ fn a_result_too_large_for_any_client_is_cut_in_studio_and_says_so() {
         ));
         assert!(said.len() < 4_001_000 && said.contains("50000000 bytes was cut"));
     });
+}
+
+const SCRIPT: &str = "game.ServerScriptService.CoinService";
+
+/// The whole text of one version of a 100 KB script, as Luau.
+fn version(number: usize) -> String {
+    format!("'-- {number}\\n' .. ('-- a line of a script\\n'):rep(4600)")
+}
+
+#[test]
+fn many_edits_of_a_long_script_are_undone_in_little_memory() {
+    let (rig, mut studio, mut agent) = start();
+    studio.eval(&format!("{SCRIPT}.Source = {}", version(0)));
+    for number in 1..=40 {
+        succeeded(rig.luau(
+            &mut agent,
+            &format!("{SCRIPT}.Source = {}", version(number)),
+        ));
+    }
+    let undo = ["undo", "--since", "1h", "--yes"];
+    let with_a_line = |number| format!("{} .. '-- mine'", version(number));
+    let set = |text| format!("{SCRIPT}.Source = {text}");
+    // Their texts are 8 MB, and a request that spelled them out would be held several times.
+    within(&rig, 12, || {
+        studio.eval(&set(with_a_line(40)));
+        rig.ok(&[&undo[..], &["--dry-run"]].concat());
+    });
+    within(&rig, 25, || {
+        studio.eval(&set(version(99)));
+        let shown = rig.refused(&undo, "the report has no room to show how");
+        assert!(shown.contains("+-- 99") && shown.matches("Conflict at").count() == 40);
+        studio.eval(&set(with_a_line(40)));
+        rig.ok(&undo);
+    });
+    let is_merged = format!("return {SCRIPT}.Source == {}", with_a_line(0));
+    assert_eq!(studio.eval(&is_merged), "true");
 }

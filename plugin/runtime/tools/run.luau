@@ -48,8 +48,9 @@ return function(
 		hooks.extend = function(globals: any, tick: () -> number)
 			local own = table.clone(globals)
 			own.require = requirePure
+			local hasLibrary = type(library) == "function"
 			globals.S, globals.args =
-				type(library) == "function" and library(own, tick) or nil, Wire.decode(arguments :: string)
+				if hasLibrary then library(own, tick) else nil, Wire.decode(arguments :: string)
 			if bounds then
 				bounds.withhold(globals)
 			end

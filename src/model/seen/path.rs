@@ -74,6 +74,11 @@ impl PathPattern {
         self.0.last().map_or("", |(name, _)| name)
     }
 
+    /// Each name, with its position among its namesakes if that is given.
+    pub fn steps(&self) -> impl Iterator<Item = (&str, Option<u32>)> {
+        (self.0.iter()).map(|(name, position)| (name.as_str(), *position))
+    }
+
     /// The first of those that it means.
     pub fn first(&self) -> ScriptPath {
         let steps = self
@@ -82,23 +87,11 @@ impl PathPattern {
             .map(|(name, position)| (name.clone(), position.unwrap_or(1)));
         ScriptPath(steps.collect())
     }
-
-    pub fn matches(&self, target: &Target) -> bool {
-        let is_alike = |((name, position), own): (&(String, Option<u32>), &Segment)| {
-            *name == own.name && position.is_none_or(|it| it == own.index)
-        };
-        self.0.len() == target.path.len() && self.0.iter().zip(&target.path).all(is_alike)
-    }
 }
 
 impl fmt::Display for PathPattern {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        spelled(
-            self.0
-                .iter()
-                .map(|(name, position)| (name.as_str(), *position)),
-        )
-        .fmt(f)
+        spelled(self.steps()).fmt(f)
     }
 }
 

@@ -140,6 +140,7 @@ const MODULES: &[(&str, &str)] = modules![
     "restore/pieces",
     "restore/plan",
     "restore/preview",
+    "restore/repeats",
     "restore/staging",
     "restore/steps",
     "rules",
@@ -341,7 +342,11 @@ impl Part {
         let (rules_length, rules) = (rules.len(), shrink(&rules)?);
         let mut hasher = blake3::Hasher::new();
         let codes = modules.iter().map(|(_, code)| code.as_str());
-        for text in codes.chain([&rules, chunk!("chunks/link"), chunk!("chunks/expand")]) {
+        for text in codes.chain([
+            rules.as_str(),
+            chunk!("chunks/link"),
+            chunk!("chunks/expand"),
+        ]) {
             hasher.update(text.as_bytes());
         }
         let hash = hasher.finalize().to_hex();

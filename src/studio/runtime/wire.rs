@@ -3,7 +3,8 @@
 //! A request is one string of length-prefixed values, so no text in it is ever read as code, or by
 //! Studio's `JSONDecode`. A reply is ASCII JSON behind its length and checksum. In both, targets
 //! are numbers into a table of nodes, since thousands of them share most of their path. So are the
-//! fields and values of changes, since a bulk edit has few.
+//! fields and values of changes, since a bulk edit has few. In a request, so are the pieces of long
+//! texts, since the versions of a script share most of those.
 
 use std::collections::{BTreeMap, HashMap};
 use std::fmt::Write as _;
@@ -13,7 +14,7 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 pub use super::unwire::{Reply, decode};
-use crate::model::{Segment, Target, numbered};
+use crate::model::{Segment, SharedText, Target, numbered};
 
 /// JSON of more bytes than this is not made into one [`Value`], which would take ten times the room.
 const PIECE: usize = 16 * 1024;
@@ -32,8 +33,13 @@ pub struct Message {
 impl Message {
     /// `request` is an object.
     pub fn of(request: &impl Serialize) -> serde_json::Result<Self> {
-        let (json, listed) = numbered::writing(|| serde_json::to_string(request));
+        let ((json, listed), pieces) =
+            SharedText::numbering(|| numbered::writing(|| serde_json::to_string(request)));
         let (mut nodes, mut members) = (Nodes::default(), String::new());
+        (nodes.count, nodes.pieces) = (pieces.len(), pieces.len());
+        for piece in pieces {
+            write_text(&piece, &mut nodes.text);
+        }
         nodes.listed = Vec::from_iter(listed.into_iter().map(|target| nodes.number(target)));
         write_in_pieces(&json?, &mut members, &mut nodes)?;
         members.pop();
@@ -74,6 +80,8 @@ pub fn encode_plain(data: &Value) -> String {
 #[derive(Default)]
 struct Nodes {
     count: usize,
+    /// How many of the first are pieces of text.
+    pieces: usize,
     text: String,
     segments: HashMap<(usize, Option<Segment>, Option<String>), usize>,
     /// The ancestors of the latest target, which are mostly those of the next.
@@ -201,8 +209,10 @@ fn write_in_pieces(json: &str, out: &mut String, nodes: &mut Nodes) -> serde_jso
         return Ok(());
     }
     let members = is_large('{').then(|| serde_json::from_str::<Members>(json));
-    // One with a path may be a target, which is written whole.
-    let Some(members) = members.transpose()?.filter(|it| !it.contains_key("path")) else {
+    // What may be a target or a text is written whole.
+    let is_plain =
+        |it: &Members| !it.contains_key("path") && !it.contains_key(SharedText::NUMBERED);
+    let Some(members) = members.transpose()?.filter(is_plain) else {
         write(&serde_json::from_str(json)?, out, Some(nodes));
         return Ok(());
     };
@@ -247,6 +257,12 @@ fn write(value: &Value, out: &mut String, mut nodes: Option<&mut Nodes>) {
             if let Some(number) = nodes.as_deref_mut().and_then(|nodes| nodes.target(value)) {
                 let _ = write!(out, "@{number};");
                 return;
+            }
+            if nodes.as_ref().is_some_and(|nodes| nodes.pieces > 0)
+                && let Some(numbers) = members.get(SharedText::NUMBERED)
+            {
+                out.push('+');
+                return write(numbers, out, None);
             }
             out.push('{');
             write_members(members, out, nodes);
