@@ -192,7 +192,8 @@ fn a_dry_run_fits_in_a_playtest_of_chrrxs_with_the_helpers_or_with_long_code() {
     let long = format!("workspace.Gravity = 1 local _ = '{}'", "x".repeat(8_000));
     for code in ["S.set('Workspace', { Gravity = 1 })", &long] {
         let dry = json!({ "dm": "server", "code": code, "dry_run": true });
-        assert_eq!(data(agent.call("run", dry))["changes"]["set"], 1);
+        let result = succeeded(agent.call("run", dry));
+        assert_eq!(result["structuredContent"]["changes"]["set"], 1);
     }
     assert_ne!(studio.eval_in("server", "return workspace.Gravity"), "1");
 }
