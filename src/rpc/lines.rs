@@ -110,23 +110,57 @@ pub async fn write_lines(
     mut messages: UnboundedReceiver<Message>,
     mut writer: impl AsyncWrite + Unpin,
 ) {
+    let mut lines = Vec::new();
     while let Some(message) = messages.recv().await {
-        let mut lines = Vec::new();
-        message.write_line(&mut lines);
-        while lines.len() < BUFFER
-            && let Ok(message) = messages.try_recv()
+        let is_last = messages.is_empty();
+        if write_line(&message, is_last, &mut lines, &mut writer)
+            .await
+            .is_err()
         {
-            message.write_line(&mut lines);
-        }
-        if writer.write_all(&lines).await.is_err() || writer.flush().await.is_err() {
             return;
         }
     }
 }
 
+/// Small messages gather in `lines` until the last of those that wait.
+async fn write_line(
+    message: &Message,
+    is_last: bool,
+    lines: &mut Vec<u8>,
+    writer: &mut (impl AsyncWrite + Unpin),
+) -> std::io::Result<()> {
+    let rest = message.write_start(lines, BUFFER);
+    if rest.is_none() {
+        message.write_line(lines);
+        if !is_last && lines.len() < BUFFER {
+            return Ok(());
+        }
+    }
+    writer.write_all(&std::mem::take(lines)).await?;
+    for piece in rest.into_iter().flatten() {
+        writer.write_all(piece).await?;
+    }
+    writer.flush().await
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[tokio::test]
+    async fn a_large_result_is_written_as_a_small_one_is_and_in_its_turn() {
+        let (sink, messages) = tokio::sync::mpsc::unbounded_channel();
+        let (mut expected, mut written) = (String::new(), Vec::new());
+        for (id, bytes) in [("a", 1), ("\"b\"", 3 * BUFFER), ("c", BUFFER - 9), ("d", 1)] {
+            let (id, answer) = (id.into(), crate::rpc::raw(&"x".repeat(bytes)));
+            let message = Message::Response { id, answer };
+            expected += &(message.encode() + "\n");
+            sink.send(message).unwrap();
+        }
+        drop(sink);
+        write_lines(messages, &mut written).await;
+        assert!(written == expected.as_bytes());
+    }
 
     #[tokio::test]
     async fn an_over_long_line_is_dropped_and_its_id_found_at_either_end() {

@@ -141,6 +141,17 @@ impl Message {
         lines.push(b'\n');
     }
 
+    /// If its result has more than `bytes`, adds to `lines` only what comes before that, and gives
+    /// the rest of the line. A large result is then not copied.
+    pub fn write_start(&self, lines: &mut Vec<u8>, bytes: usize) -> Option<[&[u8]; 2]> {
+        let Self::Response { id, answer } = self else {
+            return None;
+        };
+        let result = answer.as_ref().ok().filter(|it| it.get().len() > bytes)?;
+        lines.extend(format!(r#"{{"jsonrpc":"2.0","id":{id},"result":"#).bytes());
+        Some([result.get().as_bytes(), b"}\n"])
+    }
+
     /// The id of a line that placeguard wrote, if it is a response. The rest is not read.
     pub fn answered_id(line: &[u8]) -> Option<Value> {
         let rest = line.strip_prefix(br#"{"jsonrpc":"2.0","id":"#)?;
