@@ -144,7 +144,7 @@ fn run(home: &Home, count: u64, arguments: &[&str], now: Timestamp) -> (f64, usi
     )
 }
 
-/// What no index serves. Each is timed once.
+/// What is not one listing command. Each is timed once.
 fn scans(home: &Home, count: u64, now: Timestamp) {
     let (history, _) = run(home, count, &["log", &part(5)], now);
     // The search with which `undo --client` begins.
@@ -162,9 +162,9 @@ fn scans(home: &Home, count: u64, now: Timestamp) {
     };
     let (journal, start) = (Journal::open(home).unwrap(), Instant::now());
     assert_eq!(journal.list(&filter).unwrap().len(), 20);
-    let search = start.elapsed().as_millis();
+    let search = start.elapsed().as_secs_f64() * 1000.0;
     println!(
-        "on {count}: log PATH of the oldest part {history:.0} ms, undo --client's search {search} ms"
+        "on {count}: log PATH of the oldest part {history:.0} ms, undo --client's search {search:.1} ms"
     );
 }
 

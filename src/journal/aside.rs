@@ -10,7 +10,7 @@ use super::db::Db;
 use super::entry;
 use super::fault::Attempt;
 use super::pruned::{HOLDER, PERSON, Pruned, RENEW, RESET};
-use super::{FILE, Journal, last_id, now};
+use super::{FILE, Journal, last_id, link, now, schema};
 use crate::home::Home;
 use crate::model::{Class, Decision, Intent, Outcome, Settlement};
 use crate::problem::{Context, Result};
@@ -44,7 +44,7 @@ impl Journal {
             )),
             ..Intent::new(PERSON, RESET, Class::Admin, Decision::Allow, "person")
         };
-        Self::connect(home)?.write(|db| match entry::last_id(db)? {
+        Self::connect(home)?.write(|db| match link::last_id(db)? {
             0 => begin_after(db, through, &intent),
             // Another command has got in first.
             _ => {
@@ -67,7 +67,7 @@ impl Journal {
             )),
             ..Intent::new(HOLDER, RENEW, Class::Admin, Decision::Allow, "journal")
         };
-        self.write(|db| match entry::last_id(db)? {
+        self.write(|db| match link::last_id(db)? {
             0 => begin_after(db, through, &intent).map(drop),
             _ => Ok(()),
         })
@@ -82,12 +82,19 @@ fn begin_after(db: &Db, through: i64, intent: &Intent) -> Attempt<i64> {
         ..Pruned::default()
     };
     let body = Body::opening(intent, &done, time).after(pruned);
-    entry::open_as(db, through + 1, time, body)
+    let mut head = link::Head {
+        record: through,
+        ..link::Head::of(db)?
+    };
+    entry::open_after(db, &mut head, time, body)
 }
 
 fn last_legible_id(path: &Path) -> i64 {
     let db = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY);
-    last_id::plausible(db.ok().and_then(|db| entry::last_id(&db).ok()))
+    // A journal of format 2 has no blocks of reads.
+    let in_rows = |db| schema::number(db, "SELECT ifnull(max(record), 0) FROM entries");
+    let db = db.as_ref().ok();
+    last_id::plausible(db.and_then(|db| link::last_id(db).or_else(|_| in_rows(db)).ok()))
 }
 
 fn new_folder(home: &Home) -> Result<PathBuf> {

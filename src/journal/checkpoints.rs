@@ -23,7 +23,7 @@ pub struct Checkpoint {
 /// Names the present point. A name is never moved: an agent may run this, and a person counts on it.
 pub fn add(journal: &Journal, name: Option<&str>) -> Result<Checkpoint> {
     journal.write(|db| {
-        let numbered = format!("{TOOL}-{}", entry::last_id(db)?.saturating_add(1));
+        let numbered = format!("{TOOL}-{}", super::link::last_id(db)?.saturating_add(1));
         let name = name.map_or(numbered, str::to_owned);
         if let Some(taken) = matching(db, named(&name))?.first() {
             let (name, when) = (&taken.name, text::when(taken.time));

@@ -1,10 +1,13 @@
 //! A connection, with the clock by which its requests and approvals age.
 
+use std::cell::RefCell;
 use std::ops::{Deref, RangeInclusive};
+use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 use rusqlite::Connection;
 
+use super::block::Block;
 use super::clock::Setback;
 use crate::home::Home;
 use crate::model::Outcome;
@@ -19,6 +22,8 @@ const CLOCK_SLACK: SignedDuration = SignedDuration::from_mins(1);
 pub(super) struct Db {
     connection: Connection,
     pub home: Home,
+    /// The block of reads that was last looked into.
+    pub last_block: RefCell<Option<Arc<Block>>>,
 }
 
 impl Deref for Db {
@@ -31,8 +36,11 @@ impl Deref for Db {
 
 impl Db {
     pub fn new(connection: Connection, home: &Home) -> Self {
-        let home = home.clone();
-        Self { connection, home }
+        Self {
+            connection,
+            home: home.clone(),
+            last_block: RefCell::default(),
+        }
     }
 
     /// A time of the wall clock, as the start of a request or an approval is stored.

@@ -1,24 +1,24 @@
 //! The hash-chained entries.
 
 use jiff::Timestamp;
-use rusqlite::{Connection, OptionalExtension, params};
-use sha2::{Digest, Sha256};
+use rusqlite::{Connection, params};
 
-use super::blobs::{self, Hash};
 use super::body::{Body, Folded, Start, timestamp};
 use super::db::Db;
-use super::fault::Attempt;
-use super::{index, now, pack, schema};
+use super::fault::{Attempt, Fault};
+use super::link::Head;
+use super::{index, now, pack};
 use crate::model::Settlement;
+use crate::problem::Problem;
 
 /// Starts a record, and returns its id.
 pub(super) fn open(db: &Db, time: Timestamp, body: Body) -> Attempt<i64> {
-    open_as(db, last_id(db)?.saturating_add(1), time, body)
+    open_after(db, &mut Head::of(db)?, time, body)
 }
 
-pub(super) fn open_as(db: &Db, id: i64, time: Timestamp, body: Body) -> Attempt<i64> {
-    let body = body.steadied(db);
-    let seq = append(db, id, time, &body)?;
+pub(super) fn open_after(db: &Db, head: &mut Head, time: Timestamp, body: Body) -> Attempt<i64> {
+    let (id, body) = (head.next_id(), body.steadied(db));
+    let seq = append(db, head, id, time, &body)?;
     index::put(db, &Folded::add(None, id, seq, time, body)?)?;
     Ok(id)
 }
@@ -35,13 +35,19 @@ pub(super) fn extend(
 
 pub(super) fn extend_by(db: &Db, so_far: Folded, body: Body) -> Attempt<Folded> {
     let (id, time) = (so_far.record.id, now());
+    // A plain read has no row, and only ever one entry.
+    if !(db.prepare_cached("SELECT 1 FROM entries WHERE record = ?")?).exists([id])? {
+        let cause = format!("Record {id} only read, and is over.");
+        return Err(Fault::Refused(Problem::new(cause)));
+    }
     let body = body.steadied(db);
-    let seq = append(db, id, time, &body)?;
+    let seq = append(db, &mut Head::of(db)?, id, time, &body)?;
     let folded = Folded::add(Some(so_far), id, seq, time, body)?;
     index::put(db, &folded)?;
     Ok(folded)
 }
 
+/// `None` also for a plain read.
 pub(super) fn fold(db: &Connection, id: i64) -> Attempt<Option<Folded>> {
     let mut select =
         db.prepare_cached("SELECT seq, time, body FROM entries WHERE record = ? ORDER BY seq")?;
@@ -54,37 +60,12 @@ pub(super) fn fold(db: &Connection, id: i64) -> Attempt<Option<Folded>> {
     Ok(folded)
 }
 
-/// Counts the index too, so that the id of a record that someone cut off is not given out again.
-pub(super) fn last_id(db: &Connection) -> Attempt<i64> {
-    schema::number(
-        db,
-        "SELECT max(ifnull((SELECT max(record) FROM entries), 0),
-                    ifnull((SELECT max(id) FROM records), 0))",
-    )
-}
-
-fn append(db: &Connection, id: i64, time: Timestamp, body: &Body) -> Attempt<i64> {
-    let body = pack::pack(db, body)?;
-    let (last, previous): (i64, Hash) = db
-        .prepare_cached("SELECT seq, hash FROM entries ORDER BY seq DESC LIMIT 1")?
-        .query_row([], |row| row.try_into())
-        .optional()?
-        .unwrap_or_default();
-    let (seq, time) = (last.saturating_add(1), time.as_microsecond());
-    let hash = link(&previous, [seq, id, time], body.as_bytes());
+fn append(db: &Db, head: &mut Head, id: i64, time: Timestamp, body: &Body) -> Attempt<i64> {
+    let (body, time) = (pack::pack(db, body)?, time.as_microsecond());
+    head.advance(id, time, body.as_bytes());
     db.prepare_cached(
         "INSERT INTO entries (seq, record, time, body, hash) VALUES (?, ?, ?, ?, ?)",
     )?
-    .execute(params![seq, id, time, body, hash])?;
-    Ok(seq)
-}
-
-/// An entry's hash, from its `seq`, `record` and `time`. The body enters by its own hash, so the
-/// chain can be checked without the body.
-pub(super) fn link(previous: &Hash, numbers: [i64; 3], body: &[u8]) -> Hash {
-    let mut hasher = Sha256::new_with_prefix(previous);
-    for number in numbers {
-        hasher.update(number.to_be_bytes());
-    }
-    hasher.chain_update(blobs::hash(body)).finalize().into()
+    .execute(params![head.seq, id, time, body, head.hash])?;
+    Ok(head.seq)
 }

@@ -1,5 +1,6 @@
 //! The tables that are derived from the entries, and the listings that they serve.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
@@ -12,7 +13,9 @@ use super::body::{Folded, timestamp};
 use super::db::Db;
 use super::fault::Attempt;
 use super::undone::{self, Undone, Undos};
-use crate::model::{Change, Class, Decision, Outcome, Place, Record, Scope, Target, Undoable};
+use crate::model::{
+    Change, Class, Decision, Intent, Outcome, Place, Scope, Settlement, Target, Undoable,
+};
 
 /// Which records to list. The default is all of them.
 #[derive(Debug, Clone, Default)]
@@ -23,7 +26,7 @@ pub struct Filter {
     /// Each is part of the summary, the client, the tool or a changed path. No index serves this.
     pub words: Vec<String>,
     pub client: Option<String>,
-    /// As `client`, or the name that a write's front was started under. No index serves this.
+    /// As `client`, or the name that a write's front was started under.
     pub client_or_entry: Option<String>,
     pub tool: Option<String>,
     /// Part of a changed instance's dotted path, in any letter case.
@@ -66,7 +69,7 @@ const COLUMNS: &str = "id, last_entry, time, client, tool, class, scope, decisio
     undoable, summary, undoes, place, bridge, fingerprint, since, only_read";
 
 /// All that the index holds for one record.
-#[derive(PartialEq)]
+#[derive(Default, PartialEq)]
 pub(super) struct Rows {
     /// In the order of [`COLUMNS`].
     record: Vec<Sql>,
@@ -99,7 +102,7 @@ impl Rows {
                 intent.bridge.clone().into(),
                 intent.fingerprint.clone().into(),
                 folded.since.map(Timestamp::as_microsecond).into(),
-                only_read(record).into(),
+                only_read(intent, settlement).into(),
             ],
             paths: (!paths.is_empty()).then(|| Vec::from_iter(paths).join("\n")),
             undos: undone::rows(record),
@@ -200,8 +203,7 @@ pub(super) fn hidden(db: &Connection) -> Attempt<Option<i64>> {
     Ok(id.or(db.query_row(falls, [], |row| row.get(0))?))
 }
 
-fn only_read(record: &Record) -> bool {
-    let (intent, settlement) = (&record.intent, &record.settlement);
+pub(super) fn only_read(intent: &Intent, settlement: &Settlement) -> bool {
     let left_no_trace = match settlement.outcome {
         Outcome::Done | Outcome::Failed => true,
         Outcome::Unchanged => settlement.error.is_none(),
@@ -240,16 +242,42 @@ pub(super) fn outcome(db: &Db, id: i64) -> Attempt<Option<Outcome>> {
         .transpose()
 }
 
+/// Plain reads are left out, since they have no rows here.
 pub(super) fn list(db: &Db, filter: &Filter) -> Attempt<Vec<Summary>> {
-    // With a target, the walk goes down the records that changed a path which holds it.
-    let (tables, id) = match filter.target {
-        Some(_) => (
-            "changed CROSS JOIN records ON id = changed.rowid",
-            "changed.rowid",
-        ),
-        None => ("records", "id"),
-    };
-    let (conditions, values) = conditions(db, filter, id);
+    if filter.target.is_some() {
+        // The walk goes down the records that changed a path which holds it.
+        let tables = "changed CROSS JOIN records ON id = changed.rowid";
+        let named = format!(
+            "(client = ? COLLATE NOCASE OR {} = ? COLLATE NOCASE)",
+            of_origin("entry")
+        );
+        return select(db, filter, (tables, "changed.rowid"), &named);
+    }
+    let mut rows = select(db, filter, ("records", "id"), "client = ? COLLATE NOCASE")?;
+    if filter.client_or_entry.is_some() {
+        // No one index has both names, so each is walked by itself.
+        let tables = "origins CROSS JOIN records ON id = record";
+        rows.extend(select(
+            db,
+            filter,
+            (tables, "record"),
+            "entry = ? COLLATE NOCASE",
+        )?);
+        rows.sort_by_key(|row| Reverse(row.id));
+        rows.dedup_by_key(|row| row.id);
+        rows.truncate(filter.limit.unwrap_or(usize::MAX));
+    }
+    Ok(rows)
+}
+
+/// Walks `tables` down the column `id`. `named` is the condition for `client_or_entry`.
+fn select(
+    db: &Db,
+    filter: &Filter,
+    (tables, id): (&str, &str),
+    named: &str,
+) -> Attempt<Vec<Summary>> {
+    let (conditions, values) = conditions(db, filter, id, named);
     let limit = filter.limit.and_then(|limit| i64::try_from(limit).ok());
     let limit = limit.unwrap_or(-1);
     let query = format!(
@@ -264,7 +292,7 @@ pub(super) fn list(db: &Db, filter: &Filter) -> Attempt<Vec<Summary>> {
 }
 
 /// The `WHERE` clause, and the values of its parameters. Only our own words enter the text.
-fn conditions(db: &Db, filter: &Filter, id: &str) -> (String, Vec<Sql>) {
+fn conditions(db: &Db, filter: &Filter, id: &str, named: &str) -> (String, Vec<Sql>) {
     let mut clauses = vec![
         if filter.hide_reads {
             "only_read = 0"
@@ -274,7 +302,10 @@ fn conditions(db: &Db, filter: &Filter, id: &str) -> (String, Vec<Sql>) {
         .to_owned(),
     ];
     // There are few classes, so any other index narrows the search more. A `+` forgoes this one.
-    let narrower = filter.client.is_some() || filter.tool.is_some() || !filter.outcomes.is_empty();
+    let narrower = filter.client.is_some()
+        || filter.client_or_entry.is_some()
+        || filter.tool.is_some()
+        || !filter.outcomes.is_empty();
     let class = if narrower { "+class = ?" } else { "class = ?" };
     let mut values = Vec::new();
     let mut require = |clause: &str, value: Sql| {
@@ -301,13 +332,7 @@ fn conditions(db: &Db, filter: &Filter, id: &str) -> (String, Vec<Sql>) {
         );
     }
     require("client = ? COLLATE NOCASE", filter.client.clone().into());
-    require(
-        &format!(
-            "(client = ? COLLATE NOCASE OR {} = ? COLLATE NOCASE)",
-            of_origin("entry")
-        ),
-        filter.client_or_entry.clone().into(),
-    );
+    require(named, filter.client_or_entry.clone().into());
     require("tool = ? COLLATE NOCASE", filter.tool.clone().into());
     require(class, filter.class.map(|class| class.to_string()).into());
     require("fingerprint = ?", filter.fingerprint.clone().into());

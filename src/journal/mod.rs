@@ -1,14 +1,16 @@
 //! The append-only record of every call. `docs/journal.md` describes the file.
 //!
-//! A record is the fold of its entries ([`entry`]), whose large values live in [`blobs`].
-//! [`index`] serves listings, and [`verify`] checks all three. [`prune`] drops old records, and
-//! [`aside`] starts anew after damage or a deletion.
+//! A record is the fold of its entries ([`entry`]), whose large values live in [`blobs`]. Plain
+//! [`reads`] are kept in compressed blocks. [`index`] serves listings, and [`verify`] checks all of
+//! these. [`prune`] drops old records, and [`aside`] starts anew after damage or a deletion.
 
 mod account;
 mod approval;
 mod aside;
 mod blobs;
+mod block;
 mod body;
+mod chain;
 pub mod checkpoints;
 mod clock;
 mod damaged;
@@ -19,15 +21,19 @@ mod files;
 mod holds;
 mod index;
 mod last_id;
+mod link;
+mod listing;
 pub mod names;
 pub mod order;
 mod origin;
 mod pack;
 mod pinned;
 pub mod places;
+mod polls;
 pub mod prompts;
 mod prune;
 mod pruned;
+mod reads;
 mod rights;
 mod schema;
 mod space;
@@ -64,6 +70,7 @@ use self::body::{Body, Folded};
 use self::db::Db;
 use self::fault::{Attempt, Fault};
 use self::files::OpenFiles;
+use self::link::Head;
 use self::origin::Origins;
 use crate::home::Home;
 pub use crate::model::now;
@@ -127,12 +134,18 @@ impl Journal {
     /// Adds finished records, all or none, and returns their ids.
     pub fn log(&self, records: &[(Timestamp, Intent, Settlement)]) -> Result<Vec<i64>> {
         self.write(|db| {
-            records
-                .iter()
-                .map(|(time, intent, settlement)| {
-                    entry::open(db, *time, Body::opening(intent, settlement, *time))
-                })
-                .collect()
+            let (mut head, mut plain) = (Head::of(db)?, reads::Appender::default());
+            let mut ids = Vec::with_capacity(records.len());
+            for record @ (time, intent, settlement) in records {
+                ids.push(if reads::is_plain(intent, settlement) {
+                    plain.add(db, &mut head, record)?
+                } else {
+                    let body = Body::opening(intent, settlement, *time);
+                    entry::open_after(db, &mut head, *time, body)?
+                });
+            }
+            plain.finish(db)?;
+            Ok(ids)
         })
     }
 
@@ -207,12 +220,15 @@ impl Journal {
 
     /// Cheap enough to poll.
     pub fn outcome(&self, id: i64) -> Result<Option<Outcome>> {
-        self.read(|db| index::outcome(db, id))
+        self.read(|db| match index::outcome(db, id)? {
+            None => Ok(reads::find(db, id)?.map(|read| read.record.settlement.outcome)),
+            listed => Ok(listed),
+        })
     }
 
     /// Newest first, without loading any large value.
     pub fn list(&self, filter: &Filter) -> Result<Vec<Summary>> {
-        self.read(|db| index::list(db, filter))
+        self.read(|db| listing::list(db, filter))
     }
 
     /// The writes on one side of record `beyond`, the nearest first. They are read as they are taken.
@@ -229,12 +245,12 @@ impl Journal {
 
     /// The id of the newest record; 0 if there is none.
     pub fn last_id(&self) -> Result<i64> {
-        self.read(|db| entry::last_id(db))
+        self.read(|db| link::last_id(db))
     }
 
     /// A number that changes whenever a record is added or settled. Cheap enough to poll.
     pub fn last_entry(&self) -> Result<i64> {
-        self.read(|db| schema::number(db, "SELECT ifnull(max(seq), 0) FROM entries"))
+        self.read(|db| link::last_entry(db))
     }
 
     /// Checks the whole file. `expect` is an earlier head hash, which the chain must still hold.
@@ -276,7 +292,7 @@ impl Journal {
         self.files.require_in_place().map_err(refuse)?;
         damaged::require_unmarked(&self.path).map_err(refuse)?;
         let (result, last) = self.transaction(TransactionBehavior::Immediate, |db| {
-            Ok((work(db)?, entry::last_id(db)?))
+            Ok((work(db)?, link::last_id(db)?))
         })?;
         // Again, since the wait for another writer and for the disk can be long.
         self.files.require_in_place().map_err(refuse)?;
@@ -333,7 +349,11 @@ fn existing(db: &Db, id: i64) -> Attempt<Folded> {
 }
 
 fn find(db: &Db, id: i64) -> Attempt<Option<Folded>> {
-    match entry::fold(db, id)? {
+    let found = match entry::fold(db, id)? {
+        None => reads::find(db, id)?,
+        found => found,
+    };
+    match found {
         None => account::why_gone(db, id)?.map_or(Ok(None), |why| Err(Fault::Refused(why))),
         found => Ok(found),
     }

@@ -25,7 +25,8 @@ fn distinct(journal: &Journal, column: &'static str) -> Result<Vec<String>> {
     let query = format!(
         "WITH RECURSIVE names (name) AS (SELECT ({}) UNION ALL
             SELECT ({}) FROM names WHERE name IS NOT NULL LIMIT {MOST})
-        SELECT name FROM names WHERE name IS NOT NULL",
+        SELECT name COLLATE NOCASE FROM names WHERE name IS NOT NULL
+        UNION SELECT {column} FROM read_kinds WHERE {column} != '' ORDER BY 1 LIMIT {MOST}",
         next("''"),
         next("name"),
     );

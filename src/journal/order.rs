@@ -7,8 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use rusqlite::OptionalExtension;
 
 use super::body::timestamp;
-use super::fault::Fault;
-use super::{Filter, Journal, Summary, existing, no_such_record, now};
+use super::{Filter, Journal, Summary, existing, now};
 use crate::model::Decision;
 use crate::problem::Result;
 
@@ -38,8 +37,8 @@ pub fn sent(journal: &Journal, id: i64) -> Result<(Position, Timestamp)> {
         let found = select.query_row([id], |row| row.try_into()).optional()?;
         let Some((seq, time)) = found else {
             // It says so if the record was pruned.
-            existing(db, id)?;
-            return Err(Fault::Refused(no_such_record(id)));
+            let read = existing(db, id)?;
+            return Ok((Position(read.last_entry), read.record.time));
         };
         Ok((Position(seq), timestamp(time)?))
     })
@@ -75,7 +74,7 @@ pub fn at(journal: &Journal, time: Timestamp) -> Result<Position> {
     })
 }
 
-/// The lowest id of a record that has an entry after `start`.
+/// The lowest id of a record that has an entry after `start`, plain reads apart.
 pub fn first_id_after(journal: &Journal, start: Position) -> Result<Option<i64>> {
     // The `+` has it walk those entries, and not all records from the first.
     let query = "SELECT min(+record) FROM entries WHERE seq > ?";
@@ -94,9 +93,12 @@ pub fn between(
     end: Position,
     filter: &Filter,
 ) -> Result<Vec<Summary>> {
-    let query = "SELECT min(+record), max(+record) FROM entries WHERE seq > ? AND seq <= ?";
+    let query = "SELECT min(low), max(high) FROM (
+        SELECT min(+record) AS low, max(+record) AS high FROM entries WHERE seq > ?1 AND seq <= ?2
+        UNION ALL SELECT min(+id), max(last_record) FROM read_blocks WHERE NOT ?3 AND last_entry > ?1)";
+    let values = (start.0, end.0, filter.hide_reads);
     let ids: (Option<i64>, Option<i64>) =
-        journal.read(|db| Ok(db.query_row(query, [start.0, end.0], |row| row.try_into())?))?;
+        journal.read(|db| Ok(db.query_row(query, values, |row| row.try_into())?))?;
     let (Some(first), Some(last)) = ids else {
         return Ok(Vec::new());
     };

@@ -5,10 +5,9 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use rusqlite::{Connection, OptionalExtension};
+use rusqlite::Connection;
 use serde::Serialize;
 
-use super::blobs::Hash;
 use super::body::Body;
 use super::checkpoints;
 use super::db::Db;
@@ -17,7 +16,7 @@ use super::fault::Attempt;
 use super::pruned::{Gap, PERSON, PRUNE};
 use super::space::{self, Live};
 use super::undone::Undone;
-use super::{Filter, Journal, account, existing, holds, index, now};
+use super::{Filter, Journal, account, chain, existing, holds, index, link, now, reads};
 use crate::model::{Class, Decision, Intent, Outcome, Settlement};
 use crate::problem::Result;
 
@@ -100,7 +99,9 @@ impl Journal {
 fn last_before(db: &Connection, since: Timestamp) -> Attempt<i64> {
     let query = "SELECT min(id) - 1 FROM records WHERE time >= ?";
     let last: Option<i64> = db.query_row(query, [since.as_microsecond()], |row| row.get(0))?;
-    last.map_or_else(|| entry::last_id(db), Ok)
+    let before_reads = reads::first_since(db, since)?.map(|id| id - 1);
+    let last = last.into_iter().chain(before_reads).min();
+    last.map_or_else(|| link::last_id(db), Ok)
 }
 
 fn plan(db: &Db, through: i64) -> Attempt<Plan> {
@@ -124,7 +125,7 @@ fn plan(db: &Db, through: i64) -> Attempt<Plan> {
     Ok(Plan {
         checkpoints: lost.map(|checkpoint| checkpoint.name).collect(),
         through,
-        records: all - kept.len() as i64,
+        records: all + reads::count_through(db, through)? - kept.len() as i64,
         kept: kept.into_iter().collect(),
         undoable,
     })
@@ -174,7 +175,7 @@ fn batch(db: &Db, intent: &Intent, own: Option<i64>, goal: i64) -> Attempt<(i64,
     let mut doomed = ids(db, "SELECT id FROM records WHERE id <= ?", reach)?;
     doomed.retain(|id| !needed.contains(id));
     doomed.sort_unstable();
-    for gap in gaps(db, &doomed)? {
+    for gap in gaps(db, &doomed, reach)? {
         pruned.add(gap);
     }
     pruned.through = pruned.through.max(reach);
@@ -196,22 +197,21 @@ fn batch(db: &Db, intent: &Intent, own: Option<i64>, goal: i64) -> Attempt<(i64,
         delete.execute([id])?;
         index::remove(db, id)?;
     }
+    reads::remove_through(db, reach)?;
     index::forget_seconds(db)?;
     Ok((id, reach))
 }
 
-/// The runs of entries that these records make up.
-fn gaps(db: &Connection, records: &[i64]) -> Attempt<Vec<Gap>> {
-    let mut entries = Vec::new();
+/// The runs of entries that these records make up, with the plain reads up to `reach`.
+fn gaps(db: &Connection, records: &[i64], reach: i64) -> Attempt<Vec<Gap>> {
+    let mut entries = reads::entries_through(db, reach)?;
     for &id in records {
         entries.extend(ids(db, "SELECT seq FROM entries WHERE record = ?", id)?);
     }
     entries.sort_unstable();
     // Before the first entry it is all zeroes. Before any other, an earlier gap has it.
     let hash = |seq: i64| -> Attempt<String> {
-        let mut select = db.prepare_cached("SELECT hash FROM entries WHERE seq = ?")?;
-        let hash: Option<Hash> = select.query_row([seq], |row| row.get(0)).optional()?;
-        Ok(hex::encode(hash.unwrap_or_default()))
+        Ok(hex::encode(chain::hash_at(db, seq)?.unwrap_or_default()))
     };
     entries
         .chunk_by(|a, b| a + 1 == *b)

@@ -14,7 +14,7 @@ use crate::os;
 
 /// The first step makes a file of [`FIRST_FORMAT`], and each later one the next format. A released
 /// step is never edited, and no step rewrites an entry, since the chain covers their exact bytes.
-const MIGRATIONS: &[&str] = &[include_str!("format-2.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("format-2.sql"), include_str!("format-3.sql")];
 
 /// That of the first release.
 const FIRST_FORMAT: i64 = 2;
@@ -64,7 +64,7 @@ fn open_with(path: &Path, migrations: &[&str]) -> Attempt<(Connection, OpenFiles
 
 fn prepare(db: &Connection, path: &Path, migrations: &[&str]) -> Attempt<()> {
     db.busy_timeout(LOCK_WAIT)?;
-    db.set_prepared_statement_cache_capacity(32);
+    db.set_prepared_statement_cache_capacity(48);
     let pending = pending(db, migrations)?;
     if !pending.is_empty() {
         damaged::require_unmarked(path)?;

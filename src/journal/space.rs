@@ -1,20 +1,22 @@
 //! The room that records take, and getting it back once they are gone.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use rusqlite::{Connection, OptionalExtension};
 
 use super::blobs::Hash;
+use super::block::Block;
 use super::fault::Attempt;
-use super::pack;
 use super::schema::number;
+use super::{chain, pack};
 
 pub(super) const VALUES_AT_ONCE: usize = 2_000;
 
 /// About what an entry's hash and its share of the indexes take, beside its body.
 const ENTRY_OVERHEAD: i64 = 300;
 /// About what the tables take when they are empty, and the prune's own record.
-const LEAST_SIZE: u64 = 128 * 1024;
+const LEAST_SIZE: u64 = 160 * 1024;
 /// Pages that lose some of their rows stay, so a prune by size aims this much lower.
 const MARGIN: f64 = 0.9;
 
@@ -47,20 +49,19 @@ impl Live {
     }
 
     fn catch_up(&mut self, db: &Connection) -> Attempt<()> {
-        let mut select = db.prepare("SELECT seq, body FROM entries WHERE seq > ? ORDER BY seq")?;
-        for row in select.query_map([self.seq], |row| row.try_into())? {
-            let (seq, body): (i64, String) = row?;
-            self.add(db, &body)?;
-            self.seq = seq;
-        }
-        Ok(())
+        let walked = chain::walk::<()>(db, self.seq, |link| {
+            self.add(db, &link.body)?;
+            self.seq = link.seq;
+            Ok(None)
+        });
+        walked.map(drop)
     }
 
     /// Marks what a body needs, and gives the bytes of what nothing needed before.
-    fn add(&mut self, db: &Connection, body: &str) -> Attempt<i64> {
+    fn add(&mut self, db: &Connection, body: &[u8]) -> Attempt<i64> {
         let mut select =
             db.prepare_cached("SELECT base, length(data) FROM blobs WHERE hash = ?")?;
-        let (mut open, mut bytes) = (pack::references(db, body.as_bytes())?, 0);
+        let (mut open, mut bytes) = (pack::references(db, body)?, 0);
         while let Some(hash) = open.pop() {
             if self.values.insert(hash) {
                 let found = select.query_row([hash], |row| row.try_into()).optional()?;
@@ -85,11 +86,24 @@ pub(super) fn last_beyond(db: &Connection, bytes: u64) -> Attempt<i64> {
         return Ok(0);
     }
     // A value that several records share counts for the newest, with which it would stay.
-    let mut select = db.prepare("SELECT record, body FROM entries ORDER BY record DESC")?;
+    let mut select = db.prepare(&format!(
+        "SELECT record, CAST(body AS BLOB), {ENTRY_OVERHEAD} + octet_length(body)
+            FROM entries ORDER BY record DESC"
+    ))?;
+    let rows = select.query_and_then([], |row| Ok(row.try_into()?))?;
+    let reads = chain::flattened(Block::newest_first(db).map(|block| {
+        let block = block?;
+        let query = "SELECT length(data) / count FROM read_blocks WHERE id = ?";
+        let share: i64 = db.query_row(query, [block.id], |row| row.get(0))?;
+        let lines = block.lines.iter().rev();
+        Ok(lines
+            .map(|line| (line.record, block.body(line).to_vec(), share))
+            .collect())
+    }));
     let (mut live, mut total, mut totals) = (Live::default(), 0, Vec::new());
-    for row in select.query_map([], |row| row.try_into())? {
-        let (record, body): (i64, String) = row?;
-        total += ENTRY_OVERHEAD + body.len() as i64 + live.add(db, &body)?;
+    for entry in chain::merged(rows, reads, |(record, ..)| Reverse(*record)) {
+        let (record, body, own) = entry?;
+        total += own + live.add(db, &body)?;
         totals.push((record, total));
     }
     let room = |bytes: u64| bytes.saturating_sub(LEAST_SIZE) as f64;

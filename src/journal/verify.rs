@@ -5,11 +5,13 @@ use serde::Serialize;
 
 use super::account::{self, Account};
 use super::blobs::Hash;
-use super::entry;
+use super::block::Block;
 use super::fault::{Attempt, Fault};
 use super::index::{self, Rows};
+use super::link::{self, Link};
 use super::pruned::Pruned;
 use super::schema::number;
+use super::{chain, entry, reads};
 
 /// How many entries a controller checks as it starts.
 const TAIL: i64 = 256;
@@ -94,8 +96,14 @@ fn first_damage(
         Err(fault) if fault.is_damage() => Default::default(),
         latest => latest?,
     };
-    if let Some(damage) = chain(db, walk, expect)? {
+    if let Some(damage) = links(db, walk, expect)? {
         return Ok(Some(damage));
+    }
+    if let Some(id) = reads::first_misfiled(db)? {
+        return Ok(Some(Damage::of(
+            id,
+            "was altered, or is misplaced among the reads",
+        )));
     }
     let mut id = walk.pruned.next_after(0);
     while id <= walk.last_record {
@@ -129,17 +137,10 @@ fn first_damage(
     }))
 }
 
-/// An entry's `seq`, `record`, `time`, `body` and `hash`.
-type Link = (i64, i64, i64, Vec<u8>, Vec<u8>);
-
-const LINKS: &str =
-    "SELECT seq, record, time, CAST(body AS BLOB), hash FROM entries WHERE seq > ? ORDER BY seq";
-
-fn chain(db: &Connection, walk: &mut Walk, expect: Option<&Hash>) -> Attempt<Option<Damage>> {
-    let mut select = db.prepare(LINKS)?;
+fn links(db: &Connection, walk: &mut Walk, expect: Option<&Hash>) -> Attempt<Option<Damage>> {
     walk.met_expected = expect == Some(&walk.head);
-    for row in select.query_map([i64::MIN], |row| row.try_into())? {
-        let (seq, record, time, body, stored): Link = row?;
+    chain::walk(db, i64::MIN, |link| {
+        let Link { seq, record, .. } = link;
         let previous = match seq == walk.last_entry + 1 {
             true => Some(walk.head),
             false => walk.pruned.bridge(walk.last_entry, &walk.head, seq),
@@ -147,10 +148,10 @@ fn chain(db: &Connection, walk: &mut Walk, expect: Option<&Hash>) -> Attempt<Opt
         let Some(previous) = previous else {
             return gap(db, walk).map(Some);
         };
-        let hash = entry::link(&previous, [seq, record, time], &body);
-        if stored != hash || walk.pruned.covers(record) {
+        let hash = link.following(&previous);
+        let Some(hash) = hash.filter(|_| !walk.pruned.covers(record)) else {
             return Ok(Some(altered(record, seq)));
-        }
+        };
         let next = walk.pruned.next_after(walk.last_record);
         if record > next {
             return Ok(Some(Damage::of(next, "is missing")));
@@ -161,8 +162,8 @@ fn chain(db: &Connection, walk: &mut Walk, expect: Option<&Hash>) -> Attempt<Opt
         walk.last_entry = seq;
         walk.head = hash;
         walk.met_expected |= expect == Some(&hash) || expect == Some(&previous);
-    }
-    Ok(None)
+        Ok(None)
+    })
 }
 
 fn altered(record: i64, seq: i64) -> Damage {
@@ -171,16 +172,15 @@ fn altered(record: i64, seq: i64) -> Damage {
 
 /// Fails if the newest entries do not follow from one another, or some were cut off.
 pub(super) fn tail(db: &Connection) -> Attempt<()> {
-    let last = number(db, "SELECT ifnull(max(seq), 0) FROM entries")?;
+    let last = link::last_entry(db)?;
     let listed = "SELECT ifnull((SELECT last_entry FROM records ORDER BY id DESC LIMIT 1), 0)";
     if number(db, listed)? > last {
         return Err(Fault::SetAside("its newest entries are missing".into()));
     }
     let start = last.saturating_sub(TAIL).max(0);
     let mut before = (start == 0).then(|| (0, Hash::default()));
-    let mut select = db.prepare(LINKS)?;
-    for row in select.query_map([start], |row| row.try_into())? {
-        let (seq, record, time, body, stored): Link = row?;
+    let walked = chain::walk::<()>(db, start, |link| {
+        let Link { seq, record, .. } = link;
         let previous = match before {
             Some((earlier, hash)) if earlier + 1 == seq => Some(hash),
             Some((earlier, hash)) => {
@@ -190,15 +190,15 @@ pub(super) fn tail(db: &Connection) -> Attempt<()> {
             }
             None => None,
         };
-        let follows = |hash: &Hash| {
-            previous
-                .is_none_or(|previous| *hash == entry::link(&previous, [seq, record, time], &body))
-        };
-        let hash = Hash::try_from(stored).ok().filter(follows);
+        let hash = previous.map_or(link.hash, |previous| link.following(&previous));
         let hash = hash.ok_or_else(|| Fault::SetAside(altered(record, seq).what))?;
         before = Some((seq, hash));
+        Ok(None)
+    });
+    match walked {
+        Err(Fault::Damaged(what)) => Err(Fault::SetAside(what)),
+        walked => walked.map(drop),
     }
-    Ok(())
 }
 
 /// Works out whose entry is gone, from what is left.
@@ -215,8 +215,10 @@ fn gap(db: &Connection, walk: &Walk) -> Attempt<Damage> {
         )
         .optional()?;
     let id = owner.unwrap_or(next);
+    let block = Block::select(db, "id <= ? ORDER BY id DESC", id)?;
+    let is_read = block.is_some_and(|block| block.line_of(id).is_some());
     Ok(match entry::fold(db, id) {
-        Ok(None) if id <= entry::last_id(db)? => Damage::of(id, "is missing"),
+        Ok(None) if !is_read && id <= link::last_id(db)? => Damage::of(id, "is missing"),
         Err(_) => lacks(id, seq),
         Ok(_) if owner.is_some() => lacks(id, seq),
         Ok(_) => Damage::elsewhere(format!(
@@ -233,7 +235,10 @@ fn lacks(id: i64, seq: i64) -> Damage {
 fn record(db: &Connection, id: i64, entries: i64) -> Attempt<Option<Damage>> {
     let folded = match entry::fold(db, id) {
         Ok(Some(folded)) => folded,
-        Ok(None) => return Ok(Some(Damage::of(id, "is missing"))),
+        // The chain has it, and so it is a plain read.
+        Ok(None) => {
+            return Ok((Rows::stored(db, id)? != Rows::default()).then(|| Damage::of(id, IN_INDEX)));
+        }
         Err(fault) if fault.is_damage() => {
             return Ok(Some(Damage::of(id, format!("was altered: {fault}"))));
         }

@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
+use super::polls::Polls;
 use crate::home::Home;
 use crate::journal::{self, Journal, JournalWatch, PinnedJournal};
 use crate::model::{Decision, Intent, Settlement};
@@ -38,6 +39,7 @@ enum Task {
 pub struct JournalWriter {
     tasks: mpsc::Sender<Task>,
     inbox: Inbox,
+    polls: Mutex<Polls>,
     pub watch: JournalWatch,
 }
 
@@ -65,12 +67,16 @@ impl JournalWriter {
         Ok(Self {
             tasks,
             inbox,
+            polls: Mutex::default(),
             watch,
         })
     }
 
     /// Notes a call that is over, without waiting for the disk.
     pub fn log(&self, intent: Intent, settlement: Settlement) {
+        if (self.polls.lock()).is_repeat(&intent, &settlement, Instant::now()) {
+            return;
+        }
         // A person who has just seen a refusal looks for it at once.
         let is_urgent = intent.decision != Decision::Allow;
         let mut inbox = self.inbox.lock();

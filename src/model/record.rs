@@ -41,7 +41,7 @@ pub enum Decision {
     Deny,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Outcome {
     /// The intent is on disk, and the call may be under way.
@@ -133,6 +133,9 @@ pub struct Intent {
     /// In a request of code that is paused: the record of that call, which an approval lets go on.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub resumes: Option<i64>,
+    /// Whether `sync` makes this call again and again by itself. It is not stored.
+    #[serde(skip)]
+    pub is_poll: bool,
 }
 
 /// What became of a call.
@@ -205,6 +208,7 @@ impl Intent {
             undoes: Vec::new(),
             portions: None,
             resumes: None,
+            is_poll: false,
         }
     }
 }

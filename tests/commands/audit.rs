@@ -332,11 +332,11 @@ fn an_expected_head_reveals_a_cut_tail() {
 #[test]
 fn verify_fails_and_names_an_altered_record() {
     let sandbox = afternoon();
-    let forgery = "UPDATE entries SET body = replace(body, 'cursor', 'nobody')";
+    let forgery = "UPDATE entries SET body = replace(body, 'claude-code', 'nobody')";
     sandbox.database().execute_batch(forgery).unwrap();
     assert_eq!(
         sandbox.run(&["audit", "verify"]),
-        format!("Record 2 was altered (entry 2).\nThe journal is damaged. {SET_ASIDE}\n[exit 1]\n")
+        format!("Record 1 was altered (entry 1).\nThe journal is damaged. {SET_ASIDE}\n[exit 1]\n")
     );
     let report = sandbox.json(&["audit", "verify", "--json"]).remove(0);
     assert_eq!(

@@ -5,5 +5,6 @@ mod listing;
 #[cfg(unix)]
 mod lost;
 mod pruning;
+mod reads;
 pub mod samples;
 mod storage;

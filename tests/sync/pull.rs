@@ -167,3 +167,34 @@ fn a_commit_holds_only_what_was_pulled_and_waits_for_an_empty_index() {
         "A  notes.txt\n?? Workspace/\n"
     );
 }
+
+#[test]
+fn looking_again_at_a_place_that_is_as_it_was_adds_nothing_to_the_journal() {
+    let mut project = Project::pulled();
+    let entries = |project: &Project| {
+        project.ok(&["--pull"]);
+        project.rig.sandbox.journal().last_entry().unwrap()
+    };
+    let before = entries(&project);
+    assert_eq!(entries(&project), before);
+    project.rig.ok(&["safe"]);
+    let before = entries(&project);
+    assert_eq!(entries(&project), before);
+
+    project.type_in_studio("return 2");
+    assert!(entries(&project) > before);
+    assert_eq!(project.read(CONFIG), "return 2");
+}
+
+#[test]
+fn an_agent_s_repeated_reads_are_all_recorded_whatever_it_calls_them() {
+    let mut project = Project::new();
+    let records = |project: &Project| project.rig.ok(&["audit", "--json", "--tool", "run"]);
+    for _ in 0..3 {
+        let poll = serde_json::json!({ "code": "return 'again'", "args": { "poll": true } });
+        project.agent.call("run", poll);
+    }
+    until("three records", || {
+        (records(&project).matches("again").count() == 3).then_some(())
+    });
+}

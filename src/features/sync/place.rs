@@ -24,6 +24,8 @@ pub struct Place {
     calls: i64,
     /// The id or name of the place that answered first. Any other refuses our calls.
     identity: Option<String>,
+    /// Whether it answered the last call.
+    has_answered: bool,
 }
 
 /// What is at a path: a script, a problem, or nothing.
@@ -65,12 +67,14 @@ impl Place {
             channel: None,
             calls: 0,
             identity: None,
+            has_answered: false,
         }
     }
 
     pub async fn identity(&mut self) -> Result<String> {
-        if self.identity.is_none() {
-            self.run(json!({}), None).await?;
+        // While Studio is closed or holds another place, this is all that a pass asks.
+        if !self.has_answered {
+            self.run(json!({ "poll": true }), None).await?;
         }
         Ok(self.identity.clone().unwrap_or_default())
     }
@@ -81,7 +85,10 @@ impl Place {
     }
 
     pub async fn scripts_under(&mut self, roots: &[&Names]) -> Result<Vec<Row>> {
-        Ok(self.run(json!({ "under": roots }), None).await?.0)
+        Ok(self
+            .run(json!({ "under": roots, "poll": true }), None)
+            .await?
+            .0)
     }
 
     /// Gives a row for each edit, and the id of the record if anything changed.
@@ -111,11 +118,12 @@ impl Place {
         let code = format!("return (function() {PROGRAM}\nend)()(S, args)");
         let mut arguments = object(json!({ "code": code, "args": args }));
         arguments.extend(label.map(|label| ("undo_label".to_owned(), label.into())));
+        self.has_answered = false;
         let result = self.call("run", arguments.into()).await?;
         let body = result.structured.clone().unwrap_or_default();
         let value = text_at(&body, "value").ok_or_else(|| Problem::new(result.joined_text()))?;
         let reply: Reply = serde_json::from_str(value).context("Studio's reply is unreadable")?;
-        self.identity = Some(reply.place);
+        (self.identity, self.has_answered) = (Some(reply.place), true);
         Ok((reply.rows, text_at(&body, "placeguard").and_then(record_in)))
     }
 

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use super::location::Location;
 use super::modes::Modes;
 use crate::home::Home;
-use crate::model::{Call, Class, Decision, Intent, Mode, Scope};
+use crate::model::{Call, Class, Decision, Intent, Mode, SYNC_ENTRY, Scope};
 use crate::policy::{self, Classification, Policy};
 use crate::problem::{Problem, Result};
 use crate::text;
@@ -133,7 +133,15 @@ impl Checked {
         Arc::ptr_eq(policy, &self.0.policy) || by(policy) == by(&self.0.policy)
     }
 
+    /// Whether it is `sync` looking for changes, which it does for as long as it runs.
+    fn is_poll(&self) -> bool {
+        self.0.entry.as_deref() == Some(SYNC_ENTRY)
+            && (self.call().arguments.get("args")).is_some_and(|args| args.get("poll").is_some())
+    }
+
     pub(in crate::kernel) fn decide(&self, mode: Mode) -> Verdict {
+        // A poll is given no right to write, and so needs no record beforehand.
+        let mode = if self.is_poll() { Mode::Safe } else { mode };
         let rule = self.classification();
         let ask = match policy::decide(rule, mode) {
             Decision::Deny => return Verdict::Deny(self.denial()),
@@ -153,6 +161,7 @@ impl Checked {
         Intent {
             arguments: call.arguments.clone().into(),
             scope: rule.scope,
+            is_poll: self.is_poll(),
             ..Intent::new(&call.client, &call.tool, rule.class, decision, id)
         }
     }
