@@ -11,13 +11,13 @@ use interprocess::local_socket::{GenericFilePath, ListenerOptions, Name};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sha2::Sha256;
-use tokio::io::{AsyncWriteExt, ReadHalf, WriteHalf};
+use tokio::io::AsyncWriteExt;
 
 use crate::controller::{activity, nearby};
 use crate::features::{doctor, undo};
 use crate::home::Home;
 use crate::model::fresh_id;
-use crate::os::Detached;
+use crate::os::{Detached, SocketReader, SocketWriter, split_socket};
 use crate::outside::Service;
 use crate::problem::{Context, Problem, Result};
 use crate::rpc::{Line, Lines};
@@ -80,8 +80,8 @@ pub struct Endpoint {
 }
 
 pub struct Channel {
-    pub lines: Lines<ReadHalf<Stream>>,
-    pub writer: WriteHalf<Stream>,
+    pub lines: Lines<SocketReader>,
+    pub writer: SocketWriter,
 }
 
 impl Endpoint {
@@ -129,7 +129,7 @@ impl Endpoint {
 
     /// Both ends send a challenge, then answer the other's under their own role.
     async fn authenticate(&self, stream: Stream, role: &str, other: &str) -> Result<Channel> {
-        let (reader, writer) = tokio::io::split(stream);
+        let (reader, writer) = split_socket(stream).context("Cannot use the socket")?;
         let mut channel = Channel {
             lines: Lines::new(reader, PROOF_BYTES),
             writer,

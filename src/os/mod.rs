@@ -9,6 +9,7 @@ mod device;
 mod memory;
 mod notify;
 mod replace;
+mod socket;
 #[cfg(unix)]
 mod unix;
 #[cfg(windows)]
@@ -23,6 +24,7 @@ pub use device::is_device;
 pub use memory::release_memory;
 pub use notify::notify_desktop;
 pub use replace::{put_in_place, remove_file, replace_file};
+pub use socket::{SocketReader, SocketWriter, split_socket};
 #[cfg(unix)]
 pub use unix::*;
 #[cfg(windows)]

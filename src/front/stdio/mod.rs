@@ -13,14 +13,14 @@ use std::task::{Context as Task, Poll};
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
-use interprocess::local_socket::tokio::Stream;
 use parking_lot::{Condvar, Mutex};
-use tokio::io::{AsyncRead, AsyncWriteExt, ReadBuf, ReadHalf, WriteHalf};
+use tokio::io::{AsyncRead, AsyncWriteExt, ReadBuf};
 use tokio::runtime::Runtime;
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 
 use super::socket::{Channel, Purpose};
 use crate::home::Home;
+use crate::os::{self, SocketReader, SocketWriter};
 use crate::problem::{Context, Problem, Result};
 use crate::rpc::{Lines, Message};
 use owed::{Owed, REPEAT_ID};
@@ -35,7 +35,7 @@ struct Relay {
     runtime: Runtime,
     /// `None` while there is no controller. A line is noted and sent under this lock, so that no
     /// controller gets it twice.
-    uplink: Mutex<Option<WriteHalf<Stream>>>,
+    uplink: Mutex<Option<SocketWriter>>,
     connected: Condvar,
     owed: Mutex<Owed>,
 }
@@ -51,6 +51,8 @@ struct Downward {
 }
 
 pub fn run(runtime: Runtime, home: &Home, purpose: &Purpose, message_limit: usize) -> Result<()> {
+    // Parsing the command line and checking the rules took more than relaying ever will.
+    os::release_memory();
     let relay = Arc::new(Relay {
         runtime,
         uplink: Mutex::default(),
@@ -86,7 +88,7 @@ pub fn run(runtime: Runtime, home: &Home, purpose: &Purpose, message_limit: usiz
 
 impl Relay {
     /// `None` if the controller went away at once.
-    fn connect(&self, home: &Home, purpose: &Purpose) -> Result<Option<Lines<ReadHalf<Stream>>>> {
+    fn connect(&self, home: &Home, purpose: &Purpose) -> Result<Option<Lines<SocketReader>>> {
         self.runtime.block_on(async {
             let mut channel = Channel::to_controller(home).await?;
             let recap = self.owed.lock().recap();
@@ -138,7 +140,7 @@ impl Relay {
 
 impl Downward {
     /// Relays until the controller goes, or the client has gone and been answered.
-    fn pass_down(&mut self, mut lines: Lines<ReadHalf<Stream>>) {
+    fn pass_down(&mut self, mut lines: Lines<SocketReader>) {
         let (relay, start) = (Arc::clone(&self.relay), Instant::now());
         while let Some(mut line) = relay.runtime.block_on(self.next(&mut lines)) {
             match Message::answered_id(&line) {
@@ -157,7 +159,7 @@ impl Downward {
         }
     }
 
-    async fn next(&mut self, lines: &mut Lines<ReadHalf<Stream>>) -> Option<Vec<u8>> {
+    async fn next(&mut self, lines: &mut Lines<SocketReader>) -> Option<Vec<u8>> {
         let line = loop {
             match self.leave_by {
                 None => tokio::select! {
