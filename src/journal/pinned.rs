@@ -10,6 +10,9 @@ use super::{FILE, Journal};
 use crate::home::Home;
 use crate::problem::Result;
 
+/// A quarter of SQLite's default. A controller mostly appends, and the system caches the file too.
+const CACHE_KILOBYTES: i64 = 500;
+
 /// The journal, while it can be opened. Reads must go on when it cannot.
 pub struct PinnedJournal {
     home: Home,
@@ -44,6 +47,9 @@ impl PinnedJournal {
         // A damaged file is opened afresh each time, since a person may have put a copy back.
         if self.journal.as_ref().is_none_or(Journal::is_set_aside) {
             let journal = Journal::open(&self.home)?;
+            let _ = journal
+                .db
+                .pragma_update(None, "cache_size", -CACHE_KILOBYTES);
             // What this finds stops the writes, and the rest can still be listed.
             let _ = journal.check_tail();
             *self.watch.0.lock() = Some(Arc::clone(&journal.files));

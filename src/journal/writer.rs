@@ -161,7 +161,8 @@ impl Backlog {
     }
 
     fn store(&mut self, book: &mut PinnedJournal) -> Result<()> {
-        self.finished.append(&mut self.inbox.lock());
+        self.finished
+            .extend(std::mem::take(&mut *self.inbox.lock()));
         self.finished.truncate(MOST_BATCHED);
         if self.finished.is_empty() && self.settlements.is_empty() {
             self.due = None;

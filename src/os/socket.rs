@@ -48,7 +48,11 @@ mod linux {
     }
 
     impl AsyncWrite for SocketWriter {
-        fn poll_write(mut self: Pin<&mut Self>, task: &mut Context, bytes: &[u8]) -> Poll<Result<usize>> {
+        fn poll_write(
+            mut self: Pin<&mut Self>,
+            task: &mut Context,
+            bytes: &[u8],
+        ) -> Poll<Result<usize>> {
             let Self { socket, watched } = &mut *self;
             let sender = match watched {
                 Some(sender) => sender,

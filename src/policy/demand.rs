@@ -66,7 +66,7 @@ impl Policy {
         let is_plain = |it: &&Rule| it.decision == Some(Decision::Allow) && it.kinds.is_empty();
         let idle = self.user_rules().filter(is_plain).flat_map(|rule| {
             rule.tool.iter().filter_map(move |tool| {
-                let own = self.rules.iter().filter(|own| {
+                let own = self.rules().filter(|own| {
                     own.tool.contains(tool) && rule.bridge.is_none_or(|it| own.bridge == Some(it))
                 });
                 let classes = Vec::from_iter(own.filter_map(|own| own.class));

@@ -1,6 +1,6 @@
 //! Reading the rule files. One that is wrong in any way is an error, and never a looser gate.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -116,23 +116,27 @@ pub fn detect(tool_names: impl IntoIterator<Item: AsRef<str>>) -> BridgeKind {
 /// The built-in rules and the user's, all checked.
 #[derive(Debug, Clone)]
 pub struct Policy {
-    /// The built-in ones come first.
-    pub(super) rules: Vec<Rule>,
+    /// The built-in ones come first, and every policy shares them.
+    pub(super) rules: Vec<Arc<Rule>>,
     /// The built-in threshold.
     pub(super) size: Limit,
     pub(super) settings: Settings,
 }
 
 impl Policy {
+    pub(super) fn rules(&self) -> impl Iterator<Item = &Rule> + Clone {
+        self.rules.iter().map(Arc::as_ref)
+    }
+
     /// The rules that go by a call of this tool alone.
     pub(super) fn rules_for(&self, bridge: BridgeKind, tool: &str) -> Vec<&Rule> {
-        let rules = self.rules.iter();
+        let rules = self.rules();
         let fits = |rule: &&Rule| rule.covers(bridge, tool) && !rule.is_demand();
         rules.filter(fits).collect()
     }
 
     pub(super) fn user_rules(&self) -> impl Iterator<Item = &Rule> {
-        self.rules.iter().filter(|rule| rule.user_line.is_some())
+        self.rules().filter(|rule| rule.user_line.is_some())
     }
 
     /// Whether nothing in it is the user's.
@@ -189,8 +193,8 @@ impl Policy {
             Vec::from_iter(rules.iter().map(Spanned::span)),
         );
         self.rules
-            .extend(rules.into_iter().map(Spanned::into_inner));
-        for (rule, span) in self.rules.iter().skip(first).zip(spans) {
+            .extend(rules.into_iter().map(Spanned::into_inner).map(Arc::new));
+        for (rule, span) in self.rules().skip(first).zip(spans) {
             check_shape(rule)
                 .and_then(|()| self.check_tools(rule))
                 .and_then(|()| self.check_names(rule))
@@ -205,7 +209,7 @@ impl Policy {
         if rule.user_line.is_none() || rule.bridge == Some(BridgeKind::Generic) {
             return Ok(());
         }
-        let built_in = self.rules.iter().filter(|own| own.user_line.is_none());
+        let built_in = self.rules().filter(|own| own.user_line.is_none());
         for known in built_in.flat_map(|own| &own.tool) {
             let near = |tool: &&String| *tool != known && tool.trim().eq_ignore_ascii_case(known);
             if let Some(tool) = rule.tool.iter().find(near) {
@@ -221,7 +225,7 @@ impl Policy {
             rule.bridge.zip(other.bridge).is_none_or(|(a, b)| a == b)
                 && rule.tool.iter().any(|tool| other.tool.contains(tool))
         };
-        let rules: Vec<_> = self.rules.iter().filter(related).collect();
+        let rules: Vec<_> = self.rules().filter(related).collect();
         if rules.iter().all(|rule| rule.class.is_none()) {
             return Ok(());
         }

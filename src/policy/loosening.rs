@@ -59,7 +59,7 @@ impl Policy {
         let more = Vec::from_iter(more.map(Rule::decision_alone));
         let settings = self.settings.and(&new.settings);
         let tightened = !more.is_empty() || settings != self.settings;
-        self.rules.extend(more);
+        self.rules.extend(more.into_iter().map(Into::into));
         self.settings = settings;
         tightened
     }

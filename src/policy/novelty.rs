@@ -134,11 +134,11 @@ impl Policy {
     /// The user's rules, by line, that name a tool which no known bridge has: likely misspelt.
     pub fn idle_rules(&self, catalogues: &[Catalogue]) -> Vec<(usize, String)> {
         let mut idle = Vec::new();
-        for rule in &self.rules {
+        for rule in self.rules() {
             let Some(line) = rule.user_line else { continue };
             let fits = |bridge| rule.bridge.is_none() || rule.bridge == bridge;
             for tool in rule.tool.iter().filter(|tool| *tool != ANY) {
-                let mut built_in = self.rules.iter().filter(|own| own.user_line.is_none());
+                let mut built_in = self.rules().filter(|own| own.user_line.is_none());
                 let saved = catalogues.iter().filter(|saved| fits(Some(saved.kind)));
                 if !built_in.any(|own| fits(own.bridge) && own.tool.contains(tool))
                     && !saved

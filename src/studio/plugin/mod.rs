@@ -72,7 +72,8 @@ pub struct Hub {
     listening: Mutex<Option<Listening>>,
     peers: Mutex<BTreeMap<String, Arc<Peer>>>,
     presses: mpsc::Sender<Press>,
-    pushes: broadcast::Sender<Pushed>,
+    /// Boxed, since the channel takes all its room at once.
+    pushes: broadcast::Sender<Box<Pushed>>,
     output: Arc<Output>,
     /// How clients know this hub's one Studio, if that is a [`Guest`].
     known_as: Option<Window>,
@@ -157,7 +158,7 @@ impl Hub {
     }
 
     /// What is pushed from now on, by any Studio.
-    pub fn pushes(&self) -> broadcast::Receiver<Pushed> {
+    pub fn pushes(&self) -> broadcast::Receiver<Box<Pushed>> {
         self.pushes.subscribe()
     }
 
@@ -173,12 +174,12 @@ impl Hub {
             "peer" => self.output.note_peer(&studio, data_model, text),
             _ => {}
         }
-        let _ = self.pushes.send(Pushed {
+        let _ = self.pushes.send(Box::new(Pushed {
             studio,
             data_model: data_model.to_owned(),
             topic: topic.to_owned(),
             text: text.to_owned(),
-        });
+        }));
     }
 
     /// The Studios that are open now. The first to find a new listener must not pass for the only one.
