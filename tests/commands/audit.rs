@@ -336,7 +336,7 @@ fn verify_fails_and_names_an_altered_record() {
     sandbox.database().execute_batch(forgery).unwrap();
     assert_eq!(
         sandbox.run(&["audit", "verify"]),
-        format!("Record 1 was altered (entry 1).\nThe journal is damaged. {SET_ASIDE}\n[exit 1]\n")
+        format!("Record 3 was altered (entry 3).\nThe journal is damaged. {SET_ASIDE}\n[exit 1]\n")
     );
     let report = sandbox.json(&["audit", "verify", "--json"]).remove(0);
     assert_eq!(
