@@ -162,6 +162,8 @@ impl Request {
         let cancel = exchange.cancel.clone();
         let serving =
             Arc::clone(&self.session).serve(client, self.method.clone(), params, exchange.clone());
+        // It is some kilobytes large, and a task would hold it twice and move it several times.
+        let serving = Box::pin(serving);
         // A task of its own, since a write must reach its end whatever becomes of the request.
         tokio::spawn(async move { exchange.emit(Event::Done(serving.await)) });
         self.follow(Work {

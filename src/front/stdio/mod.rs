@@ -13,10 +13,12 @@ use std::task::{Context as Task, Poll};
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
+use futures_util::future::OptionFuture;
 use parking_lot::{Condvar, Mutex};
 use tokio::io::{AsyncRead, AsyncWriteExt, ReadBuf};
 use tokio::runtime::Runtime;
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
+use tokio::time::sleep_until;
 
 use super::socket::{Channel, Purpose};
 use crate::home::Home;
@@ -30,6 +32,10 @@ const DRAIN_TIME: Duration = Duration::from_secs(5);
 
 /// A controller that dies this often with no word to the client will not do better next time.
 const MOST_SILENT_DEATHS: u32 = 5;
+
+/// What a line of this many bytes took goes back to the system, once none has come for that long.
+const LONG_LINE: usize = 1 << 20;
+const RELEASE_TIME: Duration = Duration::from_secs(2);
 
 struct Relay {
     runtime: Runtime,
@@ -48,6 +54,7 @@ struct Downward {
     /// When to leave, once stdin has closed.
     leave_by: Option<Instant>,
     silent_deaths: u32,
+    release_at: Option<Instant>,
 }
 
 pub fn run(runtime: Runtime, home: &Home, purpose: &Purpose, message_limit: usize) -> Result<()> {
@@ -69,6 +76,7 @@ pub fn run(runtime: Runtime, home: &Home, purpose: &Purpose, message_limit: usiz
         refusals,
         leave_by: None,
         silent_deaths: 0,
+        release_at: None,
     };
     while downward.leave_by.is_none() {
         if downward.silent_deaths >= MOST_SILENT_DEATHS {
@@ -153,6 +161,9 @@ impl Downward {
             }
             line.push(b'\n');
             print(&line);
+            if line.len() >= LONG_LINE {
+                self.release_at = Some(Instant::now() + RELEASE_TIME);
+            }
         }
         if start.elapsed() >= DRAIN_TIME {
             self.silent_deaths = 0;
@@ -164,6 +175,10 @@ impl Downward {
             match self.leave_by {
                 None => tokio::select! {
                     line = lines.next() => break line,
+                    Some(()) = OptionFuture::from(self.release_at.map(|it| sleep_until(it.into()))) => {
+                        self.release_at = None;
+                        os::release_memory();
+                    }
                     refusal = self.refusals.recv() => match refusal {
                         Some(refusal) => return Some(refusal.encode().into_bytes()),
                         None => self.leave_by = Some(Instant::now() + DRAIN_TIME),
