@@ -97,7 +97,7 @@ fn the_config_names_the_experience_of_an_unpublished_place_alone() {
 }
 
 fn files_holding(folder: &Path, text: &str) -> usize {
-    let count = |path: &Path| match std::fs::read(path) {
+    let count = |path: &Path| match crate::support::read_unpacked(path) {
         Ok(bytes) => usize::from(memchr::memmem::find(&bytes, text.as_bytes()).is_some()),
         Err(_) if path.is_dir() => files_holding(path, text),
         Err(_) => 0,

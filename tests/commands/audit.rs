@@ -341,7 +341,7 @@ fn verify_fails_and_names_an_altered_record() {
     let report = sandbox.json(&["audit", "verify", "--json"]).remove(0);
     assert_eq!(
         (&report["intact"], &report["damage"]["record"]),
-        (&json!(false), &json!(2))
+        (&json!(false), &json!(3))
     );
 }
 

@@ -11,7 +11,7 @@ const SECRET: &str = "hunter2hunter2";
 
 fn files_holding(text: &str, folder: &Path) -> usize {
     let entries = std::fs::read_dir(folder).unwrap();
-    let count = |path: &Path| match std::fs::read(path) {
+    let count = |path: &Path| match crate::support::read_unpacked(path) {
         Ok(bytes) => usize::from(String::from_utf8_lossy(&bytes).contains(text)),
         Err(_) if path.is_dir() => files_holding(text, path),
         Err(_) => 0,

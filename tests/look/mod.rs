@@ -83,7 +83,7 @@ impl Scene {
         let mut found = false;
         while let Some(folder) = folders.pop() {
             for path in folder.read_dir().unwrap().map(|it| it.unwrap().path()) {
-                let content = std::fs::read(&path).unwrap_or_default();
+                let content = crate::support::read_unpacked(&path).unwrap_or_default();
                 found |= memchr::memmem::find(&content, bytes).is_some();
                 folders.extend(path.is_dir().then_some(path));
             }

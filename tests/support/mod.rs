@@ -48,3 +48,19 @@ fn required_folder(variable: &str) -> PathBuf {
     );
     folder.unwrap()
 }
+
+/// A file's bytes, for a search for what must not be in it. A journal's reads are unpacked too.
+pub fn read_unpacked(path: &std::path::Path) -> std::io::Result<Vec<u8>> {
+    let mut bytes = std::fs::read(path)?;
+    if path.ends_with("journal.db") {
+        let database = rusqlite::Connection::open(path).unwrap();
+        let mut select = database.prepare("SELECT data FROM read_blocks").unwrap();
+        for data in select
+            .query_map([], |row| row.get::<_, Vec<u8>>(0))
+            .unwrap()
+        {
+            bytes.extend(zstd::decode_all(data.unwrap().as_slice())?);
+        }
+    }
+    Ok(bytes)
+}
