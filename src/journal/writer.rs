@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
+use super::polls::Polls;
 use crate::home::Home;
 use crate::journal::{self, Journal, JournalWatch, PinnedJournal, Recorded, Sender};
 use crate::model::{Decision, Intent, Settlement};
@@ -42,6 +43,7 @@ enum Task {
 pub struct JournalWriter {
     tasks: mpsc::Sender<Task>,
     inbox: Inbox,
+    polls: Mutex<Polls>,
     pub watch: JournalWatch,
 }
 
@@ -72,12 +74,16 @@ impl JournalWriter {
         Ok(Self {
             tasks,
             inbox,
+            polls: Mutex::default(),
             watch,
         })
     }
 
     /// Notes a call that is over, without waiting for the disk.
     pub fn log(&self, intent: Intent, settlement: Settlement) {
+        if (self.polls.lock()).is_repeat(&intent, &settlement, Instant::now()) {
+            return;
+        }
         // A person who has just seen a refusal looks for it at once.
         let is_urgent = intent.decision != Decision::Allow;
         let mut inbox = self.inbox.lock();
@@ -216,7 +222,8 @@ impl Backlog {
     }
 
     fn store(&mut self, book: &mut PinnedJournal) -> Result<()> {
-        self.finished.append(&mut self.inbox.lock());
+        self.finished
+            .extend(std::mem::take(&mut *self.inbox.lock()));
         self.finished.truncate(MOST_BATCHED);
         if self.finished.is_empty() && self.settlements.is_empty() {
             self.due = None;

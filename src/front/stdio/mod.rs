@@ -13,14 +13,16 @@ use std::task::{Context as Task, Poll};
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
-use interprocess::local_socket::tokio::Stream;
+use futures_util::future::OptionFuture;
 use parking_lot::{Condvar, Mutex};
-use tokio::io::{AsyncRead, AsyncWriteExt, ReadBuf, ReadHalf, WriteHalf};
+use tokio::io::{AsyncRead, AsyncWriteExt, ReadBuf};
 use tokio::runtime::Runtime;
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
+use tokio::time::sleep_until;
 
 use super::socket::{Channel, Purpose};
 use crate::home::Home;
+use crate::os::{self, SocketReader, SocketWriter};
 use crate::problem::{Context, Problem, Result};
 use crate::rpc::{Lines, Message};
 use owed::{Owed, REPEAT_ID};
@@ -31,11 +33,15 @@ const DRAIN_TIME: Duration = Duration::from_secs(5);
 /// A controller that dies this often with no word to the client will not do better next time.
 const MOST_SILENT_DEATHS: u32 = 5;
 
+/// What a line of this many bytes took goes back to the system, once none has come for that long.
+const LONG_LINE: usize = 1 << 20;
+const RELEASE_TIME: Duration = Duration::from_secs(2);
+
 struct Relay {
     runtime: Runtime,
     /// `None` while there is no controller. A line is noted and sent under this lock, so that no
     /// controller gets it twice.
-    uplink: Mutex<Option<WriteHalf<Stream>>>,
+    uplink: Mutex<Option<SocketWriter>>,
     connected: Condvar,
     owed: Mutex<Owed>,
 }
@@ -48,9 +54,12 @@ struct Downward {
     /// When to leave, once stdin has closed.
     leave_by: Option<Instant>,
     silent_deaths: u32,
+    release_at: Option<Instant>,
 }
 
 pub fn run(runtime: Runtime, home: &Home, purpose: &Purpose, message_limit: usize) -> Result<()> {
+    // Parsing the command line and checking the rules took more than relaying ever will.
+    os::release_memory();
     let relay = Arc::new(Relay {
         runtime,
         uplink: Mutex::default(),
@@ -67,6 +76,7 @@ pub fn run(runtime: Runtime, home: &Home, purpose: &Purpose, message_limit: usiz
         refusals,
         leave_by: None,
         silent_deaths: 0,
+        release_at: None,
     };
     while downward.leave_by.is_none() {
         if downward.silent_deaths >= MOST_SILENT_DEATHS {
@@ -86,7 +96,7 @@ pub fn run(runtime: Runtime, home: &Home, purpose: &Purpose, message_limit: usiz
 
 impl Relay {
     /// `None` if the controller went away at once.
-    fn connect(&self, home: &Home, purpose: &Purpose) -> Result<Option<Lines<ReadHalf<Stream>>>> {
+    fn connect(&self, home: &Home, purpose: &Purpose) -> Result<Option<Lines<SocketReader>>> {
         self.runtime.block_on(async {
             let mut channel = Channel::to_controller(home).await?;
             let recap = self.owed.lock().recap();
@@ -138,7 +148,7 @@ impl Relay {
 
 impl Downward {
     /// Relays until the controller goes, or the client has gone and been answered.
-    fn pass_down(&mut self, mut lines: Lines<ReadHalf<Stream>>) {
+    fn pass_down(&mut self, mut lines: Lines<SocketReader>) {
         let (relay, start) = (Arc::clone(&self.relay), Instant::now());
         while let Some(mut line) = relay.runtime.block_on(self.next(&mut lines)) {
             match Message::answered_id(&line) {
@@ -151,17 +161,24 @@ impl Downward {
             }
             line.push(b'\n');
             print(&line);
+            if line.len() >= LONG_LINE {
+                self.release_at = Some(Instant::now() + RELEASE_TIME);
+            }
         }
         if start.elapsed() >= DRAIN_TIME {
             self.silent_deaths = 0;
         }
     }
 
-    async fn next(&mut self, lines: &mut Lines<ReadHalf<Stream>>) -> Option<Vec<u8>> {
+    async fn next(&mut self, lines: &mut Lines<SocketReader>) -> Option<Vec<u8>> {
         let line = loop {
             match self.leave_by {
                 None => tokio::select! {
                     line = lines.next() => break line,
+                    Some(()) = OptionFuture::from(self.release_at.map(|it| sleep_until(it.into()))) => {
+                        self.release_at = None;
+                        os::release_memory();
+                    }
                     refusal = self.refusals.recv() => match refusal {
                         Some(refusal) => return Some(refusal.encode().into_bytes()),
                         None => self.leave_by = Some(Instant::now() + DRAIN_TIME),
