@@ -53,14 +53,23 @@ fn many_changes_far_down_are_recorded_and_undone_in_little_memory() {
 #[test]
 fn a_call_whose_paths_are_too_much_for_a_record_is_rolled_back() {
     let (rig, mut studio, mut agent) = start();
-    studio.eval(&format!("{} at.Name = 'Last'", nest(99)));
-    let last = "local last = workspace:FindFirstChild('Last', true)";
-    let mark = &format!("{last} for n = 1, 40001 do last:SetAttribute(`A{{n}}`, 1) end");
-    within(&rig, 10, || {
-        failed(&rig.luau(&mut agent, mark), "Split the work into 2 calls");
-    });
-    let is_bare = format!("{last} return next(last:GetAttributes()) == nil");
-    assert_eq!(studio.eval(&is_bare), "true");
+    // Too many names in all, and too many of them far down.
+    for (depth, folders) in [(101, 2000), (1000, 6)] {
+        let leaves = format!("for n = 1, {folders} do Instance.new('Folder', at).Name = n end");
+        studio.eval(&format!("{} at.Name = {depth} {leaves}", nest(depth - 2)));
+        let each = format!(
+            "for _, it in workspace.Folder:FindFirstChild('{depth}', true):GetChildren() do"
+        );
+        let mark = format!("{each} for n = 1, 20 do it:SetAttribute(`A{{n}}`, 1) end end");
+        within(&rig, 10, || {
+            failed(&rig.luau(&mut agent, &mark), "Split the work into 2 calls");
+        });
+        let marked = format!("{each} if next(it:GetAttributes()) then return true end end");
+        assert_eq!(
+            studio.eval(&format!("{marked} workspace.Folder:Destroy()")),
+            "nil"
+        );
+    }
 }
 
 #[test]
