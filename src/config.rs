@@ -217,7 +217,7 @@ fn approval_wait<'de, D: Deserializer<'de>>(input: D) -> Result<Duration, D::Err
         .ok_or_else(|| Error::custom("expected at most 45s, since clients give up after a minute"))
 }
 
-fn timeout<'de, D: Deserializer<'de>>(input: D) -> Result<Duration, D::Error> {
+pub(crate) fn timeout<'de, D: Deserializer<'de>>(input: D) -> Result<Duration, D::Error> {
     Some(duration(input)?)
         .filter(|&limit| !limit.is_zero() && limit <= LONGEST_TIMEOUT)
         .ok_or_else(|| Error::custom("expected more than 0s and at most 24h"))

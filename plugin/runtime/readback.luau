@@ -175,6 +175,19 @@ local function inserted(reading: Reading, isNew: (Instance) -> boolean?): { Inst
 		end
 		claims[path] = nil
 	end
+	for _, path in request.added.folders do
+		local fresh = {}
+		for _, folder in Paths.all(request.dialect.paths, path) do
+			for _, child in Studio.children(folder) do
+				if isNew(child) then
+					table.insert(fresh, child)
+				end
+			end
+		end
+		if #fresh == 1 then
+			table.insert(ours, fresh[1])
+		end
+	end
 	return ours
 end
 

@@ -53,6 +53,8 @@ pub struct Options {
     pub primary_part_sets_pivot: bool,
     /// A script's edit inside a package marks it modified.
     pub edits_mark_packages: bool,
+    /// A model's generation ends at once.
+    pub generation_ends: bool,
     /// A place with no id cannot open a DataStore, as in Studio.
     pub stores_need_id: bool,
     pub deferred_signals: bool,
@@ -111,6 +113,7 @@ impl Default for Options {
             unset_pivot_reads_identity: true,
             primary_part_sets_pivot: true,
             edits_mark_packages: true,
+            generation_ends: true,
             deferred_signals: true,
             error_positions: true,
             stores_need_id: false,

@@ -110,9 +110,13 @@ impl CallContext {
         *self.record.lock() = first.record();
     }
 
+    fn timeout(&self) -> Duration {
+        self.checked.classification().timeout(self.link().timeout)
+    }
+
     /// Gives up on `work` when the client cancels or the bridge falls silent.
     pub async fn with_timeout<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
-        let ended = self.exchange.wait(pin!(work), self.link().timeout).await;
+        let ended = self.exchange.wait(pin!(work), self.timeout()).await;
         ended.unwrap_or_else(|| Err(self.abandoned()))
     }
 
@@ -121,10 +125,7 @@ impl CallContext {
         &self,
         mut reply: Pin<&mut F>,
     ) -> Option<F::Output> {
-        let ended = self
-            .exchange
-            .wait(reply.as_mut(), self.link().timeout)
-            .await;
+        let ended = self.exchange.wait(reply.as_mut(), self.timeout()).await;
         if ended.is_none() && self.exchange.cancel.is_cancelled() {
             return tokio::time::timeout(CANCEL_GRACE, reply).await.ok();
         }
@@ -269,7 +270,7 @@ impl CallContext {
         let route = match call.arguments.get("dm").and_then(|dm| dm.as_str()) {
             Some(data_model) if self.is_native() => adapter.route_to(&data_model.replace(':', "-")),
             _ if !self.is_native() && self.checked.classification().luau.is_some() => {
-                adapter.route_of(call)
+                adapter.route_of(call)?
             }
             _ => adapter.route_to(EDIT),
         };

@@ -3,6 +3,7 @@
 
 mod admission;
 mod approval;
+mod bridge_job;
 mod call;
 mod caller;
 mod checks;
@@ -19,6 +20,7 @@ mod queue;
 mod reach;
 pub mod receipt;
 mod repeat;
+pub mod replies;
 pub mod restore;
 mod scope;
 mod settle;
@@ -28,6 +30,7 @@ mod trial;
 mod write;
 
 pub use approval::Notifier;
+pub use bridge_job::BridgeJob;
 pub use call::{CallContext, Routing};
 pub use caller::Caller;
 pub use checks::{Check, Settled};

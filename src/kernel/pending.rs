@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use super::bridge_job::BridgeJob;
 use super::gate::Lease;
 use super::receipt::{self, PREVIEW_RULE};
 use crate::model::{
@@ -29,8 +30,12 @@ pub struct PendingWrite {
     /// What the runtime said beforehand that an undo would miss.
     pub gaps: Vec<String>,
     pub ending: Option<Ending>,
-    /// It began a job, which may take minutes to show an effect.
-    pub job: bool,
+    /// The job that it began, until that has ended.
+    pub job: Option<BridgeJob>,
+    /// For a generator, how long its rule says that it may take to show an effect.
+    patience: Option<Duration>,
+    /// No reply will come, and there is no job to ask after.
+    is_orphan: bool,
     pub(super) since: Instant,
     /// It was read back after others could have written the same values.
     pub(super) is_blurred: bool,
@@ -41,6 +46,8 @@ pub struct PendingWrite {
 pub enum Ending {
     /// A bridge's tool has ended, and can now be read back.
     Replied { added: Added, error: Option<String> },
+    /// It goes on after its reply. This becomes the write's `job`.
+    Began(BridgeJob),
     /// It has said all that there is to know.
     Settled(Box<Settlement>),
 }
@@ -58,6 +65,10 @@ impl PendingWrite {
 
     pub(super) fn new(id: i64, intent: Intent, owner: BridgeKind, rule: &Classification) -> Self {
         let asks_for_one = intent.arguments.as_object().is_some_and(asks_dry_run);
+        let has_jobs = matches!(
+            rule.recording,
+            Some(Recording::Insertion { job: Some(_), .. })
+        );
         Self {
             id,
             recording: rule
@@ -71,9 +82,32 @@ impl PendingWrite {
             intent,
             gaps: Vec::new(),
             ending: None,
-            job: false,
+            job: None,
+            patience: Some(rule.timeout(Duration::ZERO)).filter(|time| has_jobs && !time.is_zero()),
+            is_orphan: false,
             since: Instant::now(),
             is_blurred: false,
+        }
+    }
+
+    /// From now on only the place can show what it did.
+    pub(super) fn orphan(&mut self) {
+        (self.job, self.is_orphan, self.since) = (None, true, Instant::now());
+    }
+
+    pub(super) fn is_generator(&self) -> bool {
+        self.patience.is_some()
+    }
+
+    /// The bridge's own folder, if looking there is the one way left to find what it inserts.
+    pub(super) fn folder_to_watch(&self) -> Option<&String> {
+        match &self.recording {
+            Some(Recording::Insertion { folder, .. })
+                if self.is_orphan && self.ending.is_none() =>
+            {
+                folder.as_ref()
+            }
+            _ => None,
         }
     }
 
@@ -139,6 +173,17 @@ impl PendingWrite {
         receipt::settlement(receipt, error, EvidenceSource::ReadBack)
     }
 
+    /// What has arrived in the bridge's folder, if anything has. No other call may have used that.
+    pub(super) async fn arrival(&self, vm: &Vm) -> Option<Settlement> {
+        let added = Added {
+            folders: vec![self.folder_to_watch()?.clone()],
+            ..Added::default()
+        };
+        let pre_state = self.intent.pre_state.as_ref()?;
+        let receipt = vm.read_back(self.operation(), pre_state, &added).await;
+        Some(self.settlement(receipt.ok()?)).filter(|it| !it.changes.is_empty())
+    }
+
     /// `None` while it is too early to tell.
     pub(super) async fn examine(
         &self,
@@ -152,7 +197,12 @@ impl PendingWrite {
             return Ok(self.by_receipt(vm.receipt(self.session(), self.operation()).await?));
         }
         let replied = self.ending.is_some();
-        let over = replied || reopened || (!self.job && self.since.elapsed() > QUIET_TIME);
+        let is_quiet = match (&self.job, self.patience) {
+            (Some(_), _) => false,
+            (None, Some(patience)) => self.is_orphan && self.since.elapsed() > patience,
+            (None, None) => self.since.elapsed() > QUIET_TIME,
+        };
+        let over = replied || reopened || is_quiet;
         let at_once = matches!(
             self.recording,
             Some(Recording::Source { .. } | Recording::Properties { .. })
@@ -174,6 +224,13 @@ impl PendingWrite {
                 &Problem::new(why),
                 Some(EvidenceSource::ReadBack),
             )));
+        }
+        if self.is_generator() && !(replied || reopened) && settlement.outcome == Outcome::Unchanged
+        {
+            let why = Problem::new(
+                "Nothing has appeared, and the bridge cannot say whether it has ended.",
+            );
+            return Ok(Some(receipt::unknown(&why, Some(EvidenceSource::ReadBack))));
         }
         if let (Some(evidence), true) = (&mut settlement.evidence, replied) {
             evidence.source = EvidenceSource::Reply;

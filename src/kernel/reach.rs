@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::call::CallContext;
-use super::gate::{Refusal, Workspace, check_url};
+use super::gate::{Refusal, Workspace, check_local_url, check_url};
 use crate::home::Home;
 use crate::problem::{Context, Problem, Result};
 use crate::text;
@@ -14,10 +14,14 @@ const LONGEST_PATH: usize = 300;
 /// been put in the way meanwhile.
 pub(super) async fn check(home: &Home, call: &CallContext) -> Result<(), Box<Refusal>> {
     let rule = call.checked.classification();
-    for url in &rule.urls {
-        check_url(url, rule.allowed_hosts.as_deref())
-            .map_err(|problem| call.checked.refuse_by("assets.url", problem))?;
-    }
+    let hosts = rule.allowed_hosts.as_deref();
+    let public = rule.urls.iter().map(|url| check_url(url, hosts));
+    let local = rule
+        .local_urls
+        .iter()
+        .map(|url| check_local_url(url, hosts));
+    let urls: Result<()> = public.chain(local).collect();
+    urls.map_err(|problem| call.checked.refuse_by("assets.url", problem))?;
     if rule.files.is_empty() && rule.outputs.is_empty() {
         return Ok(());
     }

@@ -7,8 +7,9 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use jiff::SignedDuration;
 use parking_lot::Mutex;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, OwnedMutexGuard};
 
+use super::bridge_job::{BridgeJob, Progress};
 use super::checks::{Check, Rollback, Settled};
 use super::effect::Finding;
 use super::gate::Gate;
@@ -16,6 +17,7 @@ use super::pending::{Ending, PendingWrite};
 use super::queue::{Queues, Turn, queue_of};
 use super::receipt;
 use super::target::WriteTarget;
+use crate::home::Home;
 use crate::journal::{self, Filter, Journal, JournalWriter, order};
 use crate::model::{
     BridgeKind, Call, Change, Evidence, EvidenceSource, Outcome, Record, Settlement,
@@ -23,18 +25,23 @@ use crate::model::{
 use crate::policy::{Catalogue, StudioSelector};
 use crate::problem::{Problem, Result};
 use crate::rpc::object;
-use crate::studio::locate::{self, Found};
-use crate::studio::{Bridges, Vm};
+use crate::studio::locate::{self, Found, OpenPlace};
+use crate::studio::{Attachment, Bridges, Vm};
 
 /// How long the first look may keep the caller waiting.
 const FIRST_LOOK: Duration = Duration::from_millis(1500);
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LAST_PAUSE: Duration = Duration::from_secs(5);
+/// Between two questions about a job, since a bridge may answer them at once.
+const JOB_PAUSE: Duration = Duration::from_millis(500);
 /// How long a reply, or a Studio, is waited for.
 const LONGEST_WAIT: Duration = Duration::from_secs(60 * 60);
 const OLDEST_ADOPTED: SignedDuration = SignedDuration::from_hours(24);
 
+const BY_FOLDER: &str = "The bridge's report was lost. This was the only thing to arrive in its folder of generated models.";
+
 pub struct Settler {
+    home: Home,
     pub(super) journal: Arc<JournalWriter>,
     bridges: Arc<Bridges>,
     queues: Arc<Queues>,
@@ -46,6 +53,7 @@ pub struct Settler {
 
 impl Settler {
     pub(super) fn new(
+        home: Home,
         journal: Arc<JournalWriter>,
         bridges: Arc<Bridges>,
         queues: Arc<Queues>,
@@ -53,6 +61,7 @@ impl Settler {
     ) -> Arc<Self> {
         let (unsettled, nudged) = (Mutex::default(), Notify::new());
         Arc::new(Self {
+            home,
             journal,
             bridges,
             queues,
@@ -116,7 +125,10 @@ impl Settler {
                 .get(&write.id)
                 .is_some_and(|it| it.ending.is_some());
         if !(has_news && settlement.changes.is_empty()) {
-            unsettled.remove(&write.id);
+            let was_kept = unsettled.remove(&write.id).is_some();
+            if was_kept && write.inserts() {
+                BridgeJob::keep_only(&self.home, unsettled.values().map(PendingWrite::operation));
+            }
         }
         (settlement, findings)
     }
@@ -125,11 +137,14 @@ impl Settler {
     pub(super) async fn suspend(
         self: &Arc<Self>,
         vm: Option<&Vm>,
-        write: PendingWrite,
+        mut write: PendingWrite,
         why: &Problem,
         late: Option<BoxFuture<'static, Option<Ending>>>,
         is_late: bool,
     ) -> (Settlement, Vec<Finding>) {
+        if write.is_generator() && write.job.is_none() && late.is_none() {
+            write.orphan();
+        }
         let unknown = receipt::unknown(why, None);
         let _ = self.journal.settle(write.id, &unknown).await;
         self.keep(write.clone());
@@ -146,6 +161,13 @@ impl Settler {
 
     fn keep(&self, write: PendingWrite) {
         if write.is_in_editor() {
+            let saved = write
+                .job
+                .as_ref()
+                .map(|job| job.save(&self.home, write.operation()));
+            if let Some(Err(problem)) = saved {
+                tracing::warn!("{problem}");
+            }
             self.unsettled.lock().insert(write.id, write);
             self.nudged.notify_one();
         }
@@ -177,10 +199,14 @@ impl Settler {
                 return;
             }
         }
-        if write.ending.is_some() || std::mem::take(&mut write.job) {
-            self.keep(write);
-            self.look_into(id).await;
+        match write.ending.take() {
+            Some(Ending::Began(job)) => write.job = Some(job),
+            Some(ending) => write.ending = Some(ending),
+            None if write.is_generator() => write.orphan(),
+            None => return,
         }
+        self.keep(write);
+        self.look_into(id).await;
     }
 
     /// Takes over the writes that an earlier controller left open, and looks into all from then on.
@@ -202,6 +228,7 @@ impl Settler {
                 self.keep(adopted(gate, record));
             }
         }
+        BridgeJob::keep_only(&self.home, self.all().iter().map(PendingWrite::operation));
         tokio::spawn(Arc::clone(self).keep_looking());
     }
 
@@ -216,7 +243,7 @@ impl Settler {
         loop {
             let unsettled = self.all();
             for write in &unsettled {
-                self.look_into(write.id).await;
+                self.look(write.id, Duration::ZERO).await;
             }
             let wait = if unsettled.is_empty() {
                 LONGEST_WAIT
@@ -232,7 +259,12 @@ impl Settler {
     }
 
     /// Looks into one write, if its bridge runs and its place is open.
-    pub async fn look_into(&self, id: i64) -> Option<()> {
+    pub async fn look_into(self: &Arc<Self>, id: i64) -> Option<()> {
+        self.look(id, FIRST_LOOK).await
+    }
+
+    /// A job is left to a task of its own, which is waited for as long as `patience`.
+    async fn look(self: &Arc<Self>, id: i64, patience: Duration) -> Option<()> {
         let whereabouts =
             |write: &PendingWrite| write.intent.bridge.clone().zip(write.intent.place.clone());
         let (bridge, place) = self.unsettled.lock().get(&id).and_then(whereabouts)?;
@@ -243,6 +275,44 @@ impl Settler {
             Found::Reopened(open) => (open, true),
             Found::Likely(_) => return None,
         };
+        let job = self.unsettled.lock().get(&id)?.job.clone();
+        let Some(BridgeJob { follower, .. }) = job.filter(|_| !reopened) else {
+            return self.settle_in_turn(&open, id, reopened).await;
+        };
+        if let Ok(following) = Arc::clone(&follower).try_lock_owned() {
+            tokio::spawn(Arc::clone(self).follow(id, open, (bridge, following)));
+        }
+        tokio::time::timeout(patience, follower.lock())
+            .await
+            .ok()
+            .map(drop)
+    }
+
+    /// Follows a job to its end, and keeps its bridge running until then. If the bridge or Studio
+    /// cannot be asked, a later look begins again.
+    async fn follow(
+        self: Arc<Self>,
+        id: i64,
+        open: OpenPlace,
+        _held: (Arc<Attachment>, OwnedMutexGuard<()>),
+    ) -> Option<()> {
+        let job_of = |write: &PendingWrite| write.job.clone().zip(write.recording.clone());
+        let ending = loop {
+            let (job, recording) = self.unsettled.lock().get(&id).and_then(job_of)?;
+            match job.progress(&open.vm, &recording).await? {
+                Progress::Running => tokio::time::sleep(JOB_PAUSE).await,
+                Progress::Ended { added, error } => break Some(Ending::Replied { added, error }),
+                Progress::Forgotten => break None,
+            }
+        };
+        match (self.unsettled.lock().get_mut(&id)?, ending) {
+            (write, None) => write.orphan(),
+            (write, ending) => (write.job, write.ending) = (None, ending),
+        }
+        self.settle_in_turn(&open, id, false).await
+    }
+
+    async fn settle_in_turn(&self, open: &OpenPlace, id: i64, reopened: bool) -> Option<()> {
         let turn = self
             .queues
             .join(queue_of(&open.identity.place))
@@ -293,12 +363,34 @@ impl Settler {
         is_late: bool,
     ) -> Option<(PendingWrite, Settlement)> {
         let write = self.unsettled.lock().get(&id).cloned()?;
-        let mut settlement = write.examine(vm, reopened).await.ok()??;
+        let arrival = match reopened {
+            true => None,
+            false => self.arrival(vm, &write).await,
+        };
+        let is_by_folder = arrival.is_some();
+        let mut settlement = match arrival {
+            Some(settlement) => settlement,
+            None => write.examine(vm, reopened).await.ok()??,
+        };
         if write.intent.pre_state.is_some() && !settlement.changes.is_empty() {
             let later = self.journal.run(move |journal| changes_after(journal, id));
             settlement = write.own_part(settlement, &later.await.ok()?, is_late);
         }
+        if is_by_folder {
+            settlement.gaps.push(BY_FOLDER.to_owned());
+        }
         Some((write, settlement))
+    }
+
+    /// With the bridge's word lost, what arrives in its folder is the write's, if it can be no other's.
+    async fn arrival(&self, vm: &Vm, write: &PendingWrite) -> Option<Settlement> {
+        write.folder_to_watch()?;
+        let settlement = write.arrival(vm).await?;
+        let (id, tool) = (write.id, write.intent.tool.clone());
+        let has_rival = self
+            .journal
+            .run(move |journal| has_rival(journal, id, tool));
+        (!has_rival.await.ok()?).then_some(settlement)
     }
 }
 
@@ -337,7 +429,35 @@ fn adopted(gate: &Gate, Record { id, intent, .. }: Record) -> PendingWrite {
     };
     let studio = StudioSelector::from(intent.place.as_ref());
     let rule = policy.classify_as(&call, None).at(studio);
-    PendingWrite::new(id, intent, call.bridge, &rule)
+    let mut write = PendingWrite::new(id, intent, call.bridge, &rule);
+    write.job = BridgeJob::load(&gate.home, write.operation());
+    if write.job.is_none() && write.is_generator() {
+        write.orphan();
+    }
+    write
+}
+
+/// Whether another call of that tool may have ended since record `id` began.
+fn has_rival(journal: &Journal, id: i64, tool: String) -> Result<bool> {
+    let began = journal.existing(id)?.time;
+    let rows = journal.list(&Filter {
+        tool: Some(tool),
+        outcomes: vec![
+            Outcome::Pending,
+            Outcome::Unknown,
+            Outcome::Applied,
+            Outcome::Partial,
+        ],
+        since: Some(began - LONGEST_WAIT),
+        ..Filter::default()
+    })?;
+    for row in rows.iter().filter(|row| row.id != id) {
+        let is_open = matches!(row.outcome, Outcome::Pending | Outcome::Unknown);
+        if is_open || row.id > id || journal.steps(row.id)?.iter().any(|step| step.time >= began) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// What the writes that were sent after `id` changed, the newest first.

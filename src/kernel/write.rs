@@ -104,7 +104,13 @@ impl Kernel {
         let (gate, queues) = (Arc::new(gate), Arc::<Queues>::default());
         let kernel = Arc::new_cyclic(|kernel: &Weak<Self>| {
             let checks = (extensions.checks, kernel.clone() as Weak<dyn Rollback>);
-            let settler = Settler::new(Arc::clone(&journal), bridges, Arc::clone(&queues), checks);
+            let settler = Settler::new(
+                gate.home.clone(),
+                Arc::clone(&journal),
+                bridges,
+                Arc::clone(&queues),
+                checks,
+            );
             let approvals = Approvals {
                 home: gate.home.clone(),
                 journal,

@@ -59,7 +59,7 @@ pub(super) fn permitted(text: &str) -> Result<Url> {
     url.ok_or_else(|| Problem::new("expected an https:// address, or http:// on this machine"))
 }
 
-pub(super) fn is_loopback(url: &Url) -> bool {
+pub fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => name == "localhost",
         Some(Host::Ipv4(address)) => address.is_loopback(),

@@ -4,7 +4,7 @@ mod address;
 mod https;
 mod key;
 
-pub use address::Address;
+pub use address::{Address, is_loopback};
 pub use https::{Failure, Limits, get, send};
 pub use key::{Key, Keys, Service};
 pub use ureq::http;

@@ -55,6 +55,16 @@ impl Catalogue {
         Ok(all)
     }
 
+    /// Whether it is what a bridge lists with Studio closed: nothing, or the official one's routing
+    /// tools alone. A client that lists only once must not get that from an earlier run.
+    pub fn is_provisional(&self) -> bool {
+        match self.kind {
+            BridgeKind::Native => false,
+            BridgeKind::Official => self.tools.len() <= 2,
+            BridgeKind::Chrrxs | BridgeKind::Generic => self.tools.is_empty(),
+        }
+    }
+
     /// Each tool's name and description as a whole.
     pub fn named_tools(&self) -> impl Iterator<Item = (&str, &Value)> {
         let tools = self.tools.iter();

@@ -1,6 +1,10 @@
 //! What the rules make of a call.
 
+use std::time::Duration;
+
 use serde::Serialize;
+use serde_json::Value;
+use url::Url;
 
 use super::allowance::{Allowance, Allowances, Cause};
 use super::condition::{Fallible, texts_at};
@@ -9,6 +13,7 @@ use super::recording::Recording;
 use super::rule::{Control, Rule};
 use super::scripts::ShowsScript;
 use crate::model::{Arguments, Call, Class, Decision, Grant, Scope};
+use crate::outside::is_loopback;
 
 /// The rule under which a call is recorded if nobody has classified it.
 const UNKNOWN_RULE: &str = "unknown";
@@ -44,6 +49,14 @@ pub struct Classification {
     pub outputs: Vec<String>,
     #[serde(skip)]
     pub assets: Vec<String>,
+    /// The URLs on this computer, for a tool that may fetch those. They are not among `urls`.
+    #[serde(skip)]
+    pub local_urls: Vec<String>,
+    /// The arguments of this call that the bridge must list.
+    #[serde(skip)]
+    pub only_if_listed: Vec<String>,
+    #[serde(skip)]
+    pub(super) timeout: Option<Timeout>,
     #[serde(skip)]
     pub starts_playtest: bool,
     #[serde(skip)]
@@ -70,6 +83,14 @@ pub struct Classification {
     /// The rules that [`Self::at`] has yet to apply. Until it has, the call is denied.
     #[serde(skip)]
     pub(super) demands: Vec<Demand>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Timeout {
+    /// A built-in rule's, which never shortens the configured one.
+    AtLeast(Duration),
+    /// The user's.
+    Exactly(Duration),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -105,6 +126,9 @@ impl Classification {
             urls: Vec::new(),
             outputs: Vec::new(),
             assets: Vec::new(),
+            local_urls: Vec::new(),
+            only_if_listed: Vec::new(),
+            timeout: None,
             starts_playtest: false,
             control: None,
             once: false,
@@ -122,6 +146,15 @@ impl Classification {
     pub fn control(&self) -> Option<Control> {
         let is_plain = (self.class, self.scope) == (Class::Write, Some(Scope::Session));
         self.control.filter(|_| is_plain)
+    }
+
+    /// How long the call may go with no reply and no progress, if any other may for `usual`.
+    pub fn timeout(&self, usual: Duration) -> Duration {
+        match self.timeout {
+            Some(Timeout::AtLeast(own)) => own.max(usual),
+            Some(Timeout::Exactly(own)) => own,
+            None => usual,
+        }
     }
 
     /// Whether the call can come to a request of this kind. One that `guards` runs guarded code.
@@ -162,7 +195,25 @@ impl Classification {
         let either = texts(&rule.files_or_urls)?.into_iter();
         let (urls, files): (Vec<_>, Vec<_>) = either.partition(|text| text.contains("://"));
         self.files.extend([texts(&rule.files)?, files].concat());
-        self.urls.extend([texts(&rule.urls)?, urls].concat());
+        let is_local =
+            |url: &String| rule.localhost && Url::parse(url).is_ok_and(|url| is_loopback(&url));
+        let urls = texts(&rule.urls)?.into_iter().chain(urls);
+        let (local, urls): (Vec<_>, Vec<_>) = urls.partition(is_local);
+        self.urls.extend(urls);
+        self.local_urls.extend(local);
+        let is_used = |name: &&String| {
+            !matches!(
+                arguments.get(*name),
+                None | Some(Value::Null | Value::Bool(false))
+            )
+        };
+        (self.only_if_listed).extend(rule.only_if_listed.iter().filter(is_used).cloned());
+        // The user's rules come last.
+        self.timeout = match (rule.timeout, rule.user_line) {
+            (Some(time), Some(_)) => Some(Timeout::Exactly(time)),
+            (Some(time), None) => Some(Timeout::AtLeast(time)),
+            (None, _) => self.timeout,
+        };
         self.outputs.extend(texts(&rule.outputs)?);
         self.assets.extend(texts_at(arguments, &rule.assets, true)?);
         self.once |= rule.once;

@@ -71,6 +71,10 @@ impl Policy {
         let objected = matching
             .iter()
             .any(|rule| rule.user_line.is_some() && rule.objects());
+        // A person sees each URL on this computer, unless `hosts` is there to say which may pass.
+        let is_local = !found.local_urls.is_empty() && found.allowed_hosts.is_none();
+        found.once |= is_local;
+        let objected = objected || is_local;
         // A rule of kinds for one place must not make these calls say where they go.
         let has_kinds = found.class != Class::Read && call.bridge != BridgeKind::Generic;
         let demanding = |rule: &&Rule| {

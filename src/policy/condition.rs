@@ -21,6 +21,8 @@ pub(super) enum Condition {
     StartsWith(String),
     /// `{ contains = "x" }`, for an argument that is a list.
     Contains(Value),
+    /// `["a", { starts_with = "b" }]`.
+    Any(Vec<Self>),
 }
 
 impl TryFrom<Value> for Condition {
@@ -31,6 +33,15 @@ impl TryFrom<Value> for Condition {
         let choices = items(&value);
         if !choices.is_empty() && choices.iter().all(scalar) {
             return Ok(Self::OneOf(choices.to_vec()));
+        }
+        if let Some(conditions) = value.as_array().filter(|list| !list.is_empty()) {
+            let conditions = conditions
+                .iter()
+                .map(|one| match Self::try_from(one.clone())? {
+                    Self::Present(_) => Err("`present` stands alone, and not in a list"),
+                    condition => Ok(condition),
+                });
+            return conditions.collect::<Result<_, _>>().map(Self::Any);
         }
         let only = value.as_object().filter(|table| table.len() == 1);
         match only
@@ -59,6 +70,9 @@ impl std::fmt::Display for Condition {
             Self::Present(false) => f.write_str("is absent"),
             Self::StartsWith(start) => write!(f, "starts with {start:?}"),
             Self::Contains(item) => write!(f, "contains {item}"),
+            Self::Any(conditions) => {
+                f.write_str(&Vec::from_iter(conditions.iter().map(Self::to_string)).join(" or "))
+            }
         }
     }
 }
@@ -74,11 +88,12 @@ impl Condition {
     }
 
     /// The whole values that it looks for.
-    pub fn values(&self) -> &[Value] {
+    pub fn values(&self) -> Vec<&Value> {
         match self {
-            Self::OneOf(choices) => choices,
-            Self::Contains(item) => std::slice::from_ref(item),
-            Self::Present(_) | Self::StartsWith(_) => &[],
+            Self::OneOf(choices) => choices.iter().collect(),
+            Self::Contains(item) => vec![item],
+            Self::Any(conditions) => conditions.iter().flat_map(Self::values).collect(),
+            Self::Present(_) | Self::StartsWith(_) => Vec::new(),
         }
     }
 
@@ -104,6 +119,9 @@ impl Condition {
             Self::Present(present) => Some(*present),
             Self::StartsWith(start) => Some(value.as_str()?.starts_with(start)),
             Self::Contains(item) => Some(value.as_array()?.iter().any(|own| same(own, item))),
+            Self::Any(conditions) => {
+                (conditions.iter()).try_fold(false, |any, one| Some(any | one.test(value)?))
+            }
         }
     }
 }

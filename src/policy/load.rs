@@ -226,7 +226,11 @@ impl Policy {
             return Ok(());
         }
         let seen = Seen(&rules);
-        let conditions = rule.when.keys().chain(rule.unless.keys());
+        let conditions = rule
+            .when
+            .keys()
+            .chain(rule.unless.keys())
+            .chain(&rule.only_if_listed);
         let mut named = conditions.chain(rule.checked().into_iter().flatten());
         if let Some(path) = named.find(|path| !seen.argument(path) && !seen.is_free_form(path)) {
             return Err(format!(
@@ -236,7 +240,7 @@ impl Policy {
         for (path, condition) in rule.when.iter().chain(&rule.unless) {
             if let Some(value) = condition
                 .values()
-                .iter()
+                .into_iter()
                 .find(|value| !seen.value(path, value))
             {
                 return Err(format!(
@@ -271,8 +275,18 @@ fn check_shape(rule: &Rule) -> Fallible<()> {
         ),
         (rule.reason.trim().is_empty(), "`reason` must say why"),
         (
-            rule.class.is_none() && rule.decision.is_none(),
+            rule.class.is_none()
+                && rule.decision.is_none()
+                && (rule.timeout.is_none() || classifies),
             "a rule needs a `class` or a `decision`",
+        ),
+        (
+            rule.is_demand() && rule.timeout.is_some(),
+            "a `timeout` goes by the tool and its arguments alone; give it a rule of its own",
+        ),
+        (
+            users && (rule.localhost || !rule.only_if_listed.is_empty()),
+            "only built-in rules can have `localhost` or `only_if_listed`",
         ),
         (
             rule.is_demand() && !users,

@@ -209,7 +209,7 @@ fn denies_all_that_it_lists(rule: &Rule) -> bool {
             let mut values = rule.values.values().flatten();
             rule.arguments.is_empty()
                 && paths.all(|path| path == *root)
-                && values.all(|value| condition.values().contains(value))
+                && values.all(|value| condition.values().contains(&value))
         }
         _ => false,
     };

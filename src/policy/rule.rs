@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU64;
+use std::time::Duration;
 
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
@@ -13,6 +14,7 @@ use super::protected::Source;
 use super::recording::Template;
 use super::scripts::{ReplacesScript, ShowsScript};
 use super::subtree::Subtree;
+use crate::config;
 use crate::model::{Arguments, BridgeKind, Class, Decision, Scope};
 
 pub const USER_FILE: &str = "rules.toml";
@@ -61,9 +63,16 @@ pub(super) struct Rule {
     #[serde(default)]
     pub values: BTreeMap<String, Vec<Value>>,
 
-    /// It runs code outside the guard, so no approval for a time covers it.
+    /// Arguments that hold a write back, and that a bridge which does not list them would ignore.
+    #[serde(default)]
+    pub only_if_listed: Vec<String>,
+
+    /// It runs code outside the guard or changes the live game, so no approval for a time covers it.
     #[serde(default)]
     pub once: bool,
+    /// How long it may go with no reply and no progress.
+    #[serde(default, deserialize_with = "timeout")]
+    pub timeout: Option<Duration>,
 
     pub record: Option<Template>,
     pub shows_script: Option<ShowsScript>,
@@ -82,6 +91,9 @@ pub(super) struct Rule {
     pub outputs: Vec<String>,
     #[serde(default)]
     pub assets: Vec<String>,
+    /// Its URLs may be on this computer.
+    #[serde(default)]
+    pub localhost: bool,
     #[serde(default)]
     pub starts_playtest: bool,
     pub control: Option<Control>,
@@ -207,6 +219,10 @@ impl Rule {
     pub fn has_checks(&self) -> bool {
         self.starts_playtest || self.checked().iter().any(|list| !list.is_empty())
     }
+}
+
+fn timeout<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Duration>, D::Error> {
+    config::timeout(input).map(Some)
 }
 
 fn one_or_many<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {

@@ -78,7 +78,7 @@ fn hosts<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Vec<String>>, D::
     };
     let is_host = |host: &String| {
         let name = host.strip_prefix("*.").unwrap_or(host);
-        name.contains('.') && name.split('.').all(is_label)
+        (name.contains('.') || host == "localhost") && name.split('.').all(is_label)
     };
     let hosts = words(&serde_json::Value::deserialize(input)?);
     let hosts = hosts.filter(|hosts| hosts.iter().all(is_host));

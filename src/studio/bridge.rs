@@ -64,7 +64,8 @@ pub struct Bridge {
 impl Bridge {
     pub fn start(spec: BridgeSpec, home: &Home) -> Arc<Self> {
         let key = spec.key();
-        let kept = Catalogue::load(home, &key).ok().flatten().map(Arc::new);
+        let kept = Catalogue::load(home, &key).ok().flatten();
+        let kept = kept.filter(|kept| !kept.is_provisional()).map(Arc::new);
         let bridge = Arc::new(Self {
             key,
             spec,
@@ -77,7 +78,7 @@ impl Bridge {
             stopping: CancellationToken::new(),
         });
         if bridge.spec.launch == Launch::Plugin {
-            bridge.publish(Vec::new(), &Value::Null);
+            bridge.publish(bridge.catalogue_of(Vec::new(), &Value::Null));
             let since = Instant::now();
             bridge.state.send_replace(State::Bare { since });
         } else {
@@ -239,13 +240,24 @@ impl Bridge {
         }
         let stale = Notify::new();
         let listed = Notify::new();
+        let provisional = Mutex::new(None);
         let refresh = async {
             loop {
                 let list = async {
                     let mut pause = FIRST_BACKOFF;
                     loop {
                         let listing = list_tools(connection).await;
-                        let listing = listing.map(|tools| self.publish(tools, &greeting));
+                        let listing = listing.map(|tools| self.catalogue_of(tools, &greeting));
+                        let listing = match listing {
+                            // An open Studio attaches in a moment, and the first client waits for that.
+                            Ok(fresh)
+                                if fresh.is_provisional() && self.catalogue.borrow().is_none() =>
+                            {
+                                *provisional.lock() = Some(fresh);
+                                break;
+                            }
+                            listing => listing.map(|fresh| self.publish(fresh)),
+                        };
                         listed.notify_one();
                         let Err(problem) = listing else { break };
                         tracing::warn!(bridge = self.key, "{problem}");
@@ -271,7 +283,8 @@ impl Bridge {
         let open = async {
             let _ = tokio::time::timeout(LIST_PATIENCE, listed.notified()).await;
             if self.catalogue.borrow().is_none() {
-                self.publish(Vec::new(), &greeting);
+                let fresh = provisional.lock().take();
+                self.publish(fresh.unwrap_or_else(|| self.catalogue_of(Vec::new(), &greeting)));
             }
             self.state.send_replace(State::Up {
                 connection: Arc::clone(connection),
@@ -302,7 +315,7 @@ impl Bridge {
         }
     }
 
-    fn publish(&self, tools: Vec<Value>, greeting: &Value) {
+    fn catalogue_of(&self, tools: Vec<Value>, greeting: &Value) -> Catalogue {
         let kind = policy::detect(tools.iter().filter_map(|tool| text_at(tool, "name")));
         let mut fresh = Catalogue {
             key: self.key.clone(),
@@ -315,6 +328,10 @@ impl Bridge {
             fresh.kind = BridgeKind::Native;
             fresh.tools.clear();
         }
+        fresh
+    }
+
+    fn publish(&self, fresh: Catalogue) {
         self.catalogue.send_if_modified(|kept| {
             if let Some(old) = kept {
                 // With Studio closed, the official bridge lists nothing, or its routing tools alone.
@@ -326,7 +343,9 @@ impl Bridge {
                     return false;
                 }
             }
-            if let Err(problem) = fresh.save(&self.home) {
+            if !fresh.is_provisional()
+                && let Err(problem) = fresh.save(&self.home)
+            {
                 tracing::warn!("{problem}");
             }
             *kept = Some(Arc::new(fresh));

@@ -36,6 +36,9 @@ const RELAYED: [&str; 8] = [
 /// The official bridge can hold a call back for 8 s while it looks for a Studio.
 const LISTING_LIMIT: Duration = Duration::from_secs(15);
 
+/// The official bridge waits ten minutes for a job.
+const JOB_WAIT_LIMIT: Duration = Duration::from_secs(11 * 60);
+
 /// A call has long been routed by now, and one that never answers must not hold up the others.
 const ROUTING_TIME: Duration = Duration::from_secs(2);
 
@@ -289,25 +292,33 @@ impl Link {
         }
     }
 
-    /// Waits for a job that a recorded call began, and gives the bridge's report of it.
-    pub async fn await_job(&self, window: &Window, job: &str) -> Result<ToolResult> {
+    /// Asks after a job that a recorded call began. The bridge may wait for its end, or may not.
+    pub async fn ask_after_job(&self, window: &Window, job: &str) -> Result<ToolResult> {
         let adapter = self.adapter()?;
         let name = adapter.job_tool().unwrap_or_default();
+        let tool = self.tool(name).unwrap_or_default();
+        let takes = |name: &str| {
+            tool.pointer(&format!("/inputSchema/properties/{name}"))
+                .is_some()
+        };
         // The argument has had several names; it is the required one that does not name a Studio.
-        let argument = self.tool(name).and_then(|tool| {
-            let required = tool.pointer("/inputSchema/required")?.as_array()?;
-            let mut required = required.iter().filter_map(Value::as_str);
-            required
-                .find(|name| *name != adapter.studio_argument())
-                .map(str::to_owned)
-        });
+        let required = tool
+            .pointer("/inputSchema/required")
+            .and_then(Value::as_array);
+        let mut required = required.into_iter().flatten().filter_map(Value::as_str);
+        let argument = required.find(|name| *name != adapter.studio_argument());
         let argument =
             argument.ok_or_else(|| Problem::new("The bridge has no tool to wait for a job."))?;
-        let arguments = self.with_studio(adapter, window, object(json!({ argument: job })));
+        let mut arguments = object(json!({ argument: job }));
+        if let Some((wait, time)) = adapter.job_wait().filter(|(wait, _)| takes(wait)) {
+            arguments.insert(wait.to_owned(), time.into());
+        }
+        if takes(adapter.studio_argument()) {
+            arguments = self.with_studio(adapter, window, arguments);
+        }
+        let report = self.call(name, arguments, Some(&window.id), None, None);
         Ok(ToolResult::open(
-            &self
-                .call(name, arguments, Some(&window.id), None, None)
-                .await?,
+            &self.within(JOB_WAIT_LIMIT, report).await?,
         ))
     }
 

@@ -150,7 +150,11 @@ fn a_bad_url_or_path_is_refused_with_no_question_even_where_a_rule_allows_the_to
     for (bad, saying) in [
         ("../secret.png", "(Rule: assets.path)"),
         ("absent.png", "names no file in the workspace"),
-        ("http://localhost/a.png", "private network"),
+        (
+            "http://localhost/a.png",
+            "not at a host that the user allows",
+        ),
+        ("http://192.168.0.2/a.png", "private network"),
         ("https://example.org/a.png", "(Rule: assets.url)"),
     ] {
         failed(&agent.call("upload_image", upload(bad)), saying);
@@ -201,4 +205,41 @@ fn chrrxs_writes_files_in_the_workspace_alone() {
     rig.ok(&["approve", &pending_because(&asked, "Writes a local file")]);
     succeeded(agent.call("export_rbxm", export("door.rbxm")));
     assert!(rig.file("game/door.rbxm").exists() && !rig.file("door.rbxm").exists());
+}
+
+#[test]
+fn an_upload_from_this_computer_asks_each_time_unless_its_host_is_listed() {
+    let allow = "[[rule]]\ntool = 'upload_image'\ndecision = 'allow'\nreason = 'Ours.'";
+    let upload = |url: &str| json!({ "imagePaths": [url] });
+    let local = upload("http://localhost:8000/door.png");
+    let (rig, _studio, mut agent) = in_workspace(OFFICIAL, allow);
+    for (url, saying) in [
+        ("http://127.1/door.png", "not a plain"),
+        ("http://me@localhost/door.png", "not a plain"),
+        ("http://printer.local/door.png", "private network"),
+    ] {
+        failed(&agent.call("upload_image", upload(url)), saying);
+    }
+    let request = pending_because(&agent.call("upload_image", local.clone()), "this machine");
+    assert!(!rig.run(&["approve", &request, "--for", "10m"]).1);
+    assert!(rig.calls_of("upload_image").is_empty());
+    rig.ok(&["approve", &request]);
+    succeeded(agent.call("upload_image", local.clone()));
+    pending_because(
+        &agent.call("upload_image", upload("http://127.0.0.1:8000/door.png")),
+        "this machine",
+    );
+    assert_eq!(rig.calls_of("upload_image").len(), 1);
+
+    let (rig, _studio, mut agent) = in_workspace(
+        OFFICIAL,
+        &format!("[assets]\nhosts = ['localhost']\n{allow}"),
+    );
+    succeeded(agent.call("upload_image", local));
+    assert_eq!(rig.calls_of("upload_image").len(), 1);
+    failed(
+        &agent.call("http_get", json!({ "url": "http://localhost/" })),
+        "private network",
+    );
+    assert!(rig.calls_of("http_get").is_empty());
 }

@@ -158,7 +158,7 @@ fn subtree(path: &str) -> Watch {
 fn staged_tree() -> Added {
     Added {
         paths: vec!["ServerStorage.Staging.Tree".to_owned()],
-        tags: Vec::new(),
+        ..Added::default()
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod bursts;
 mod commands;
+mod generators;
 mod late;
 mod running;
 mod staged;

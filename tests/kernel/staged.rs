@@ -21,8 +21,10 @@ struct Generated {
 }
 
 impl Generated {
-    fn with(config: &str) -> Self {
-        let (rig, mut studio, mut agent) = Rig::with_config(Bridge::Chrrxs, config).editing();
+    fn with(rules: &str) -> Self {
+        let rig = Rig::new(Bridge::Chrrxs);
+        rig.sandbox.write("rules.toml", rules);
+        let (rig, mut studio, mut agent) = rig.editing();
         let (model, xml) = (rig.file("cart.rbxmx"), inside("Part", "Body", ""));
         std::fs::write(&model, file(&inside("Model", "Cart", &xml))).unwrap();
         studio.eval(&format!("Headless.generated([[{}]])", model.display()));
@@ -58,7 +60,8 @@ impl Generated {
 }
 
 fn arrives_late_in(mode: &str) {
-    let mut model = Generated::with("call_timeout = '4s'");
+    let mut model =
+        Generated::with("[[rule]]\ntool = 'generate_model'\ntimeout = '4s'\nreason = 'Soon.'");
     let result = model.agent.wait(model.call);
     failed(&result, "unknown: do not repeat");
     model.rig.ok(&[mode]);

@@ -1,19 +1,20 @@
 //! The rules that ship in the binary.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use placeguard::model::BridgeKind::{self, Chrrxs, Generic, Native, Official};
 use placeguard::model::{Class, Decision, Mode};
 use placeguard::policy::{Catalogue, Recording, Search, decide, detect};
 use serde_json::{Map, Value, json};
 
-use super::{catalogues, classify, policy, verdict};
+use super::{catalogues, classify, policy, rules, verdict};
 
 #[test]
 fn bridges_are_told_apart_by_their_tools() {
     assert_eq!(
         catalogues().map(|catalogue| catalogue.kind),
-        [Chrrxs, Official, Official]
+        [Chrrxs, Official, Official, Chrrxs]
     );
     assert_eq!(detect(["execute_luau", "history"]), Generic);
     assert_eq!(
@@ -26,7 +27,7 @@ fn bridges_are_told_apart_by_their_tools() {
 fn every_tool_argument_and_enum_value_of_both_bridges_is_covered() {
     assert_eq!(
         catalogues().map(|catalogue| catalogue.tools.len()),
-        [48, 25, 38]
+        [48, 25, 38, 51]
     );
     assert_eq!(policy("").unwrap().novelties(&catalogues()), []);
 }
@@ -66,6 +67,7 @@ fn calls(tool: &Value) -> Vec<(String, Map<String, Value>)> {
     let required = schema["required"].as_array().into_iter().flatten();
     let least: Map<_, _> = required
         .filter_map(Value::as_str)
+        .chain(schema["properties"].get("code").map(|_| "code"))
         .map(|name| {
             (
                 name.to_owned(),
@@ -100,8 +102,9 @@ fn this_is_all_that_safe_mode_sends_unguarded() {
                     catalogue.kind,
                     &format!("{name} {}", json!(arguments)),
                 );
+                let is_barred = arguments.contains_key("wait_until");
                 assert!(
-                    found.class != Class::Unknown && found.floor != Decision::Deny,
+                    found.class != Class::Unknown && (found.floor == Decision::Deny) == is_barred,
                     "{name}: {found:?}"
                 );
                 decide(&found, Mode::Safe) == Decision::Allow && found.luau.is_none()
@@ -123,8 +126,10 @@ fn this_is_all_that_safe_mode_sends_unguarded() {
     insta::assert_snapshot!(Vec::from_iter(lines).join("\n"), @r"
     chrrxs breakpoints only action=list
     chrrxs capture_micro_profiler except output_path=edit summary_output_path=edit baseline_path=edit
+    chrrxs capture_micro_profiler except output_path=edit summary_output_path=edit baseline_path=edit action=start action=stop input_path=edit
     chrrxs capture_screenshot
     chrrxs capture_script_profiler except output_path=edit
+    chrrxs edit_script_lines only dry_run=true
     chrrxs find_and_replace_in_scripts only dryRun=true
     chrrxs get_asset_details
     chrrxs get_asset_thumbnail
@@ -143,7 +148,9 @@ fn this_is_all_that_safe_mode_sends_unguarded() {
     chrrxs get_script_source
     chrrxs get_simulation_state
     chrrxs grep_scripts
+    chrrxs manage_experience except action=update action=set_visibility private_server_price=1 disable_private_servers=false disable_private_servers=true
     chrrxs manage_instance only action=status action=list_place_versions
+    chrrxs manage_monetization except action=create action=update
     chrrxs multiplayer_playtest only action=status
     chrrxs preview_asset
     chrrxs search_assets
@@ -364,5 +371,96 @@ fn a_launch_that_could_run_any_program_is_approved_only_once() {
     ] {
         let call = format!(r#"manage_instance {{"action":"launch"{extra}}}"#);
         assert_eq!(classify(&policy, Chrrxs, &call).once, once, "{call}");
+    }
+}
+
+#[test]
+fn a_change_to_the_live_game_is_approved_once_and_says_what_is_at_stake() {
+    let policy = policy("").unwrap();
+    for (call, stake) in [
+        (
+            r#"manage_monetization {"action":"create","kind":"game_pass"}"#,
+            "nobody delete",
+        ),
+        (
+            r#"manage_monetization {"action":"update","kind":"game_pass"}"#,
+            "price",
+        ),
+        (
+            r#"manage_experience {"action":"update","private_server_price":9}"#,
+            "cancels every",
+        ),
+        (
+            r#"manage_experience {"action":"update","disable_private_servers":true}"#,
+            "shuts every",
+        ),
+        (
+            r#"manage_experience {"action":"set_visibility"}"#,
+            "removes every player",
+        ),
+        (
+            r#"manage_experience {"action":"update","name":"Town"}"#,
+            "title",
+        ),
+    ] {
+        let found = classify(&policy, Chrrxs, call);
+        assert_eq!(verdict(&policy, Chrrxs, call), "write/external deny ask");
+        assert!(found.once && found.reason.contains(stake), "{found:?}");
+    }
+    let icon = r#"manage_monetization {"action":"update","kind":"game_pass","image_path":"a.png"}"#;
+    assert_eq!(classify(&policy, Chrrxs, icon).files, ["a.png"]);
+}
+
+#[test]
+fn robloxs_own_pages_and_plugin_windows_are_read_in_safe_mode() {
+    let (read, asks) = ("read allow allow", "write/external deny ask");
+    expect(&[
+        (
+            Official,
+            r#"capture_plugin_gui {"plugin_gui_id":"a"}"#,
+            read,
+        ),
+        (
+            Official,
+            r#"http_get {"url":"https://github.com/Roblox/libmp"}"#,
+            read,
+        ),
+        (
+            Official,
+            r#"http_get {"url":"https://github.com/Roblox/libmp-mine"}"#,
+            asks,
+        ),
+        (
+            Official,
+            r#"http_get {"url":"https://github.com/Roblox/libmp/../../a/b"}"#,
+            asks,
+        ),
+        (
+            Official,
+            r#"http_get {"url":"https://github.com/Roblox/libmp?secret"}"#,
+            asks,
+        ),
+    ]);
+}
+
+#[test]
+fn a_built_in_timeout_only_lengthens_the_usual_one_and_the_users_replaces_it() {
+    let seconds = |own: &str, call: &str, usual| {
+        let found = classify(&policy(&rules(own)).unwrap(), Official, call);
+        found.timeout(Duration::from_secs(usual)).as_secs()
+    };
+    assert_eq!(seconds("", "generate_avatar {}", 120), 660);
+    assert_eq!(seconds("", "generate_avatar {}", 900), 900);
+    assert_eq!(seconds("", "script_read {}", 120), 120);
+    let own = "tool = 'generate_avatar'; timeout = '1m'";
+    assert_eq!(seconds(own, "generate_avatar {}", 120), 60);
+    for wrong in [
+        "tool = 'a'; timeout = '0s'",
+        "tool = 'a'; timeout = 5",
+        "tool = 'a'; timeout = '1m'; client = 'ci'",
+        "tool = 'a'; timeout = '1m'; arguments = ['force']",
+        "tool = 'a'; decision = 'ask'; localhost = true",
+    ] {
+        assert!(policy(&rules(wrong)).is_err(), "{wrong}");
     }
 }

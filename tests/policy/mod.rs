@@ -23,11 +23,12 @@ pub fn rules(bodies: &str) -> String {
     bodies.map(rule).collect()
 }
 
-pub fn catalogues() -> [Catalogue; 3] {
+pub fn catalogues() -> [Catalogue; 4] {
     [
         ("chrrxs", include_str!("schemas/chrrxs-3.1.5.json")),
         ("july", include_str!("schemas/official-2026-07.json")),
         ("november", include_str!("schemas/official-2026-11.json")),
+        ("later", include_str!("schemas/chrrxs-later.json")),
     ]
     .map(|(key, json)| {
         let tools: Vec<Value> = serde_json::from_str(json).unwrap();

@@ -22,6 +22,7 @@ macro_rules! on_both_bridges {
 
 mod approvals;
 mod chrrxs;
+pub mod chrrxs_later;
 pub mod corpora;
 mod doubt;
 mod first_edit;

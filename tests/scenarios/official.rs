@@ -1,5 +1,7 @@
 //! What only the official bridge has, on its test double.
 
+use placeguard::model::BridgeKind;
+use placeguard::policy::Catalogue;
 use serde_json::json;
 
 use super::rig::*;
@@ -165,4 +167,29 @@ fn inserts_are_undone_also_when_they_end_after_the_reply() {
         studio.eval("workspace.Theirs:Destroy()");
         studio.is(&before);
     }
+}
+
+#[test]
+fn a_client_that_lists_once_never_gets_the_empty_list_of_an_earlier_run() {
+    let rig = Rig::new(Bridge::Official(&["--unattached", "empty"]));
+    let has_studios_tools = |agent: &mut Client| {
+        let listed = agent.request("tools/list", json!({}));
+        listed.to_string().contains("multi_edit")
+    };
+    let mut agent = rig.agent("agent");
+    assert!(!has_studios_tools(&mut agent));
+    rig.crash(agent);
+    let home = &rig.sandbox.home;
+    assert_eq!(Catalogue::all(home).unwrap(), []);
+
+    let _studio = rig.studio(&[]);
+    let mut agent = rig.agent("agent");
+    assert!(has_studios_tools(&mut agent));
+    rig.crash(agent);
+
+    // As release 0.1.0 has stored it.
+    let mut stored = Catalogue::all(home).unwrap().remove(0);
+    (stored.kind, stored.tools) = (BridgeKind::Generic, Vec::new());
+    stored.save(home).unwrap();
+    assert!(has_studios_tools(&mut rig.agent("agent")));
 }

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::read::read;
 use super::recorded::Recorded;
-use super::replies::gave_up;
-use crate::features::calls::{Handler, Read, answer_plainly, handle, late, sent_plainly};
+use crate::features::calls::{Handler, Read, answer_plainly, failure, handle, late, sent_plainly};
 use crate::kernel::gate::{ReadPermit, WritePermit};
+use crate::kernel::replies::gave_up;
 use crate::kernel::{
     Attempt, CallContext, Effect, Ending, Kernel, Sending, Sent, Stop, Written, receipt,
 };
@@ -18,6 +18,10 @@ use crate::studio::runtime::Fault;
 
 /// Answers a call of a bridge's tool that runs no guarded code.
 pub async fn answer(kernel: &Kernel, call: &CallContext) -> Answer {
+    if let Some(problem) = would_be_ignored(call) {
+        let refusal = call.checked.refuse_by("unlisted-argument", problem);
+        return failure(&kernel.refuse(Some(call), refusal).into());
+    }
     match &call.checked.classification().recording {
         Some(recording) => {
             Box::pin(handle(
@@ -33,6 +37,24 @@ pub async fn answer(kernel: &Kernel, call: &CallContext) -> Answer {
         }
         None => handle(kernel, call, Forwarded(call)).await,
     }
+}
+
+/// An older bridge that is asked for a dry run which it does not know makes the change for real.
+fn would_be_ignored(call: &CallContext) -> Option<Problem> {
+    let is_listed = |name: &&String| {
+        call.tool
+            .as_ref()
+            .is_some_and(|tool| tool.input.declares(name))
+    };
+    let mut needed = call.checked.classification().only_if_listed.iter();
+    let name = needed.find(|name| !is_listed(name))?;
+    let cause = format!(
+        "this version of the bridge has no `{name}`, and would make the change without it."
+    );
+    Some(
+        Problem::new(cause)
+            .hint("Use the arguments that the tool lists, or ask the user to update the bridge."),
+    )
 }
 
 struct Forwarded<'a>(&'a CallContext);

@@ -6,7 +6,6 @@ mod pre_state;
 mod preview;
 mod read;
 mod recorded;
-mod replies;
 mod source;
 mod watch;
 

@@ -5,22 +5,22 @@ use std::sync::Arc;
 use super::pre_state;
 use super::preview::preview;
 use super::read::read;
-use super::replies::{added, error_of, finish, gave_up, job_of};
 use super::watch::watch;
 use crate::features::calls::{
     Handler, Read, add_findings, answer_in_doubt, late, note, unseen, with_note,
 };
 use crate::kernel::gate::{Lease, ReadPermit, WritePermit};
+use crate::kernel::replies::{added, error_of, gave_up};
 use crate::kernel::{
-    Attempt, CallContext, Effect, Ending, PendingWrite, Question, Sending, Sent, Stop, WriteTarget,
-    Written,
+    Attempt, BridgeJob, CallContext, Effect, Ending, PendingWrite, Question, Sending, Sent, Stop,
+    WriteTarget, Written,
 };
 use crate::model::{Field, Grant, Preview, Settlement, Target, fresh_id};
 use crate::policy::Recording;
 use crate::problem::{Problem, Result};
 use crate::rpc::{Answer, ToolResult};
 use crate::studio::runtime::{Added, Captured, Fault, Mutation, Watch};
-use crate::studio::{Forward, Vm};
+use crate::studio::{Forward, Link, Vm};
 
 pub(super) struct Recorded<'a> {
     pub call: &'a CallContext,
@@ -109,31 +109,33 @@ impl Effect for Recorded<'_> {
             Some(Err(fault)) => return fault.into(),
             None => {
                 return late(call, async move {
-                    Ok(finish(&vm, &recording, ToolResult::open(&sent.await?)).await)
+                    Ok(ending_of(
+                        vm.link(),
+                        &recording,
+                        &ToolResult::open(&sent.await?),
+                    ))
                 });
             }
         };
         let reply = ToolResult::open(&answer);
-        if gave_up(call.link(), &reply) {
-            return Sent::unknown(Problem::new(reply.joined_text()));
-        }
-        if job_of(&recording, &reply).is_some() {
-            pending.job = true;
-            return Sent::Unknown {
-                why: Problem::new(
-                    "The job goes on after the reply; its result is recorded when it ends.",
-                ),
-                reply: Some(answer),
-                late: Some(Box::pin(
-                    async move { finish(&vm, &recording, reply).await },
-                )),
-            };
-        }
-        let (added, error) = (added(&recording, [&reply]), error_of(&reply));
-        pending.ending = Some(Ending::Replied {
-            added: added.clone(),
-            error,
-        });
+        let added = match ending_of(call.link(), &recording, &reply) {
+            Some(Ending::Began(job)) => {
+                pending.job = Some(job);
+                return Sent::Unknown {
+                    why: Problem::new(
+                        "The job goes on after the reply; its result is recorded when it ends.",
+                    ),
+                    // As an error, it would have the agent begin the job again.
+                    reply: (!gave_up(call.link(), &reply)).then_some(answer),
+                    late: None,
+                };
+            }
+            Some(ending) => {
+                pending.ending = Some(ending);
+                added(&recording, &reply)
+            }
+            None => return Sent::unknown(Problem::new(reply.joined_text())),
+        };
         match read_back(&vm, &lease, pending, added).await {
             Ok(settlement) => Sent::Settled(settlement, answer),
             Err(fault) => Sent::Unknown {
@@ -143,6 +145,17 @@ impl Effect for Recorded<'_> {
             },
         }
     }
+}
+
+/// `None` if the bridge has only given up waiting, and has no job to ask after.
+fn ending_of(link: &Link, recording: &Recording, reply: &ToolResult) -> Option<Ending> {
+    let job = BridgeJob::begun_by(link, recording, reply);
+    job.map(Ending::Began).or_else(|| {
+        (!gave_up(link, reply)).then(|| Ending::Replied {
+            added: added(recording, reply),
+            error: error_of(reply),
+        })
+    })
 }
 
 /// The one instance whose parent the call sets.

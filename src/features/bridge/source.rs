@@ -16,14 +16,13 @@ pub(super) fn edited(before: &str, tool: &str, arguments: &Arguments) -> Option<
                 replaced(&so_far, edit.as_object()?)
             })
         }
-        "edit_script_lines" => match text("line_range") {
-            None => replaced(before, arguments),
-            Some(range) => {
-                let lines = before.split_inclusive('\n').take(span(range)?.0 - 1);
-                let (head, tail) = before.split_at_checked(lines.map(str::len).sum())?;
-                let rest = tail.strip_prefix(text("old_string")?)?;
-                Some([head, text("new_string")?, rest].concat())
+        "edit_script_lines" => match arguments.get("edits").filter(|edits| !edits.is_null()) {
+            Some(_) if text("old_string").is_some() => None,
+            Some(edits) => {
+                let edits = edits.as_array()?.iter().map(Value::as_object);
+                all_at_once(before, &edits.collect::<Option<Vec<_>>>()?)
             }
+            None => all_at_once(before, &[arguments]),
         },
         "insert_script_lines" => {
             let after = arguments.get("afterLine").map_or(Some(0), Value::as_u64)?;
@@ -43,6 +42,39 @@ pub(super) fn edited(before: &str, tool: &str, arguments: &Arguments) -> Option<
         }
         _ => None,
     }
+}
+
+/// Edits that are each found in the text as it was, and that may not overlap.
+fn all_at_once(before: &str, edits: &[&Arguments]) -> Option<String> {
+    let locate = |edit: &'_ Arguments| {
+        let text = |name| edit.get(name).and_then(Value::as_str);
+        let old = text("old_string")?;
+        let start = match text("line_range") {
+            Some(range) => {
+                let skipped = span(range)?.0 - 1;
+                let lines = before.split_inclusive('\n').take(skipped);
+                (skipped <= before.matches('\n').count()).then(|| lines.map(str::len).sum())?
+            }
+            None if old.is_empty() || before.matches(old).count() > 1 => return None,
+            None => before.find(old)?,
+        };
+        let new = text("new_string")?.to_owned();
+        (before.get(start..)?.starts_with(old)).then_some((start, start + old.len(), new))
+    };
+    let mut found = edits
+        .iter()
+        .map(|edit| locate(edit))
+        .collect::<Option<Vec<_>>>()?;
+    found.sort();
+    let (mut after, mut from, mut last) = (String::new(), 0, None);
+    for (start, end, new) in found {
+        if last.replace(start) == Some(start) {
+            return None;
+        }
+        after.extend([before.get(from..start)?, &new]);
+        from = end;
+    }
+    Some(after + before.get(from..)?)
 }
 
 /// One edit of `old_string`, which must be there just once unless all are to go.

@@ -7,6 +7,7 @@ local errors = require("./errors")
 local json = require("./json")
 local mail = require("./mail")
 local native = require("./native")
+local scheduler = require("./scheduler")
 local tree = require("./tree")
 
 type Node = tree.Node
@@ -83,6 +84,9 @@ classes.define("MarketplaceService").methods.GetProductInfo = productInfo
 classes.define("MarketplaceService").methods.GetProductInfoAsync = productInfo
 
 classes.define("GenerationService").methods.GenerateModelAsync = function()
+	while not native.options.generation_ends do
+		scheduler.sleep(0.05)
+	end
 	local roots = fetch("generated")
 	return tree.handle(if #roots == 1 and roots[1].class.isA.Model then roots[1] else inModel(roots)), {}
 end

@@ -47,14 +47,28 @@ const PRIVATE_DOMAINS: [&str; 13] = [
 /// `hosts` are the only ones that the user allows, if there is such a list. A problem reads on from
 /// "Blocked: ".
 pub fn check_url(text: &str, hosts: Option<&[String]>) -> Result<()> {
+    check(text, hosts, false)
+}
+
+/// The same for a tool that may also fetch from this computer, though from no other on its network.
+pub fn check_local_url(text: &str, hosts: Option<&[String]>) -> Result<()> {
+    check(text, hosts, true)
+}
+
+fn check(text: &str, hosts: Option<&[String]>, may_be_local: bool) -> Result<()> {
     let refuse = |why: &str| {
         let shown = text::shorten(&text::mask(text), LONGEST_SHOWN).into_owned();
         Problem::new(format!("the URL {shown:?} {why}."))
     };
-    let host = plain_host(text).ok_or_else(|| {
+    let host = plain_host(text, may_be_local).ok_or_else(|| {
         refuse("is not a plain http or https address")
             .hint("Leave out any user name, backslash or space, and do not escape the host.")
     })?;
+    let is_local = match &host {
+        Host::Ipv4(address) => address.is_loopback(),
+        Host::Ipv6(address) => address.is_loopback(),
+        Host::Domain(name) => name == "localhost",
+    };
     let (is_public, name) = match host {
         Host::Ipv4(address) => (is_public_v4(address), address.to_string()),
         Host::Ipv6(address) => (is_public_v6(address), address.to_string()),
@@ -65,7 +79,7 @@ pub fn check_url(text: &str, hosts: Option<&[String]>) -> Result<()> {
             (!is_private, name)
         }
     };
-    if !is_public {
+    if !(is_public || (is_local && may_be_local)) {
         return Err(refuse("is on this computer or on a private network")
             .hint("Use a public address, or a file in the workspace."));
     }
@@ -81,7 +95,7 @@ pub fn check_url(text: &str, hosts: Option<&[String]>) -> Result<()> {
 }
 
 /// The host, unless the bridge's parser could find another one in the same text.
-fn plain_host(text: &str) -> Option<Host> {
+fn plain_host(text: &str, may_be_local: bool) -> Option<Host> {
     let (scheme, rest) = text.split_once("://")?;
     let authority = rest.split(['/', '?', '#']).next()?;
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "-._:[]".contains(c);
@@ -93,7 +107,7 @@ fn plain_host(text: &str) -> Option<Host> {
     let host = Url::parse(text).ok()?.host()?.to_owned();
     // Parsers disagree on `010.0.0.1`, and on numbers that are not four decimal ones.
     match host {
-        Host::Ipv4(address) if is_public_v4(address) => {
+        Host::Ipv4(address) if is_public_v4(address) || (may_be_local && address.is_loopback()) => {
             (authority.split(':').next() == Some(&address.to_string())).then_some(host)
         }
         _ => Some(host),

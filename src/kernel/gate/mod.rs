@@ -12,7 +12,7 @@ mod reload;
 mod timed;
 mod workspace;
 
-pub use address::check_url;
+pub use address::{check_local_url, check_url};
 pub use check::{Gate, UNGUARDED, classify};
 pub(super) use checked::Verdict;
 pub use checked::{Checked, NOTHING_CHANGED, Refusal};

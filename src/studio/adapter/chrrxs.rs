@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::interface::{Adapter, EDIT, Evaluation, Route, argument};
+use super::interface::{Adapter, EDIT, Evaluation, JobState, Route, argument};
 use crate::model::{Arguments, Call, Window};
 use crate::problem::Problem;
 use crate::rpc::{ToolResult, object, text_at};
@@ -79,16 +79,27 @@ impl Adapter for Chrrxs {
         }
     }
 
-    fn route_of(&self, call: &Call) -> Route {
-        let data_model = match call.tool.as_str() {
-            EVAL_SERVER => "server",
-            EVAL_CLIENT => argument(call, "target").unwrap_or("client-1"),
-            _ => argument(call, "target").unwrap_or(EDIT),
+    /// The runtime sends many requests for one call, so the bridge's choice of a VM is made here.
+    fn route_of(&self, call: &Call) -> Result<Route, Problem> {
+        let named = argument(call, self.studio_argument()).and_then(role_in);
+        let data_model = match (call.tool.as_str(), argument(call, "target"), named) {
+            (EVAL_SERVER, ..) => "server",
+            (_, Some(target), _) => target,
+            (EVAL_CLIENT, None, Some(client)) if client != "server" => client,
+            (EVAL_CLIENT, ..) => "client-1",
+            // 3.1.5 would run it in the place, and later versions in the playtest.
+            (_, None, Some(role)) => {
+                let cause =
+                    format!("`instance_id` names a playtest's {role}, and there is no `target`.");
+                let hint = format!("Add `target`: \"{role}\", or \"edit\" for the place itself.");
+                return Err(Problem::new(cause).hint(hint));
+            }
+            (_, None, None) => EDIT,
         };
-        Route {
+        Ok(Route {
             tool: call.tool.clone(),
             data_model: data_model.to_owned(),
-        }
+        })
     }
 
     fn evaluation(&self, route: &Route, code: String) -> Arguments {
@@ -156,6 +167,39 @@ impl Adapter for Chrrxs {
         let body = reply.json().unwrap_or_default();
         reply.is_error && text_at(&body, "outcome") == Some("unknown")
     }
+
+    fn job_tool(&self) -> Option<&'static str> {
+        Some("get_request_status")
+    }
+
+    fn job_wait(&self) -> Option<(&'static str, u64)> {
+        Some(("wait_ms", 60_000))
+    }
+
+    /// A request that the bridge has stopped waiting for goes on in Studio, and its result is kept.
+    fn job_state(&self, report: &ToolResult) -> JobState {
+        let body = report.json().unwrap_or_default();
+        let response = body.get("response").unwrap_or(&body);
+        match (text_at(&body, "state"), text_at(&body, "outcome")) {
+            (Some("unknown"), _) => JobState::Forgotten,
+            (_, Some("error" | "not_executed")) => JobState::Failed(report.joined_text()),
+            (Some("settled"), _) => match text_at(response, "error") {
+                Some(error) => JobState::Failed(error.to_owned()),
+                None => JobState::Ended,
+            },
+            (None, None) => JobState::Unreached,
+            _ => JobState::Running,
+        }
+    }
+}
+
+/// The id of a multiplayer test's server or client ends in its role.
+fn role_in(id: &str) -> Option<&str> {
+    let Some((head, number)) = id.rsplit_once("-client-") else {
+        return id.ends_with("-server").then_some("server");
+    };
+    number.parse::<u32>().ok()?;
+    id.get(head.len() + 1..)
 }
 
 /// The ids of the server and clients of a Studio's multiplayer test.

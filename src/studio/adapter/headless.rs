@@ -38,8 +38,8 @@ impl Adapter for Headless {
         }
     }
 
-    fn route_of(&self, _call: &Call) -> Route {
-        self.route_to(EDIT)
+    fn route_of(&self, _call: &Call) -> Result<Route, Problem> {
+        Ok(self.route_to(EDIT))
     }
 
     fn evaluation(&self, _route: &Route, code: String) -> Arguments {

@@ -1,6 +1,7 @@
 //! What every bridge's adapter provides.
 
 use crate::model::{Arguments, Call, Window};
+use crate::problem::Problem;
 use crate::rpc::ToolResult;
 use crate::studio::runtime::{Dialect, Fault};
 
@@ -18,6 +19,18 @@ pub struct Route {
 pub struct Evaluation<'a> {
     pub value: Result<Option<&'a str>, &'a str>,
     pub output: &'a [String],
+}
+
+/// What a bridge says of a job that outlasts its call.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum JobState {
+    Running,
+    Ended,
+    Failed(String),
+    /// The bridge no longer knows it. Studio may still be at work.
+    Forgotten,
+    /// Studio was not reached, so this says nothing of the job.
+    Unreached,
 }
 
 pub trait Adapter: Send + Sync {
@@ -60,7 +73,7 @@ pub trait Adapter: Send + Sync {
     fn route_to(&self, data_model: &str) -> Route;
 
     /// The route that a call of one of the bridge's own Luau tools takes.
-    fn route_of(&self, call: &Call) -> Route;
+    fn route_of(&self, call: &Call) -> Result<Route, Problem>;
 
     /// The arguments that run `code` along a route.
     fn evaluation(&self, route: &Route, code: String) -> Arguments;
@@ -79,6 +92,15 @@ pub trait Adapter: Send + Sync {
     /// The tool that waits for a job which outlasts its call.
     fn job_tool(&self) -> Option<&'static str> {
         None
+    }
+
+    /// The argument that makes that tool wait, in builds that list it, and its value.
+    fn job_wait(&self) -> Option<(&'static str, u64)> {
+        None
+    }
+
+    fn job_state(&self, _report: &ToolResult) -> JobState {
+        JobState::Forgotten
     }
 }
 

@@ -5,7 +5,7 @@ mod headless;
 mod interface;
 mod official;
 
-pub use interface::{Adapter, EDIT, Evaluation, Route};
+pub use interface::{Adapter, EDIT, Evaluation, JobState, Route};
 
 use crate::model::BridgeKind;
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::interface::{Adapter, EDIT, Evaluation, Route, argument};
+use super::interface::{Adapter, EDIT, Evaluation, JobState, Route, argument};
 use crate::model::{Arguments, Call, Window};
 use crate::problem::Problem;
 use crate::rpc::{ToolResult, object, text_at};
@@ -18,6 +18,23 @@ const NOT_STARTED: [&str; 4] = [
 
 /// Said both when no Studio is open and when one died during the call.
 const UNREACHABLE: &str = "Unable to reach Roblox Studio";
+
+/// How it reports a job is not documented, so these are the words that a `status` may be…
+const RUNNING: [&str; 8] = [
+    "running",
+    "pending",
+    "queued",
+    "polling",
+    "processing",
+    "progress",
+    "timeout",
+    "timed",
+];
+const FAILED: [&str; 3] = ["fail", "error", "cancel"];
+const ENDED: [&str; 4] = ["succe", "complete", "finished", "done"];
+/// …and those that a report with no such status may hold.
+const STILL_RUNNING: [&str; 3] = ["still running", "in progress", "timed out"];
+const NO_SUCH_JOB: [&str; 3] = ["no job", "not found", "unknown job"];
 
 pub struct Official;
 
@@ -61,8 +78,8 @@ impl Adapter for Official {
         }
     }
 
-    fn route_of(&self, call: &Call) -> Route {
-        self.route_to(argument(call, "datamodel_type").unwrap_or(EDIT))
+    fn route_of(&self, call: &Call) -> Result<Route, Problem> {
+        Ok(self.route_to(argument(call, "datamodel_type").unwrap_or(EDIT)))
     }
 
     fn evaluation(&self, route: &Route, code: String) -> Arguments {
@@ -107,6 +124,26 @@ impl Adapter for Official {
     fn job_tool(&self) -> Option<&'static str> {
         Some("wait_job_finished")
     }
+
+    fn job_state(&self, report: &ToolResult) -> JobState {
+        let (text, body) = (report.joined_text(), report.json().unwrap_or_default());
+        let status = text_at(&body, "status").unwrap_or_default();
+        let holds = |text: &str, words: &[&str]| {
+            let text = text.to_lowercase();
+            words.iter().any(|word| text.contains(word))
+        };
+        let was_routed = !NOT_STARTED.iter().any(|phrase| text.contains(phrase));
+        match report.is_error {
+            true if self.gave_up(report) || !was_routed => JobState::Unreached,
+            _ if holds(status, &RUNNING) => JobState::Running,
+            _ if holds(status, &FAILED) => JobState::Failed(text),
+            false if holds(status, &ENDED) => JobState::Ended,
+            _ if holds(&text, &STILL_RUNNING) => JobState::Running,
+            true if holds(&text, &NO_SUCH_JOB) => JobState::Forgotten,
+            true => JobState::Failed(text),
+            false => JobState::Ended,
+        }
+    }
 }
 
 /// Older builds give the place's id only inside the name: `Lobby (placeId: 1)`.
@@ -131,6 +168,34 @@ fn window(row: &Value) -> Option<Window> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_job_that_is_still_running_has_not_ended_however_that_is_put() {
+        let state = |report: ToolResult| Official.job_state(&report);
+        for running in [
+            "The job is still running. Call again.",
+            r#"{"status":"InProgress"}"#,
+            r#"{"status":"ok","message":"Still running after 45 s"}"#,
+        ] {
+            assert_eq!(
+                state(ToolResult::text(running)),
+                JobState::Running,
+                "{running}"
+            );
+        }
+        let done = r#"{"status":"success","prompt":"a dog, still running"}"#;
+        assert_eq!(state(ToolResult::text(done)), JobState::Ended);
+        let failed = r#"{"status":"Failed"}"#;
+        assert_eq!(
+            state(ToolResult::text(failed)),
+            JobState::Failed(failed.to_owned())
+        );
+        assert_eq!(state(ToolResult::error(UNREACHABLE)), JobState::Unreached);
+        assert_eq!(
+            state(ToolResult::error("No job with id 7")),
+            JobState::Forgotten
+        );
+    }
 
     #[test]
     fn every_shape_of_listing_gives_the_name_and_the_place() {

@@ -268,10 +268,12 @@ pub struct Matching {
 }
 
 /// What the bridge says it inserted. Nothing else that appeared is the call's.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Added {
     pub paths: Vec<String>,
     pub tags: Vec<String>,
+    /// Folders that only the bridge fills. A single new child of one is the call's.
+    pub folders: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]

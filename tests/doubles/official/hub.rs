@@ -317,6 +317,7 @@ impl Hub {
             "sandbox": self.args.sandbox,
             "july": self.args.build == Build::July,
             "jobSeconds": self.args.job_seconds,
+            "waitSeconds": self.args.wait_seconds,
         });
         target.peer.ask(call).await
     }

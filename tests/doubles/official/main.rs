@@ -46,6 +46,9 @@ pub struct Args {
     /// How long a generator takes.
     #[arg(long, default_value_t = 0.2)]
     job_seconds: f64,
+    /// The longest that `wait_job_finished` waits.
+    #[arg(long, default_value_t = 600.0)]
+    wait_seconds: f64,
     /// How long to live on after stdin closes.
     #[arg(long, default_value_t = 0.0)]
     linger_seconds: f64,

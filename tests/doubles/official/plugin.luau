@@ -2,7 +2,15 @@
 -- The Studio half of the official bridge's double. The headless Studio gives a plugin of one script
 -- what only Roblox's own plugin has, as the argument of its chunk.
 
-type Call = { id: number, tool: string, arguments: any, sandbox: boolean, july: boolean, jobSeconds: number }
+type Call = {
+	id: number,
+	tool: string,
+	arguments: any,
+	sandbox: boolean,
+	july: boolean,
+	jobSeconds: number,
+	waitSeconds: number,
+}
 type Host = {
 	port: number?,
 	load: (code: string, name: string, sandboxed: boolean) -> ((() -> any)?, string?),
@@ -309,11 +317,16 @@ local jobs: { [string]: any } = {}
 
 local function generate(arguments: any, call: Call): string
 	local id = string.lower(Http:GenerateGUID(false))
-	jobs[id] = { status = "running" }
+	jobs[id] = { status = "running", jobId = id }
 	task.delay(call.jobSeconds, function()
-		local model: any = Instance.new("Model")
-		local body: any = Instance.new("Part")
-		body.Name, body.Anchored, body.Parent = "Body", true, model
+		-- A test may have set a model for Studio to generate, and may hold that back.
+		local service = dataModel:GetService("GenerationService")
+		local isSet, model = pcall(service.GenerateModelAsync, service)
+		if not isSet then
+			model = Instance.new("Model")
+			local body: any = Instance.new("Part")
+			body.Name, body.Anchored, body.Parent = "Body", true, model
+		end
 		jobs[id] = place({ model }, dataModel.Workspace, arguments.textPrompt or arguments.prompt)
 		jobs[id].insertedInstances = nil
 	end)
@@ -327,9 +340,9 @@ end
 
 tools.generate_mesh, tools.generate_procedural_model = generate, generate
 
-function tools.wait_job_finished(arguments: any): string
+function tools.wait_job_finished(arguments: any, call: Call): string
 	local id = arguments.jobId or arguments.generationId
-	local left: number = arguments.timeout or 600
+	local left: number = math.min(arguments.timeout or 600, call.waitSeconds)
 	while (jobs[id] or fail(`No job with id {id}`)).status == "running" and left > 0 do
 		left -= task.wait()
 	end
