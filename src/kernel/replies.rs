@@ -28,8 +28,10 @@ pub(super) fn job_of(link: &Link, recording: &Recording, reply: &ToolResult) -> 
     let Recording::Insertion { job: Some(key), .. } = recording else {
         return None;
     };
-    let id = strings_under(&reply.json()?, std::slice::from_ref(key), false).pop()?;
-    let has_failed = matches!(link.adapter().ok()?.job_state(reply), JobState::Failed(_));
+    let adapter = link.adapter().ok()?;
+    let id = strings_under(&reply.json()?, std::slice::from_ref(key), false).pop();
+    let id = id.or_else(|| adapter.abandoned_request(reply))?;
+    let has_failed = matches!(adapter.job_state(reply), JobState::Failed(_));
     (!has_failed).then_some(id)
 }
 

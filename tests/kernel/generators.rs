@@ -12,7 +12,7 @@ const WAIT: &str = "wait_job_finished";
 const STATUS: &str = "get_request_status";
 const MODEL: &str = "generate_model";
 /// A dump leaves out what chrrxs has named, such as the folder in which a model arrives.
-const CARTS: &str = "return #game:QueryDescendants('Model #Axle')";
+const CARTS: &str = "return #game:QueryDescendants('#Axle')";
 
 /// Has Studio generate this, and not end until [`finish`].
 fn slowly(rig: &Rig, studio: &mut Studio, xml: &str) {

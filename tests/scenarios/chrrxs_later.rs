@@ -105,11 +105,11 @@ fn the_preview_of_a_batch_is_its_result() {
     let (rig, mut studio, mut agent) =
         open("[[rule]]\ntool = 'edit_script_lines'\ndecision = 'ask'\nreason = 'Mine.'");
     rig.ok(&["edit"]);
-    let request = pending(&agent.call(EDIT, swap(&mut studio, false)));
-    let shown = rig.ok(&["audit", "show", &request]);
+    let request = request_id(&agent.call(EDIT, swap(&mut studio, false)));
+    let preview = rig.record(request)["preview"].to_string();
     assert!(
-        shown.contains("+local two = 1") && shown.contains("+local one = 2"),
-        "{shown}"
+        preview.contains(r"local two = 1\nlocal one = 2\n"),
+        "{preview}"
     );
 }
 

@@ -165,7 +165,16 @@ impl Adapter for Chrrxs {
 
     fn gave_up(&self, reply: &ToolResult) -> bool {
         let body = reply.json().unwrap_or_default();
-        reply.is_error && text_at(&body, "outcome") == Some("unknown")
+        let is_unknown = reply.is_error && text_at(&body, "outcome") == Some("unknown");
+        is_unknown || self.abandoned_request(reply).is_some()
+    }
+
+    /// `generate_model` gives only a sentence: `Request timeout: ID; STAGE; unknown; …`.
+    fn abandoned_request(&self, reply: &ToolResult) -> Option<String> {
+        let body = reply.json().filter(|_| reply.is_error)?;
+        let mut parts = text_at(&body, "error")?.split("; ");
+        let (_, id) = parts.next()?.split_once(": ")?;
+        (parts.nth(1)? == "unknown").then(|| id.to_owned())
     }
 
     fn job_tool(&self) -> Option<&'static str> {

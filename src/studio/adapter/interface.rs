@@ -89,6 +89,11 @@ pub trait Adapter: Send + Sync {
         false
     }
 
+    /// The id of the request that it has given up on, where only its error's text has that.
+    fn abandoned_request(&self, _reply: &ToolResult) -> Option<String> {
+        None
+    }
+
     /// The tool that waits for a job which outlasts its call.
     fn job_tool(&self) -> Option<&'static str> {
         None
