@@ -180,3 +180,17 @@ fn a_model_that_could_be_either_of_two_forgotten_jobs_is_neithers() {
     assert!(rig.applied().is_empty());
     assert_eq!(studio.eval(CARTS), "1");
 }
+
+#[test]
+fn an_undo_with_no_client_finds_a_job_that_ended_while_no_controller_ran() {
+    let (rig, mut studio, mut agent) = Rig::new(IMPATIENT_BRIDGE).editing();
+    slowly(&rig, &mut studio, &cart());
+    let before = studio.dump();
+    succeeded(agent.call("generate_mesh", mesh(true)));
+    rig.order("one-at-a-time", "");
+    rig.crash(agent);
+    finish(&mut studio);
+    until("it arrives", || (studio.eval(CARTS) == "1").then_some(()));
+    until("it is undone", || rig.run(&["undo"]).1.then_some(()));
+    studio.is(&before);
+}
