@@ -23,14 +23,20 @@ local function mayFollow(state: State.State, ahead: Protocol.Ahead, arrived: num
 	return false
 end
 
+local function isInterrupted(state: State.State, code: Protocol.Code): boolean
+	return State.get(state.operations, `interrupt {code.operation}`) ~= nil
+end
+
 -- Gives the first reply of `run`, if it may start.
 return function(state: State.State, code: Protocol.Code, run: () -> any): any
 	local link: Link = { arrived = os.clock() }
 	State.put(state.chain, code.operation, link)
-	local reply: any = if code.ahead and not mayFollow(state, code.ahead, link.arrived)
-		then { stopped = "The write ahead of it has not ended." }
-		else run()
+	local mayStart = not code.ahead
+		or (mayFollow(state, code.ahead, link.arrived) and not isInterrupted(state, code))
+	local reply: any = if mayStart then run() else { stopped = "The write ahead of it has not ended." }
 	-- Code that is paused is not over, and a loaded model has yet to be scanned and perhaps taken out.
-	link.cleared = reply.receipt ~= nil and not reply.loaded and not state.paused[code.operation]
+	-- What has interrupted this one may be Safe mode.
+	local holdsUp = reply.loaded or state.paused[code.operation] or isInterrupted(state, code)
+	link.cleared = reply.receipt ~= nil and not holdsUp
 	return reply
 end

@@ -249,14 +249,14 @@ function Receipt.of(state: State.State, log: Log.Log, sorted: Sorted, brief: boo
 	local locate = locator.locate
 	locator.reader.own = log.digests or locator.reader.own
 	local receipt: Receipt = { changes = {}, gaps = {} }
-	-- Values are safe in the log. What was created, moved or removed must be placed at one moment.
-	local pace = if brief or #sorted.created + #sorted.moves + #sorted.removed > 0
-		then Pace.never
-		else Pace.step
 
 	local holders, show = Log.holders(log), Target.shower()
 	local pointers = if log.revives then olderPointers(log, sorted, locate) else {}
 	local positions = positionsOf(log, sorted, locate)
+	-- Values are safe in the log. What was created, moved or removed must be placed at one moment.
+	local pace = if brief or #sorted.created + #sorted.moves + #sorted.removed > 0
+		then Pace.never
+		else Pace.step
 	receipt.notes = if #positions.notes > 0 then positions.notes else nil
 	for _, gaps in
 		{ Losses.ofFields(log, sorted.fixed, sorted.sets), Losses.following(log, sorted.was), positions.gaps }

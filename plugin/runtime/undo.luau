@@ -4,7 +4,6 @@
 local Conclude = require("./conclude")
 local Effect = require("./restore/effect")
 local Log = require("./log")
-local Pace = require("./pace")
 local Plan = require("./restore/plan")
 local ProtectedPaths = require("./protected/tools")
 local Protocol = require("./protocol")
@@ -109,9 +108,6 @@ local function carryOut(
 			State.bind(state, handle, instance)
 		end
 		log.seal()
-		if Log.movesNothing(log) then
-			Pace.step(#log.entries)
-		end
 		log.digests = plan.ahead and unchanged(plan.ahead, log)
 		local recorded, receipt: any = pcall(Conclude.keep, state, log, false)
 		log.digests = nil

@@ -80,6 +80,24 @@ fn what_a_person_does_while_a_record_is_made_stays_theirs() {
 }
 
 #[test]
+fn a_model_that_a_person_takes_out_in_the_next_frame_is_in_the_record_all_the_same() {
+    let rig = town("Model", 300, 1);
+    rig.person(
+        "_G.model = workspace.Lot:GetChildren()[300]
+        _G.working = game:GetService('RunService').Heartbeat:Connect(function()
+            if _G.model.Part.Color.G == 0 then _G.model.Parent = nil end
+        end)",
+    );
+    let busy = "local began = os.clock() while os.clock() - began < 0.06 do end";
+    let before = rig.dump();
+    let receipt = rig.edit(&format!("{busy} {}", for_each_part(REDDEN)));
+    rig.person("_G.working:Disconnect() _G.model.Parent = workspace.Lot");
+    assert_eq!(receipt.changes.len(), 600);
+    rig.undo(&[&receipt]);
+    assert_same(&before, &rig.dump(), "the undo");
+}
+
+#[test]
 fn many_models_of_one_name_are_found_again_after_a_reopening() {
     for edit in [
         REDDEN,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use placeguard::features::admin::actions::{self, Action, Via};
 use serde_json::{Value, json};
 
 use super::trials::{COUNT_FRAMES, burst};
@@ -90,6 +91,32 @@ fn no_write_of_a_burst_starts_long_after_safe_mode_has_come_on() {
     home.ok(&["safe"]);
     for call in &calls[1..] {
         failed(&agent.wait(*call), "Safe mode");
+    }
+    assert_eq!(studio.eval(&format!("return {TRAIL}")), "");
+}
+
+#[test]
+fn a_write_that_safe_mode_interrupts_starts_none_behind_it() {
+    let (home, mut studio, mut agent) = editing(&[]);
+    let waits = format!("{} getfenv()['ta' .. 'sk']['wa' .. 'it'](20)", append(0));
+    // With no process to start, that is well within the time for which the others wait.
+    let safe = |studio: &mut Studio| {
+        until("the first has begun", || {
+            (studio.eval(&format!("return {TRAIL}")) == "0 ").then_some(())
+        });
+        actions::perform(
+            &home.sandbox.home,
+            Via::Terminal,
+            &Action::Safe {
+                studio: None,
+                lock: false,
+            },
+        )
+    };
+    let calls = send(&mut agent, [waits, append(1), append(2)]);
+    safe(&mut studio).unwrap();
+    for call in calls {
+        failed(&agent.wait(call), "Safe mode");
     }
     assert_eq!(studio.eval(&format!("return {TRAIL}")), "");
 }

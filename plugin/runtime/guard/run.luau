@@ -11,7 +11,6 @@ local Grant = require("../grant")
 local Log = require("../log")
 local Membrane = require("./membrane")
 local Methods = require("./methods")
-local Pace = require("../pace")
 local ProtectedPaths = require("../protected/guarded")
 local Protocol = require("../protocol")
 local Questions = require("./questions")
@@ -347,8 +346,6 @@ return function(
 		call.log.seal()
 		if os.clock() - began > LONG then
 			task.wait()
-		elseif reply.ending.returned ~= nil and not dryRun and Log.movesNothing(call.log) then
-			Pace.step(#call.log.entries)
 		end
 		local done, problem = pcall(conclude :: any, call, call.log, reply, fits)
 		if not done then
