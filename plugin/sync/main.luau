@@ -158,11 +158,19 @@ local VITAL: { [string]: boolean } = { Disabled = true, Enabled = true, RunConte
 local function setValues(instance: any, edit: Edit, isNew: boolean, row: Row)
 	for kind, set in { properties = setProperty, attributes = setAttribute } :: { [string]: any } do
 		local values, before = (edit.values :: any)[kind], if isNew then {} else (edit.before :: any)[kind]
-		local all = table.clone(before)
-		for name, value in values do
-			all[name] = if isSame(value, before[name]) then nil else true
+		-- What has left the file goes first, since another name for it may have come.
+		local due = {}
+		for name in before do
+			if values[name] == nil then
+				table.insert(due, name)
+			end
 		end
-		for name in all do
+		for name, value in values do
+			if not isSame(value, before[name]) then
+				table.insert(due, name)
+			end
+		end
+		for _, name in due do
 			local done, changed: any = pcall(set, instance, name, values[name], before[name])
 			if done then
 				row.changed = row.changed or changed
@@ -302,6 +310,14 @@ return function(S: any, args: any): any
 		return at
 	end
 
+	local function succeed(new: any, old: any)
+		for _, child in old:GetChildren() do
+			child.Parent = new
+		end
+		listings[new] = nil
+		old:Destroy()
+	end
+
 	local function create(edit: Edit, old: any, row: Row): any
 		local made, new: any = pcall(Instance.new :: any, edit.class)
 		if not made then
@@ -318,13 +334,10 @@ return function(S: any, args: any): any
 		row.changed = true
 		put(new, parent, edit.names[#edit.names])
 		if old then
-			for _, child in old:GetChildren() do
-				child.Parent = new
-			end
 			if isScript(old) and isScript(new) and not edit.text then
 				rewrite(new, S.read(old))
 			end
-			old:Destroy()
+			succeed(new, old)
 		end
 		return new
 	end
@@ -358,10 +371,20 @@ return function(S: any, args: any): any
 
 	local function move(wanted: Move): Row
 		local from, to = describe(wanted.from), describe(wanted.to)
-		if not (from.class or from.other) or to.class or to.other or to.problem then
+		local replaces = from.class ~= nil and to.other == "Folder"
+		if not (from.class or from.other) or to.class or (to.other and not replaces) or to.problem then
 			return { names = wanted.to, problem = "it changed in the place meanwhile" }
 		end
-		put((follow(wanted.from)), parentOf(wanted.to), wanted.to[#wanted.to])
+		local own, folder = follow(wanted.from), if replaces then follow(wanted.to) else nil
+		if own == follow(table.move(wanted.to, 1, #wanted.from, 1, {})) then
+			-- It goes into a folder that takes its name.
+			listing(own.Parent)[own.Name], own.Parent = nil, nil
+		end
+		put(own, parentOf(wanted.to), wanted.to[#wanted.to])
+		if folder then
+			inherit(own, folder)
+			succeed(own, folder)
+		end
 		return { names = wanted.to }
 	end
 

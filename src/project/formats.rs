@@ -91,6 +91,10 @@ impl Values {
 /// Comments and trailing commas are allowed, as in Rojo. An error reads on from the file's name.
 pub(super) fn read<T: DeserializeOwned>(file: &Path) -> Result<T, String> {
     let saved = read_saved(file, LARGEST).map_err(|error| error.to_string())?;
-    jsonc_parser::parse_to_serde_value(&text::plain(&saved), &jsonc_parser::ParseOptions::default())
-        .map_err(|error| error.to_string())
+    let json = Some(text::plain(&saved)).filter(|json| !json.trim().is_empty());
+    jsonc_parser::parse_to_serde_value(
+        &json.ok_or("it is empty")?,
+        &jsonc_parser::ParseOptions::default(),
+    )
+    .map_err(|error| error.to_string())
 }

@@ -43,7 +43,7 @@ pub struct Layout {
     pub folders: BTreeMap<Names, Option<PathBuf>>,
     /// What could not be read, and why. Nothing is known of what is inside these instances.
     pub unread: BTreeMap<Names, (PathBuf, String)>,
-    /// Instances that hold a project which could not be read, and whose name is thus unknown.
+    /// Instances whose optional folder is missing, or that hold a broken project, whose name is thus unknown.
     pub(super) in_doubt: BTreeSet<Names>,
     /// The instances that Rojo makes of models and data, and their files.
     pub models: BTreeMap<Names, PathBuf>,

@@ -186,6 +186,8 @@ impl Walk<'_> {
             self.file(path, |_| names.to_vec(), scope);
         } else if is_required {
             self.unread(path, names, "the project names it, and it is not there");
+        } else if scope.within.is_some() {
+            self.layout.in_doubt.insert(names.to_vec());
         }
     }
 

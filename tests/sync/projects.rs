@@ -226,3 +226,16 @@ StarterGui.SERVER Script Server";
     project.write("StarterGui/Tool.plugin.luau", "return");
     project.fails(&[], &["RunContext Plugin", "Run `placeguard approve "]);
 }
+
+#[test]
+fn respelling_disabled_and_losing_an_optional_folder_change_nothing() {
+    let mut project = rojo(str::to_owned);
+    project.write("DevPackages/Tool.luau", "return 1");
+    project.ok(&[]);
+    let tree = project.tree();
+    let meta = r#"{ "properties": { "Enabled": false, "Tags": ["Admin"] } }"#;
+    project.write("src/server/Clear.meta.json", meta);
+    std::fs::remove_dir_all(project.file("DevPackages")).unwrap();
+    project.ok(&[]);
+    assert_eq!(project.tree(), tree);
+}

@@ -157,3 +157,118 @@ fn a_folder_that_is_moved_away_removes_nothing_until_a_person_says_so() {
     assert_eq!(project.ok(&["--yes"]).lines().count(), 11);
     project.has_in_gui(&[]);
 }
+
+#[test]
+fn a_script_that_leaves_its_holder_does_not_take_that_along() {
+    let mut project = shop();
+    project.rename("StarterGui/Town", "ReplicatedStorage/Systems");
+    project.ok(&[]);
+    project.has_in_gui(&["Town Configuration"]);
+    assert!(
+        project
+            .tree()
+            .contains("ReplicatedStorage.Systems.Shop Script Legacy off Price=5")
+    );
+}
+
+#[test]
+fn scripts_follow_files_that_take_each_others_names_and_not_a_copy() {
+    let mut project = shop();
+    let [shop, new, old] =
+        ["Shop", "New", "Old"].map(|name| format!("StarterGui/Town/{name}.server.luau"));
+    project.write(&new, "print('new')");
+    project.ok(&[]);
+    project.rename(&shop, &old);
+    project.rename(&new, &shop);
+    project.ok(&[]);
+    project.has_in_gui(&[
+        "Town Configuration",
+        "Town.Old Script Legacy off Price=5 #Open",
+        "Town.Old.Value IntValue",
+        "Town.Shop Script Legacy",
+    ]);
+
+    for (from, to) in [(&shop, &new), (&old, &shop), (&new, &old)] {
+        project.rename(from, to);
+    }
+    project.ok(&[]);
+    project.write(&new, TEXT);
+    project.write(&shop, "print('edited')");
+    project.ok(&[]);
+    project.has_in_gui(&[
+        "Town Configuration",
+        "Town.New Script Legacy",
+        "Town.Old Script Legacy",
+        "Town.Shop Script Legacy off Price=5 #Open",
+        "Town.Shop.Value IntValue",
+    ]);
+    assert_eq!(
+        project.studio.source("game.StarterGui.Town.Old"),
+        "print('new')"
+    );
+}
+
+#[test]
+fn a_script_moves_into_a_folder_of_its_name_and_out_again_and_leaves_its_children_their_files() {
+    let mut project = shop();
+    let file = |name: &str| format!("StarterGui/Town/{name}.server.luau");
+    project.rename(&file("Shop"), &file("Shop/Main"));
+    project.write(&file("Shop/Kid"), "print('kid')");
+    project.ok(&[]);
+    assert!(
+        project
+            .tree()
+            .contains("Town.Shop.Main Script Legacy off Price=5 #Open")
+    );
+    project
+        .studio
+        .eval("game.StarterGui.Town.Shop.Kid.Enabled = false");
+    project.rename(&file("Shop/Main"), &file("Shop/init"));
+    project.ok(&[]);
+    assert!(
+        project
+            .tree()
+            .contains("Town.Shop Script Legacy off Price=5 #Open")
+    );
+    project.rename(&file("Shop/init"), &file("Store"));
+    project.ok(&[]);
+    project.has_in_gui(&[
+        "Town Configuration",
+        "Town.Shop Folder",
+        "Town.Shop.Kid Script Legacy off",
+        "Town.Store Script Legacy off Price=5 #Open",
+        "Town.Store.Value IntValue",
+    ]);
+}
+
+#[test]
+fn a_rename_that_cannot_be_made_removes_nothing_and_holds_up_nothing_else() {
+    let mut project = Project::pulled();
+    let coins = "ServerScriptService/CoinService.server.luau";
+    project.rename(coins, "Workspace/Door.server.luau");
+    project.fails(
+        &[],
+        &[
+            "it is a Part in the place",
+            "kept ServerScriptService.CoinService",
+        ],
+    );
+
+    project
+        .rig
+        .ok(&["protect", "ServerScriptService.CoinService"]);
+    project.rename(
+        "Workspace/Door.server.luau",
+        "ServerScriptService/Coins.server.luau",
+    );
+    project.write(super::CONFIG, "return 2");
+    project.fails(
+        &[],
+        &["failed to rename", "pushed ReplicatedStorage/Config.luau"],
+    );
+    assert!(
+        project
+            .tree()
+            .ends_with("ServerScriptService.CoinService Script Legacy")
+    );
+}

@@ -23,6 +23,7 @@ pub struct Declared {
 struct Notes {
     declared: Vec<(Names, Declared)>,
     ignored: BTreeSet<String>,
+    stranded: BTreeSet<Names>,
 }
 
 impl From<&Node> for Declared {
@@ -42,6 +43,8 @@ pub struct Base {
     pub declared: BTreeMap<Names, Declared>,
     /// The lines that have said what is not mirrored.
     pub ignored: BTreeSet<String>,
+    /// The files that could not be pushed, as of the last pass that missed none.
+    pub stranded: BTreeSet<Names>,
     stem: String,
     home: Home,
     _lock: std::fs::File,
@@ -74,11 +77,16 @@ impl Base {
         let lock = std::fs::File::create(home.file(&format!("{stem}.lock"))).context(DOING)?;
         lock.lock().context(DOING)?;
         let pairs: Vec<(Names, String)> = load(home, &format!("{stem}.json"));
-        let Notes { declared, ignored } = load(home, &format!("{stem}.notes.json"));
+        let Notes {
+            declared,
+            ignored,
+            stranded,
+        } = load(home, &format!("{stem}.notes.json"));
         Ok(Self {
             digests: pairs.into_iter().collect(),
             declared: declared.into_iter().collect(),
             ignored,
+            stranded,
             stem,
             home: home.clone(),
             _lock: lock,
@@ -126,7 +134,11 @@ impl Base {
     pub fn save(self) -> Result<()> {
         let (declared, ignored) = (self.declared.into_iter().collect(), self.ignored);
         let pairs = serde_json::to_vec(&Vec::from_iter(&self.digests));
-        let notes = serde_json::to_vec(&Notes { declared, ignored });
+        let notes = serde_json::to_vec(&Notes {
+            declared,
+            ignored,
+            stranded: self.stranded,
+        });
         for (ending, json) in [("json", pairs), ("notes.json", notes)] {
             (self.home).update(
                 &format!("{}.{ending}", self.stem),
@@ -143,18 +155,11 @@ fn load<T: DeserializeOwned + Default>(home: &Home, name: &str) -> T {
 }
 
 fn rename_in<T>(map: &mut BTreeMap<Names, T>, from: &[String], to: &[String]) {
-    let inside = map
-        .range(from.to_vec()..)
-        .map(|(at, _)| at)
-        .take_while(|at| at.starts_with(from));
-    for old in Vec::from_iter(inside.cloned()) {
-        let new = to
-            .iter()
-            .chain(old.iter().skip(from.len()))
-            .cloned()
-            .collect();
-        if let Some(value) = map.remove(&old) {
-            map.insert(new, value);
-        }
-    }
+    let inside = map.range(from.to_vec()..).map(|(at, _)| at);
+    let inside = Vec::from_iter(inside.take_while(|at| at.starts_with(from)).cloned());
+    let moved = Vec::from_iter(inside.iter().filter_map(|old| {
+        let new = to.iter().chain(old.iter().skip(from.len())).cloned();
+        Some((new.collect(), map.remove(old)?))
+    }));
+    map.extend(moved);
 }

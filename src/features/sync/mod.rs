@@ -11,6 +11,7 @@ mod pull;
 mod push;
 mod renames;
 mod report;
+mod shuffles;
 mod watch;
 
 pub use folder::Folder;

@@ -125,7 +125,7 @@ impl Place {
     }
 
     /// The same, for moves.
-    pub async fn rename(&mut self, moves: &[Move]) -> Result<(Vec<Row>, Option<i64>)> {
+    pub async fn rename(&mut self, moves: &[&Move]) -> Result<(Vec<Row>, Option<i64>)> {
         self.write(json!({ "moves": moves })).await
     }
 

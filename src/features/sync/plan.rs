@@ -9,7 +9,7 @@ use crate::project::names;
 use crate::project::{Node, Script};
 use crate::{luau, text};
 
-const FOLDER: &str = "Folder";
+pub(super) const FOLDER: &str = "Folder";
 
 pub(super) struct Planner<'a> {
     pub scan: &'a Scan,

@@ -9,17 +9,17 @@ use super::folder::Scan;
 use super::mirror::{Mirror, account_for, batches, say_once};
 use super::place::{Edit, Move};
 use super::plan::Planner;
-use super::renames;
 use super::report::{Event, Line, Report};
+use super::{renames, shuffles};
 use crate::problem::{Problem, Result};
 use crate::project::names::{self, Names};
-use crate::project::shown;
-use crate::{luau, text};
+use crate::text;
 
 /// Some editors move a file away before they write the new one.
 const REAPPEARANCE: Duration = Duration::from_millis(500);
 /// More than this at once is likelier a moved folder or another branch than a wish.
 const MOST_REMOVED: usize = 10;
+const MOST_ROUNDS: usize = 4;
 
 impl Mirror {
     pub(super) async fn push(&mut self, base: &mut Base, report: &mut Report) -> Result<()> {
@@ -33,27 +33,41 @@ impl Mirror {
             self.folder.nothing_found(report);
             return Ok(());
         }
-        let moves = renames::find(&mut self.place, &scan, base, &gone(&scan, base)).await?;
-        if !self.rename(moves, base, report).await {
-            return Ok(());
+        let stuck = self.follow_renames(&scan, base, report).await?;
+        let mut paths = self.due(&scan, base);
+        // They would be taken for a removal and a new script.
+        paths.retain(|names| !names::ancestry(names).any(|at| stuck.contains(at)));
+        self.refused.retain(|it| paths.contains(it));
+        self.refused.extend(stuck);
+        if !paths.is_empty() {
+            self.push_paths(&paths, &scan, base, report).await?;
         }
-        let paths = self.due(&scan, base);
-        if paths.is_empty() {
-            return Ok(());
+        if gone(&scan, base).is_empty() {
+            base.stranded = unpushed(&scan, base).cloned().collect();
         }
-        let rows = self.place.describe(&Vec::from_iter(&paths), false).await?;
+        Ok(())
+    }
+
+    async fn push_paths(
+        &mut self,
+        paths: &BTreeSet<Names>,
+        scan: &Scan,
+        base: &mut Base,
+        report: &mut Report,
+    ) -> Result<()> {
+        let rows = self.place.describe(&Vec::from_iter(paths), false).await?;
         self.compared = true;
         let overwrite = self.options.overwrite;
         let mut planner = Planner {
-            scan: &scan,
+            scan,
             base,
             report,
             overwrite,
         };
         let edits = Vec::from_iter(rows.iter().filter_map(|row| planner.plan(row)));
-        let edits = self.in_order(edits, &scan, base, report);
+        let edits = self.in_order(edits, scan, base, report);
 
-        let refused = std::mem::take(&mut self.refused);
+        let refused = BTreeSet::from_iter(self.refused.extract_if(.., |it| paths.contains(it)));
         let (again, fresh): (Vec<_>, Vec<_>) = edits
             .into_iter()
             .partition(|it| refused.contains(&it.names));
@@ -66,7 +80,7 @@ impl Mirror {
             .into_iter()
             .flat_map(|edits| batches(edits, size))
         {
-            pushed.extend(self.send(batch, &scan, base, report).await);
+            pushed.extend(self.send(batch, scan, base, report).await);
         }
         if self.options.hotpatch && !pushed.is_empty() && self.place.is_playing().await {
             self.hotpatch(pushed, report).await;
@@ -91,10 +105,37 @@ impl Mirror {
         }
     }
 
-    /// False if one is left undone. The rest of the pass would take it for a removal and a new script.
-    async fn rename(&mut self, moves: Vec<Move>, base: &mut Base, report: &mut Report) -> bool {
+    /// Gives both ends of each move that is left undone.
+    async fn follow_renames(
+        &mut self,
+        scan: &Scan,
+        base: &mut Base,
+        report: &mut Report,
+    ) -> Result<BTreeSet<Names>> {
+        let mut moves = shuffles::find(&mut self.place, scan, base, &gone(scan, base)).await?;
+        // A script takes its children along, whose own files may have stayed.
+        for _ in 0..MOST_ROUNDS {
+            if moves.is_empty() {
+                moves = renames::find(&mut self.place, scan, base, &gone(scan, base)).await?;
+            }
+            let made = self.rename(&moves, base, report).await;
+            if moves.is_empty() || made < moves.len() {
+                return Ok(moves
+                    .into_iter()
+                    .skip(made)
+                    .flat_map(|it| [it.from, it.to])
+                    .collect());
+            }
+            moves.clear();
+        }
+        Ok(BTreeSet::new())
+    }
+
+    /// Gives how many it has made. It stops at the first that fails.
+    async fn rename(&mut self, moves: &[Move], base: &mut Base, report: &mut Report) -> usize {
         let subject = |it: &Move| format!("{} to {}", names::path(&it.from), names::path(&it.to));
-        for batch in batches(moves, |_| 0) {
+        let mut count = 0;
+        for batch in batches(Vec::from_iter(moves), |_| 0) {
             let (rows, record) = match self.place.rename(&batch).await {
                 Ok(renamed) => renamed,
                 Err(problem) => {
@@ -103,8 +144,7 @@ impl Mirror {
                         &problem,
                         report,
                     );
-                    self.refused.extend(batch.into_iter().map(|it| it.to));
-                    return false;
+                    return count;
                 }
             };
             for (made, row) in batch.iter().zip(rows) {
@@ -114,16 +154,17 @@ impl Mirror {
                         format!("to rename {}", subject(made)),
                         problem,
                     );
-                    return false;
+                    return count;
                 }
                 base.rename(&made.from, &made.to);
                 report.add(Line {
                     record,
                     ..Line::new(Event::Renamed, subject(made))
                 });
+                count += 1;
             }
         }
-        true
+        count
     }
 
     /// What has to be compared with the place: what has changed, and the holders above that.
@@ -183,25 +224,17 @@ impl Mirror {
                 || is_news(&edit.names, scan, base)
         });
 
-        let mut scripts = scan
-            .layout
-            .nodes
-            .iter()
-            .filter(|(_, node)| node.script.is_some());
-        let waiting = scripts.find(|(names, _)| {
-            !losses.is_empty()
-                && !base.digests.contains_key(*names)
-                && !needed.contains(*names)
-                && is_broken(names, scan)
-        });
+        // One that could not be used before any file went is no such file.
+        let waiting = unpushed(scan, base)
+            .find(|names| !needed.contains(*names) && !base.stranded.contains(*names));
         let unasked = losses
             .iter()
             .filter(|edit| !self.removable.contains(&edit.names));
-        if let Some((_, node)) = waiting {
+        if let Some(waiting) = waiting.filter(|_| !self.options.yes) {
             for edit in losses.drain(..) {
                 let why = format!(
                     "its file is gone, and {} may be that file once it can be used",
-                    shown(&node.path)
+                    scan.subject(waiting)
                 );
                 report.say(Event::Kept, names::path(&edit.names), why);
             }
@@ -319,9 +352,16 @@ fn is_news(names: &Names, scan: &Scan, base: &Base) -> bool {
     scan.layout.nodes.get(names).map(Declared::from).as_ref() != base.declared.get(names)
 }
 
-fn is_broken(names: &Names, scan: &Scan) -> bool {
-    let saved = scan.saved.get(names);
-    saved.is_none_or(|saved| luau::check(&text::plain(saved)).is_err())
+/// The scripts that have a file, and have never agreed with the place.
+fn unpushed<'a>(scan: &'a Scan, base: &'a Base) -> impl Iterator<Item = &'a Names> {
+    let scripts = scan
+        .layout
+        .nodes
+        .iter()
+        .filter(|(_, node)| node.script.is_some());
+    scripts
+        .map(|(names, _)| names)
+        .filter(|names| !base.digests.contains_key(*names))
 }
 
 /// The scripts that had a file, and have none now.

@@ -6,12 +6,15 @@ use super::base::Base;
 use super::digest::digest;
 use super::folder::Scan;
 use super::place::{Move, Place, Row};
+use super::plan::FOLDER;
 use crate::problem::Result;
 use crate::project::names::{self, Names};
 use crate::text;
 
 /// Texts that differ are compared only among this many on each side.
 const MOST_COMPARED: usize = 200;
+/// Strangers share a few lines too, such as `return M`. With fewer, the name or the folder must be the same.
+const FEWEST_SHARED: usize = 4;
 
 type Pairs<'a> = BTreeMap<&'a Names, &'a Names>;
 
@@ -53,25 +56,32 @@ pub(super) async fn find(
     let rows = place
         .describe(&Vec::from_iter(BTreeSet::from_iter(ends)), false)
         .await?;
-    let there = HashMap::<Names, bool>::from_iter(
-        (rows.into_iter().filter(|row| row.problem.is_none()))
-            .map(|row| (row.names.clone(), row.is_there())),
+    let rows = HashMap::<&Names, &Row>::from_iter(
+        (rows.iter().filter(|row| row.problem.is_none())).map(|row| (&row.names, row)),
     );
+    let is_open = |Move { from, to }: &Move| match (rows.get(from), rows.get(to)) {
+        // A script can take the place of the Folder that holds it, or that its `init` file stands for.
+        (Some(own), Some(other))
+            if own.class.is_some() && other.other.as_deref() == Some(FOLDER) =>
+        {
+            from.starts_with(to) || scan.layout.script(to).is_some_and(|(_, it)| it.is_init)
+        }
+        (Some(own), Some(other)) => own.is_there() && !other.is_there(),
+        _ => false,
+    };
     let (mut made, mut targets, mut moves) = (HashMap::new(), HashSet::new(), Vec::new());
     for ways in ways {
         // The first way that an earlier move has made, or that can be made now.
-        for Move { from, to } in ways {
-            let is_open = there.get(&from) == Some(&true) && there.get(&to) == Some(&false);
-            let now = after(&made, &from);
-            if now == to {
+        for way in ways {
+            let now = after(&made, &way.from);
+            if now == way.to {
                 break;
-            } else if is_open
-                && !made.contains_key(&from)
-                && !to.starts_with(&now)
-                && targets.insert(to.clone())
+            } else if is_open(&way)
+                && !made.contains_key(&way.from)
+                && targets.insert(way.to.clone())
             {
-                made.insert(from, to.clone());
-                moves.push(Move { from: now, to });
+                made.insert(way.from, way.to.clone());
+                moves.push(Move { from: now, ..way });
                 break;
             }
         }
@@ -104,6 +114,12 @@ fn ways(old: &[String], new: &[String], scan: &Scan, base: &Base) -> Vec<Move> {
         }
         (from, to) = (above, over);
     }
+    // A folder is renamed or moved. With both new, it is likelier that its scripts have left it.
+    let is_likely = |way: &Move| match (way.from.split_last(), way.to.split_last()) {
+        (Some((own, above)), Some((name, over))) => way.from == old || own == name || above == over,
+        _ => false,
+    };
+    ways.retain(is_likely);
     ways.reverse();
     ways
 }
@@ -148,14 +164,13 @@ fn by_likeness<'a, 'r>(
     for (old, row) in gone {
         let own = lines(row.text.as_deref().unwrap_or_default());
         for (new, theirs) in &new {
-            let percent =
-                own.intersection(theirs).count() * 100 / own.len().max(theirs.len()).max(1);
-            likely.extend((percent >= 50).then_some((
-                percent,
-                old.last() == new.last(),
-                old,
-                *new,
-            )));
+            let shared = own.intersection(theirs).count();
+            let percent = shared * 100 / own.len().max(theirs.len()).max(1);
+            let is_near = old.last() == new.last()
+                || old.split_last().map(|it| it.1) == new.split_last().map(|it| it.1);
+            if percent >= 50 && (is_near || shared >= FEWEST_SHARED) {
+                likely.push((percent, is_near, old, *new));
+            }
         }
     }
     likely.sort_unstable();
