@@ -4,9 +4,9 @@ import { ask } from "./api.js";
 import { button, h } from "./dom.js";
 import { badge, choose, item, report } from "./parts.js";
 
-/** @import { Choice, Novelty } from "./types.js" */
+/** @import { Novelty, ToolClass } from "./types.js" */
 
-/** @type {[Choice, string][]} */
+/** @type {[ToolClass, string][]} */
 const CHOICES = [
   ["read", "Changes nothing"],
   ["session", "Changes a playtest or the view"],

@@ -115,7 +115,7 @@ export type Bridge = {
 };
 /** The place that a lock or a mode was set for. */
 export type Named = { selector: string; name: string; place_id: number };
-export type Choice = "read" | "session" | "place" | "external" | "deny";
+export type ToolClass = "read" | "session" | "place" | "external" | "deny";
 export type Novelty = { bridge: string; name: string; kind: string; description: string };
 
 export type Connections = {
@@ -263,7 +263,7 @@ export type Routes = {
   skill_act: [SkillAct, Done];
   skill_run: [SkillRun, Run];
   skill_runs: [Nothing, Run[]];
-  accept: [{ bridge: string; name: string; choice: Choice }, Done];
+  accept: [{ bridge: string; name: string; choice: ToolClass }, Done];
   protected: [Nothing, Protection[]];
   protect: [Protect, Done];
   act: [Act, Done];

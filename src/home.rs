@@ -34,7 +34,11 @@ impl Home {
         let root = std::env::var_os(HOME_VARIABLE)
             .filter(|root| !root.is_empty())
             .map(PathBuf::from)
-            .or_else(|| default_homes().into_iter().next())
+            .or_else(|| {
+                // Inside a package, only making it shows where it really is.
+                let _ = std::fs::create_dir_all(default_homes().first()?);
+                default_homes().into_iter().next()
+            })
             .ok_or_else(|| {
                 Problem::new("This system names no data folder.")
                     .hint(format!("Set {HOME_VARIABLE} to a folder."))
@@ -137,6 +141,12 @@ fn homes_in(data: &Path) -> Vec<PathBuf> {
     let mut homes =
         Vec::from_iter(packages.map(|it| it.path().join("LocalCache").join("Local").join(NAME)));
     homes.sort();
+    // The controller may run outside the package, where the usual path means another folder.
+    let real = usual.canonicalize().ok();
+    let own = homes
+        .iter()
+        .position(|home| real.is_some() && home.canonicalize().ok() == real);
+    let usual = own.map_or(usual, |own| homes.remove(own));
     homes.insert(0, usual.clone());
     homes.retain(|home| is_marked(home));
     if homes.is_empty() {

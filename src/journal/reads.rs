@@ -147,7 +147,7 @@ pub(super) fn block_around(db: &Db, id: i64) -> Attempt<Option<Arc<Block>>> {
         return Ok(None);
     };
     let mut last = db.last_block.borrow_mut();
-    if !(last.as_ref()).is_some_and(|it| (it.id, it.lines.len() as i64, it.hash) == row) {
+    if (last.as_ref()).is_none_or(|it| (it.id, it.lines.len() as i64, it.hash) != row) {
         *last = Block::select(db, "id = ?", row.0)?.map(Arc::new);
     }
     Ok(last.clone())

@@ -28,6 +28,7 @@ type Reply<T> = oneshot::Sender<Result<T>>;
 type Work = dyn FnOnce(Result<&Journal>) + Send;
 
 type Finished = (Timestamp, Intent, Settlement);
+type Beginning = (Intent, Option<Sender>);
 
 /// Calls that are over gather here, so that the thread is woken once for a batch of them.
 type Inbox = Arc<Mutex<Vec<Finished>>>;
@@ -35,7 +36,7 @@ type Inbox = Arc<Mutex<Vec<Finished>>>;
 enum Task {
     /// The inbox is to be emptied within this time.
     Collect(Duration),
-    Begin(Box<(Intent, Option<Sender>)>, Reply<Recorded>),
+    Begin(Box<Beginning>, Reply<Recorded>),
     Settle(i64, Box<Settlement>, Reply<()>),
     Run(Box<Work>),
 }
@@ -55,7 +56,7 @@ struct Backlog {
     settlements: Vec<(i64, Settlement)>,
     /// Who waits to hear of those.
     settling: Vec<Reply<()>>,
-    intents: Vec<((Intent, Option<Sender>), Reply<Recorded>)>,
+    intents: Vec<(Beginning, Reply<Recorded>)>,
     due: Option<Instant>,
     failing: bool,
 }

@@ -16,8 +16,8 @@ pub const NUMBER: &str = "@";
 type Lookup = Box<dyn FnMut(usize) -> Option<Target>>;
 
 thread_local! {
-    static WRITTEN: RefCell<Option<Vec<Target>>> = const { RefCell::new(None) };
-    static LOOKUP: RefCell<Option<Lookup>> = const { RefCell::new(None) };
+    static WRITTEN: RefCell<Option<Vec<Target>>> = RefCell::default();
+    static LOOKUP: RefCell<Option<Lookup>> = RefCell::default();
 }
 
 /// Turns numbering off again, even after a panic.

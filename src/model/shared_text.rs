@@ -22,7 +22,7 @@ const MOST_RECENT: usize = 8 << 20;
 thread_local! {
     static RECENT: RefCell<(HashSet<Arc<str>>, usize)> = RefCell::default();
     /// Set within [`SharedText::numbering`].
-    static NUMBERS: RefCell<Option<HashMap<Arc<str>, usize>>> = const { RefCell::new(None) };
+    static NUMBERS: RefCell<Option<HashMap<Arc<str>, usize>>> = RefCell::default();
 }
 
 /// It reads as a `str`, for which it makes and keeps a whole copy. Cloning, comparing, formatting and

@@ -16,8 +16,8 @@ impl Policy {
             return;
         }
         let mut rules = self.rules_for(bridge, name);
-        // What a person has only denied is of no use to an agent either.
-        rules.retain(|rule| rule.class.is_some() || rule.decision != Some(Decision::Deny));
+        // What only a denial names is of no use to an agent either.
+        rules.retain(|rule| rule.decision != Some(Decision::Deny));
         if let Some(Value::Object(schema)) = tool.get_mut("inputSchema") {
             trim(&Seen(&rules), schema, None);
         }

@@ -124,7 +124,8 @@ fn a_session_is_in_no_file_and_ends_with_its_command() {
         if let Ok(entries) = std::fs::read_dir(&path) {
             paths.extend(entries.map(|entry| entry.unwrap().path()));
         } else {
-            let text = String::from_utf8_lossy(&std::fs::read(&path).unwrap()).into_owned();
+            let text = String::from_utf8_lossy(&crate::support::read_unpacked(&path).unwrap())
+                .into_owned();
             assert!(
                 !text.contains(&tab.session) && !text.contains(&tab.code),
                 "{path:?}"
