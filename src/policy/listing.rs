@@ -8,19 +8,17 @@ use crate::model::{BridgeKind, Decision};
 
 pub(super) const ALTERNATIVES: [&str; 3] = ["anyOf", "oneOf", "allOf"];
 
-impl Policy {
-    /// A tool that no rule knows stays as it is, and so does whatever a call must have.
-    pub fn hide_new(&self, bridge: BridgeKind, tool: &mut Value) {
-        let name = tool.get("name").and_then(Value::as_str).unwrap_or_default();
-        if !self.knows(bridge, name) {
-            return;
-        }
-        let mut rules = self.rules_for(bridge, name);
-        // What only a denial names is of no use to an agent either.
-        rules.retain(|rule| rule.decision != Some(Decision::Deny));
-        if let Some(Value::Object(schema)) = tool.get_mut("inputSchema") {
-            trim(&Seen(&rules), schema, None);
-        }
+/// A tool that no rule knows stays as it is, and so does whatever a call must have.
+pub fn hide_new(policy: &Policy, bridge: BridgeKind, tool: &mut Value) {
+    let name = tool.get("name").and_then(Value::as_str).unwrap_or_default();
+    if !policy.knows(bridge, name) {
+        return;
+    }
+    let mut rules = policy.rules_for(bridge, name);
+    // What only a denial names is of no use to an agent either.
+    rules.retain(|rule| rule.decision != Some(Decision::Deny));
+    if let Some(Value::Object(schema)) = tool.get_mut("inputSchema") {
+        trim(&Seen(&rules), schema, None);
     }
 }
 

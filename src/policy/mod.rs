@@ -27,6 +27,7 @@ pub use catalogue::Catalogue;
 pub use classification::{Classification, LuauArguments, UNGUARDED_RULE};
 pub use decide::decide;
 pub use in_force::{Hold, InForce, KEPT_FILE};
+pub use listing::hide_new;
 pub use load::{Policy, detect};
 pub use permissions::{Coverage, Members, Permission, Permissions, Withheld};
 pub use protected::{Limit, ProtectedPaths, REMOVES, SIZE_RULE, Source, Zone};

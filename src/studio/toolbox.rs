@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::adapter;
 use crate::model::{BridgeKind, SYNC_ENTRY};
-use crate::policy::{Catalogue, Policy};
+use crate::policy::{Catalogue, Policy, hide_new};
 use crate::rpc::{self, Params, Schema, object, text_at};
 
 const FOR_SYNC: [&str; 2] = ["run", "playtest"];
@@ -112,7 +112,7 @@ impl Toolbox {
                 .map(|it| it.owner)
                 .filter(|it| *it != BridgeKind::Native)
             {
-                policy.hide_new(bridge, tool);
+                hide_new(policy, bridge, tool);
             }
         }
         listed

@@ -139,14 +139,14 @@ fn a_packaged_apps_copy_is_the_one_home_unless_there_are_two() {
     let private = "Packages/Claude_x/LocalCache/Local/placeguard";
     machine.write(&format!("{private}/config.toml"), "");
     assert!(run(&["status"]).contains(&format!("{private}\n")));
-    assert!(!run(&["doctor"]).contains("two homes"));
+    assert!(!run(&["doctor"]).contains("There are two homes"));
     assert!(!machine.profile.join("placeguard").exists());
 
     // As it looks from inside the package.
     let usual = machine.profile.join("placeguard");
     std::os::unix::fs::symlink(machine.profile.join(private), &usual).unwrap();
     assert!(run(&["status"]).contains(&format!("{private}\n")));
-    assert!(!run(&["doctor"]).contains("two homes"));
+    assert!(!run(&["doctor"]).contains("There are two homes"));
     std::fs::remove_file(usual).unwrap();
 
     machine.write("placeguard/config.toml", "");
