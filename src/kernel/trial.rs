@@ -52,7 +52,7 @@ pub(super) async fn run(
             operation: &operation,
             after: after.as_deref(),
         };
-        let tried = effect.try_reading(permit, trial);
+        let tried = Box::pin(effect.try_reading(permit, trial));
         let tried = call
             .excused_until(ticket.reach(Position::Head), tried)
             .await;

@@ -166,7 +166,7 @@ impl Kernel {
                 | Actor::Lease(target, _) => self.queue(write, target).await,
             };
             let ended = match attempt {
-                Ok(attempt) => self.attempt(write, effect, attempt).await,
+                Ok(attempt) => Box::pin(self.attempt(write, effect, attempt)).await,
                 Err(stop) => Err(stop),
             };
             match (ended, write.client()) {
@@ -267,7 +267,8 @@ impl Kernel {
         };
         let send = async {
             let _over = over.drop_guard_ref();
-            let sent = effect.send(permit, &mut sending);
+            // Boxed, since it is moved on, and each move would take its room again.
+            let sent = Box::pin(effect.send(permit, &mut sending));
             match client.zip(reached) {
                 Some((call, reached)) => call.excused_until(reached, sent).await,
                 None => sent.await,

@@ -53,7 +53,8 @@ fn a_client_that_ends_its_job_leaves_anothers_write_whole() {
     let controller = machine.endpoint();
 
     let mut second = connect(front());
-    let code = "workspace.Door.Name = 'Half' task.wait(5) workspace.Half.Name = 'Whole'";
+    let code = "workspace.Door.Name = 'Half' local began = os.clock()
+        while os.clock() - began < 8 do end workspace.Half.Name = 'Whole'";
     let write = second.send_call("run", json!({ "code": code }));
     until("the write is under way", || {
         machine
