@@ -15,8 +15,9 @@ use windows_sys::Win32::System::JobObjects::{
 };
 use windows_sys::Win32::System::Threading::CREATE_SUSPENDED;
 
-use super::{Machine, connect};
-use crate::support::client::{Client, text, until};
+use super::Machine;
+use crate::protocol::rig::{Rig, steps};
+use crate::support::client::Client;
 
 #[link(name = "ntdll")]
 unsafe extern "system" {
@@ -25,22 +26,9 @@ unsafe extern "system" {
 
 #[test]
 fn a_client_that_ends_its_job_leaves_anothers_write_whole() {
-    let machine = Machine::new();
-    machine
-        .sandbox
-        .write("config.toml", "require_terminal = false\nnotify = false");
-    let place = machine.write("demo.rbxlx", include_str!("../../fixtures/demo.rbxlx"));
-    let front = || machine.command(&["mcp", "--place", place.to_str().unwrap()]);
-    assert!(
-        machine
-            .command(&["edit"])
-            .output()
-            .unwrap()
-            .status
-            .success()
-    );
-
-    let mut command = front();
+    let rig = Rig::new();
+    rig.run(&["edit"]);
+    let mut command = rig.bridged(&["mcp"]);
     command.creation_flags(CREATE_SUSPENDED);
     let mut first = Client::spawn(command);
     // With no limits set, it lets no process break away.
@@ -50,30 +38,22 @@ fn a_client_that_ends_its_job_leaves_anothers_write_whole() {
     assert_eq!(unsafe { NtResumeProcess(process) }, 0);
     first.initialize("first", json!({}));
     first.request("tools/list", json!({}));
-    let controller = machine.endpoint();
+    let controller = rig.controller().unwrap();
 
-    let mut second = connect(front());
-    let code = "workspace.Door.Name = 'Half' local began = os.clock()
-        while os.clock() - began < 8 do end workspace.Half.Name = 'Whole'";
-    let write = second.send_call("run", json!({ "code": code }));
-    until("the write is under way", || {
-        machine
-            .sandbox
-            .run(&["audit"])
-            .contains("pending")
-            .then_some(())
-    });
+    let mut second = rig.client("second");
+    let write = second.send_call("poke", steps(json!([{ "await_file": "go" }])));
+    rig.await_received("tools/call", 1);
     assert_ne!(unsafe { TerminateJobObject(job, 1) }, 0);
     assert!(!first.close().success());
 
-    let written = text(&second.wait(write));
-    assert!(written.contains(", applied: "), "{written}");
-    let name = second.call("run", json!({ "code": "return workspace.Whole.Name" }));
-    assert!(
-        text(&name).contains("Whole") && name["isError"] != true,
-        "{name}"
+    rig.release("go");
+    let written = second.wait(write);
+    assert_ne!(written["isError"], true, "{written}");
+    rig.await_record(|record| record["tool"] == "poke" && record["outcome"] == "done");
+    assert_eq!(
+        (rig.controller(), rig.processes("started")),
+        (Some(controller), 1)
     );
-    assert_eq!(machine.endpoint(), controller);
 }
 
 #[test]

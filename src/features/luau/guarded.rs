@@ -146,13 +146,20 @@ impl Effect for GuardedCall<'_> {
         let (is_ours, (ours, theirs)) = (self.call.is_native(), self.guard.geometry);
         let session = Some(attempt.target.session()).filter(|session| !session.is_empty());
         let operation = attempt.intent.operation.insert(fresh_id());
-        let mut run = self.run(operation, session, if is_ours { ours } else { theirs })?;
+        let dry_run = is_ours && asks_dry_run(self.call.arguments());
+        let geometry = match is_ours {
+            // The rules are for the place, and a playtest has little room for their code.
+            true if dry_run && !attempt.target.is_editor() => Geometry::Off,
+            true => ours,
+            false => theirs,
+        };
+        let mut run = self.run(operation, session, geometry)?;
         run.scripts = scripts::watch(self.call, Some(&attempt.target)).await;
         run.away = attempt.is_away;
         run.ahead = attempt.turn.as_ref().and_then(|turn| turn.ahead.clone());
         Ok(Mutation::Run {
             run: self.run.insert(run).clone(),
-            dry_run: is_ours && asks_dry_run(self.call.arguments()),
+            dry_run,
         })
     }
 

@@ -407,7 +407,13 @@ pub fn unused_by(run: &Run, is_dry_run: bool) -> Vec<&'static str> {
         is_skill || luau::names_any(&run.code, &["S", "getfenv", "loadstring", "require"]);
     let modules = [
         ("forward", !is_dry_run),
+        ("guard/channel", !is_dry_run),
+        ("guard/helper", !is_dry_run),
         ("guard/shelf", !is_dry_run),
+        (
+            "tools/geometry",
+            run.extras.as_ref().is_some_and(Extras::checks_geometry),
+        ),
         ("guard/unseen", run.scripts.is_some()),
         ("tools/permissions", is_skill),
         ("tools/library", uses_helpers),
@@ -524,7 +530,9 @@ pub fn run_upload(key: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::{Install, Part, Source, ahead, call};
+    use super::{Install, Part, Run, Source, ahead, call, unused_by};
+    use crate::config::Geometry;
+    use crate::model::{BridgeKind, Call};
 
     /// A ModuleScript holds 200,000 bytes.
     #[test]
@@ -543,14 +551,23 @@ mod tests {
             println!("{part:?}: {pieces:?}");
             assert!(pieces.iter().all(|piece| *piece < 180_000), "{part:?}");
         }
-        let unused = [
-            "forward",
-            "guard/shelf",
-            "guard/unseen",
-            "tools/permissions",
-        ];
-        let dry_run = length(Part::Tools, Install::Without(&unused));
+        let call = Call {
+            client: String::new(),
+            bridge: BridgeKind::Native,
+            tool: "run".to_owned(),
+            arguments: Default::default(),
+        };
+        let run = Run::of(
+            &call,
+            "return S",
+            "",
+            None,
+            Default::default(),
+            Geometry::Off,
+        )
+        .unwrap();
+        let dry_run = length(Part::Tools, Install::Without(&unused_by(&run, true)));
         println!("A dry run with `S`: {dry_run}");
-        assert!(dry_run < 198_000);
+        assert!(dry_run < 193_000);
     }
 }

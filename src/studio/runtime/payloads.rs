@@ -194,6 +194,10 @@ struct Step {
 }
 
 impl Extras {
+    pub(super) fn checks_geometry(&self) -> bool {
+        self.geometry != Geometry::Off
+    }
+
     pub(super) fn is_skills(&self) -> bool {
         self.withheld.is_some()
     }
