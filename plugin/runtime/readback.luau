@@ -176,10 +176,11 @@ local function inserted(reading: Reading, isNew: (Instance) -> boolean?): { Inst
 		claims[path] = nil
 	end
 	for _, path in request.added.folders do
-		local fresh = {}
+		local fresh, namesakes = {}, Target.namesakes(View.new())
 		for _, folder in Paths.all(request.dialect.paths, path) do
 			for _, child in Studio.children(folder) do
-				if isNew(child) then
+				-- The bridge gives each a name of its own, so a namesake is a person's copy.
+				if isNew(child) and #namesakes(folder, child.Name) == 1 then
 					table.insert(fresh, child)
 				end
 			end

@@ -133,6 +133,7 @@ fn a_model_that_chrrxs_has_stopped_waiting_for_is_recorded() {
 }
 
 /// Begins this many jobs on the later chrrxs, and then has a new bridge know nothing of them.
+/// Meanwhile a person duplicates an earlier model.
 fn forgotten(rules: &str, jobs: usize) -> (Rig, Studio, Client, Vec<i64>, String) {
     let rig = Rig::new(Bridge::Chrrxs);
     rig.sandbox.write("rules.toml", rules);
@@ -141,7 +142,10 @@ fn forgotten(rules: &str, jobs: usize) -> (Rig, Studio, Client, Vec<i64>, String
     rig.await_studios(&mut agent, 1);
     rig.ok(&["edit"]);
     slowly(&rig, &mut studio, &cart());
-    let before = studio.dump();
+    studio.eval(
+        "local folder = Instance.new('Folder', game.ServerStorage)
+        folder.Name = '__MCPGeneratedModels' Instance.new('Model', folder)",
+    );
     let records = Vec::from_iter((0..jobs).map(|number| {
         let job = json!({ "prompt": format!("cart {number}"), "async": true });
         record_id(&succeeded(agent.call(MODEL, job)))
@@ -150,6 +154,8 @@ fn forgotten(rules: &str, jobs: usize) -> (Rig, Studio, Client, Vec<i64>, String
     let wait = rig.calls_of(STATUS)[0]["params"]["arguments"]["wait_ms"].clone();
     assert!(wait.is_u64());
     rig.crash(agent);
+    studio.eval("local folder = game.ServerStorage.__MCPGeneratedModels folder.Model:Clone().Parent = folder");
+    let before = studio.dump();
     finish(&mut studio);
     until("they arrive", || {
         (studio.eval(CARTS) == jobs.to_string()).then_some(())
@@ -170,7 +176,7 @@ fn a_model_that_a_restarted_chrrxs_has_forgotten_is_found_in_its_folder() {
 fn a_model_that_could_be_either_of_two_forgotten_jobs_is_neithers() {
     let rules = "[[rule]]\ntool = 'generate_model'\ntimeout = '6s'\nreason = 'Soon.'";
     let (rig, mut studio, _agent, records, _) = forgotten(rules, 2);
-    studio.eval("game.ServerStorage.__MCPGeneratedModels:GetChildren()[1]:Destroy()");
+    studio.eval("game.ServerStorage.__MCPGeneratedModels:GetChildren()[3]:Destroy()");
     for record in records {
         let settled = until("it has been looked into", || {
             Some(rig.record(record)).filter(|it| it["evidence"].is_string())
