@@ -22,7 +22,8 @@ fn peak(rig: &Rig) -> u64 {
 fn within(rig: &Rig, megabytes: u64, work: impl FnOnce()) {
     let before = peak(rig);
     work();
-    let added = peak(rig) - before;
+    // The kernel keeps this figure loosely, so it can fall a little.
+    let added = peak(rig).saturating_sub(before);
     assert!(added <= megabytes, "it took {added} MB");
 }
 
