@@ -1,4 +1,4 @@
-//! The optional `config.toml`. `docs/config.md` describes each key.
+//! The optional `config.toml`. `docs/reference/config.md` describes each key.
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU64;

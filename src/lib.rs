@@ -1,6 +1,6 @@
 //! A gate between AI agents and Roblox Studio.
 //!
-//! `docs/architecture.md` says what may import what. The library serves the binary and its tests;
+//! `docs/internals/architecture.md` says what may import what. The library serves the binary and its tests;
 //! it is no stable API.
 
 pub mod cli;

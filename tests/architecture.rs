@@ -1,4 +1,4 @@
-//! Holds the imports under `src` to `docs/architecture.md`. Test modules are not read.
+//! Holds the imports under `src` to `docs/internals/architecture.md`. Test modules are not read.
 
 mod layout;
 mod sources;
@@ -109,7 +109,7 @@ fn assert_none(check: impl Fn(&Sources) -> Vec<String>) {
 
 #[test]
 fn each_folder_imports_only_what_the_layout_allows() {
-    let page = read(&repository("docs/architecture.md"));
+    let page = read(&repository("docs/internals/architecture.md"));
     assert_none(|sources| forbidden_imports(sources, &Layout::read(&page)));
 }
 

@@ -14,7 +14,7 @@ fn load(content: impl AsRef<[u8]>) -> Result<Config, String> {
 
 #[test]
 fn the_documented_defaults_are_the_real_ones() {
-    let page = include_str!("../docs/config.md").replace('\r', "");
+    let page = include_str!("../docs/reference/config.md").replace('\r', "");
     let example = page
         .split("```toml\n")
         .nth(1)

@@ -1,4 +1,4 @@
-//! placeguard beside its peers: `benches/run gate [PART]…`. `docs/speed.md` has the method.
+//! placeguard beside its peers: `benches/run gate [PART]…`. `docs/internals/benchmarks.md` has the method.
 
 #![expect(
     clippy::unwrap_used,

@@ -1,6 +1,6 @@
 --!strict
 -- What the controller sends to the installed plugin on each connection. It runs the controller's
--- chunks, passes on those for a playtest, and shows the panel. The messages are listed in docs/plugin.md.
+-- chunks, passes on those for a playtest, and shows the panel. The messages are listed in docs/reference/plugin.md.
 
 local Frames = require("./frames")
 local Panel = require("./panel")

@@ -1,4 +1,4 @@
-//! One sequenced, bounded stream of what happens. `docs/events.md` describes it.
+//! One sequenced, bounded stream of what happens. `docs/reference/events.md` describes it.
 //!
 //! Readers hold only a cursor, so a slow one costs no memory and holds up nobody.
 

@@ -1,5 +1,5 @@
 //! The only path of a write. [`Kernel::write`] queues, reads the mode, asks, records, checks again
-//! and settles. `docs/architecture.md` gives the order in which to read these files.
+//! and settles. `docs/internals/architecture.md` gives the order in which to read these files.
 
 mod admission;
 mod approval;

@@ -1,4 +1,4 @@
-//! What a call is, by the rules in `policy/` and the user's `rules.toml`. See `docs/policy.md`.
+//! What a call is, by the rules in `policy/` and the user's `rules.toml`. See `docs/reference/policy.md`.
 
 mod allowance;
 mod catalogue;

@@ -1,4 +1,4 @@
-//! The table of `docs/architecture.md` that has the column "May import".
+//! The table of `docs/internals/architecture.md` that has the column "May import".
 //!
 //! A row's first cell names folders or files in backticks, such as `src/journal` or `src/home.rs`.
 //! A file belongs to the longest of all those that holds it. The column names others without

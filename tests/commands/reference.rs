@@ -20,7 +20,7 @@ fn describe(command: &mut clap::Command, path: &str, page: &mut String) {
 
 #[test]
 fn the_reference_is_current() {
-    let file = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/cli.md");
+    let file = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/reference/commands.md");
     let written = std::fs::read_to_string(&file).unwrap();
     let mut page = format!("{}{MARK}", written.split_once(MARK).unwrap().0);
     let mut command = placeguard::cli::Cli::command();
@@ -50,7 +50,7 @@ fn rust_under(folder: &Path) -> String {
 fn every_test_that_the_threat_model_names_exists() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let (page, tests) = (
-        std::fs::read_to_string(root.join("docs/threat-model.md")).unwrap(),
+        std::fs::read_to_string(root.join("docs/internals/threat-model.md")).unwrap(),
         rust_under(&root.join("tests")),
     );
     let named: Vec<_> = page

@@ -1,4 +1,4 @@
-//! The limits that `docs/guard.md` states.
+//! The limits that `docs/reference/guard.md` states.
 
 use std::time::Duration;
 

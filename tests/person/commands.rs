@@ -1,4 +1,4 @@
-//! Each row of the table in `docs/person.md`.
+//! Each row of the table in `docs/reference/person.md`.
 
 use std::time::Duration;
 

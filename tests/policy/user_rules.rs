@@ -15,7 +15,7 @@ fn rule(body: &str) -> String {
 
 #[test]
 fn the_documented_examples_do_what_the_page_says() {
-    let page = include_str!("../../docs/policy.md").replace('\r', "");
+    let page = include_str!("../../docs/reference/policy.md").replace('\r', "");
     let example = page
         .split("```toml\n")
         .nth(1)

@@ -1,4 +1,4 @@
-//! The limits that `docs/tools.md` states.
+//! The limits that `docs/reference/tools.md` states.
 
 use serde_json::json;
 

@@ -1,5 +1,5 @@
 --!strict
--- How much a call may send back. `docs/guard.md` states these limits.
+-- How much a call may send back. `docs/reference/guard.md` states these limits.
 
 local Receipt = require("../receipt")
 local Text = require("../text")

@@ -1,5 +1,5 @@
 --!strict
--- `ctx`, and how each kind of program is run. `docs/playtests.md` describes them.
+-- `ctx`, and how each kind of program is run. `docs/reference/playtests.md` describes them.
 -- This file is guarded code, as `tools/library` is. `Host` is all that it has beyond a caller's code.
 
 local Patches = require("./patches")

@@ -1,5 +1,5 @@
 --!strict
--- `S`, the helpers of the `run` tool. `docs/tools.md` describes them.
+-- `S`, the helpers of the `run` tool. `docs/reference/tools.md` describes them.
 --
 -- This file is guarded code. The bundle holds it rewritten as the caller's own is, so `game` and
 -- `Instance` here are the call's stand-ins, and it can do nothing that the caller could not.

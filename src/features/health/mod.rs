@@ -1,4 +1,4 @@
-//! Noticing that a Studio has crashed or hangs. `docs/studios.md` says by what evidence.
+//! Noticing that a Studio has crashed or hangs. `docs/reference/studios.md` says by what evidence.
 
 mod failure;
 mod known;

@@ -1,4 +1,4 @@
-//! The `look` tool: a model answers a question about a picture of Studio. `docs/look.md` describes it.
+//! The `look` tool: a model answers a question about a picture of Studio. `docs/reference/look.md` describes it.
 
 mod api;
 mod cli;

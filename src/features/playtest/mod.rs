@@ -1,4 +1,4 @@
-//! `playtest` and `input`. `docs/playtests.md` describes them.
+//! `playtest` and `input`. `docs/reference/playtests.md` describes them.
 
 mod action;
 mod failure;

@@ -1,4 +1,4 @@
-//! Protecting a path without opening `rules.toml`. See `docs/protect.md`.
+//! Protecting a path without opening `rules.toml`. See `docs/reference/protect.md`.
 
 mod change;
 mod listing;

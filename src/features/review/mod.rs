@@ -1,5 +1,5 @@
 //! The net change between two points, and one instance's history, from the journal alone.
-//! `docs/review.md` says what they show.
+//! `docs/reference/review.md` says what they show.
 
 mod alike;
 mod branches;

@@ -1,4 +1,4 @@
-//! Skills: named Luau programs, with the permissions that they declare. See `docs/skills.md`.
+//! Skills: named Luau programs, with the permissions that they declare. See `docs/reference/skills.md`.
 
 pub mod admin;
 mod built_in;

@@ -1,4 +1,4 @@
-//! Mirrors a folder of scripts into a place, or a place into a folder. `docs/sync.md` describes it.
+//! Mirrors a folder of scripts into a place, or a place into a folder. `docs/reference/sync.md` describes it.
 
 mod base;
 pub mod digest;

@@ -1,4 +1,4 @@
-//! The history as people think of it: tasks, and the points between them. `docs/tasks.md` has the rules.
+//! The history as people think of it: tasks, and the points between them. `docs/reference/tasks.md` has the rules.
 
 mod grouping;
 mod point;
