@@ -36,7 +36,11 @@ impl Home {
 
     /// Installs our plugin in `folder`, and gives its file.
     pub fn install_plugin(&self, folder: &Path) -> PathBuf {
-        self.run(&["setup", "--plugin", folder.to_str().unwrap()]);
+        let mut setup = self.command(&["setup", "--plugin", folder.to_str().unwrap()]);
+        // A binary on the PATH is not copied into the user's folder.
+        let built = Path::new(env!("CARGO_BIN_EXE_placeguard"));
+        setup.env("PATH", built.parent().unwrap());
+        assert!(setup.output().unwrap().status.success());
         folder.read_dir().unwrap().next().unwrap().unwrap().path()
     }
 

@@ -1,6 +1,6 @@
 //! The controller's process: it takes connections, and leaves soon after the last has closed.
 
-use std::fs::{File, TryLockError};
+use std::fs::File;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -10,9 +10,9 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-use super::http;
 use super::session::Session;
 use super::socket::{Channel, Endpoint, Purpose};
+use super::{http, takeover};
 use crate::controller::{self, BridgeStatus, Controller, activity};
 use crate::features::health::Health;
 use crate::home::{CONTROLLER_LOCK, Home};
@@ -34,14 +34,13 @@ pub struct Running {
     pub studios: Vec<Health>,
 }
 
-/// Runs the home's controller. If another has the home, it returns at once.
-pub async fn run(home: &Home) -> Result<()> {
+/// Runs the home's controller. If another has the home, it returns at once, unless it `takes_over`.
+pub async fn run(home: &Home, takes_over: bool) -> Result<()> {
     const DOING: &str = "Cannot open the controller's lock";
     let lock_path = home.file(CONTROLLER_LOCK);
     let lock = File::create(&lock_path).context(DOING)?;
-    match lock.try_lock() {
-        Err(TryLockError::WouldBlock) => return Ok(()),
-        locked => locked.context("Cannot lock placeguard's home")?,
+    if !takeover::claim(home, &lock, takes_over).await? {
+        return Ok(());
     }
     let locked = os::file_id(&lock_path).context(DOING)?;
     // Once the file is deleted, as with the whole home, another controller can start.

@@ -23,3 +23,4 @@ mod session;
 pub mod socket;
 pub mod stdio;
 pub mod studios;
+pub mod takeover;

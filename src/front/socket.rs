@@ -1,6 +1,7 @@
 //! The controller's local socket. Each end proves that it can read the home before any of a
 //! client's words, or its environment, cross it.
 
+use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -17,7 +18,7 @@ use crate::controller::{activity, nearby};
 use crate::features::{doctor, undo};
 use crate::home::Home;
 use crate::model::fresh_id;
-use crate::os::{Detached, SocketReader, SocketWriter, split_socket};
+use crate::os::{self, Detached, SocketReader, SocketWriter, split_socket};
 use crate::outside::Service;
 use crate::problem::{Context, Problem, Result};
 use crate::rpc::{Line, Lines};
@@ -173,6 +174,7 @@ impl Channel {
 
     /// Connects to the home's controller, and starts one if none runs.
     pub async fn to_controller(home: &Home) -> Result<Self> {
+        let program = os::this_program().context("Cannot find placeguard's own program")?;
         let deadline = Instant::now() + START_LIMIT;
         let mut started: Option<Detached> = None;
         while Instant::now() < deadline {
@@ -187,11 +189,14 @@ impl Channel {
                     started = None;
                     tokio::time::sleep(Duration::from_millis(50)).await;
                 }
-                None => started = Some(spawn_controller(home)?),
+                None => started = Some(spawn_controller(program, home, &[])?),
             }
         }
         let log = home.file("logs").join("controller.log");
-        Err(Problem::new("The controller did not start.").hint(format!("See {}.", log.display())))
+        Err(
+            Problem::new("placeguard's background process did not start.")
+                .hint(format!("See {}.", log.display())),
+        )
     }
 
     /// Says what the connection is for, and gives the controller's answer.
@@ -205,19 +210,19 @@ impl Channel {
         self.writer
             .write_all(line.as_bytes())
             .await
-            .context("The controller has gone")
+            .context("placeguard's background process has stopped")
     }
 
     pub async fn receive<T: DeserializeOwned>(&mut self) -> Result<T> {
         let Some(Line::Text(line)) = self.lines.next().await else {
-            return Err(Problem::new("The controller has gone.")
+            return Err(Problem::new("placeguard's background process has stopped.")
                 .hint("`placeguard audit` shows what it had done."));
         };
         serde_json::from_slice(&line).map_err(|error| {
             Problem::new(format!(
-                "The running controller is of another version: {error}"
+                "Another version of placeguard is running in the background: {error}"
             ))
-            .hint("Close the MCP clients, wait a few seconds, and try again.")
+            .hint("Run `placeguard setup` to upgrade it.")
         })
     }
 }
@@ -258,16 +263,16 @@ fn bind(_home: &Home) -> io::Result<(PathBuf, Listener)> {
     let pipe = PathBuf::from(format!(r"\\.\pipe\placeguard-{}", fresh_id()));
     let listener = ListenerOptions::new()
         .name(name(&pipe)?)
-        .security_descriptor(crate::os::user_only()?)
+        .security_descriptor(os::user_only()?)
         .create_tokio()?;
     Ok((pipe, listener))
 }
 
-fn spawn_controller(home: &Home) -> Result<Detached> {
-    let arguments = ["controller".as_ref(), home.root().as_os_str()];
-    std::env::current_exe()
-        .and_then(|program| Detached::spawn(&program, &arguments, &Service::VARIABLES))
-        .context("Cannot start the controller")
+pub(super) fn spawn_controller(program: &Path, home: &Home, flags: &[&str]) -> Result<Detached> {
+    let mut arguments = vec!["controller".as_ref(), home.root().as_os_str()];
+    arguments.extend(flags.iter().map(OsStr::new));
+    Detached::spawn(program, &arguments, &Service::VARIABLES)
+        .context("Cannot start placeguard's background process")
 }
 
 /// Leaves word, for the command that started this controller, of how it ended.
@@ -278,10 +283,10 @@ pub fn report(home: &Home, ending: &Result<()>) {
     }
 }
 
-fn failure(home: &Home) -> Problem {
+pub(super) fn failure(home: &Home) -> Problem {
     let told = std::fs::read(home.file(FAILURE)).unwrap_or_default();
     serde_json::from_slice(&told).unwrap_or_else(|_| {
-        Problem::new("The controller could not start.")
+        Problem::new("placeguard's background process could not start.")
             .hint("Run `placeguard controller` to see why.")
     })
 }

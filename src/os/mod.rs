@@ -9,8 +9,10 @@ mod connections;
 mod device;
 mod memory;
 mod notify;
+mod program;
 mod replace;
 mod socket;
+mod stack;
 #[cfg(unix)]
 mod unix;
 #[cfg(windows)]
@@ -25,8 +27,10 @@ pub use connections::{Connection, connections};
 pub use device::is_device;
 pub use memory::release_memory;
 pub use notify::notify_desktop;
+pub use program::{copy_program, remove_program, this_program};
 pub use replace::{put_in_place, remove_file, rename, replace_file};
 pub use socket::{SocketReader, SocketWriter, split_socket};
+pub use stack::with_stack;
 #[cfg(unix)]
 pub use unix::*;
 #[cfg(windows)]

@@ -1,11 +1,13 @@
 //! What setup means to do, which is shown first and carried out afterwards.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
 use super::clients::Client;
+use super::entry::{Entry, Route};
 use super::gap::Gap;
+use super::machine::Machine;
 use super::receipt::{Receipt, short_hash};
 use super::{config_file, preview};
 use crate::home::Home;
@@ -16,6 +18,8 @@ pub struct Plan {
     pub changes: Vec<Change>,
     /// Receipts for files in which nothing of ours is left.
     pub(super) spent: Vec<PathBuf>,
+    /// The entries that a removal leaves.
+    pub(super) kept: Vec<Entry>,
     /// The entries that need no change, since they pass placeguard already.
     pub gated: Vec<String>,
     pub notes: Vec<String>,
@@ -66,6 +70,16 @@ impl Plan {
         changes.any(|change| change.closes.contains(&gap.way))
     }
 
+    pub fn keeps_placeguard(&self, machine: &Machine) -> bool {
+        let mut routes = self.kept.iter().map(|entry| entry.route(machine));
+        routes.any(|route| matches!(route, Route::Gated | Route::GatedOtherwise))
+    }
+
+    pub fn keeps_a_program_in(&self, folder: &Path) -> bool {
+        let mut words = self.kept.iter().flat_map(Entry::words);
+        words.any(|word| Path::new(&word).starts_with(folder))
+    }
+
     pub fn drop_spent_receipts(&self, home: &Home) -> Result<()> {
         let mut files = self.spent.iter();
         files.try_for_each(|file| Receipt::store(home, file, None))
@@ -73,6 +87,12 @@ impl Plan {
 }
 
 impl Change {
+    /// Those of the file once it has changed.
+    pub(super) fn entries(&self) -> Vec<Entry> {
+        let text = self.new.as_deref().unwrap_or_default();
+        Entry::in_text(self.client, &self.file, text)
+    }
+
     pub fn diff(&self, colour: bool) -> String {
         let [old, new] = [&self.old, &self.new].map(|it| it.as_deref().unwrap_or_default());
         preview::diff(old, new, colour)

@@ -1,5 +1,6 @@
 //! A copy of the chrrxs bridge in the home, and that bridge's plugin in Studio's folder.
 
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -8,6 +9,7 @@ use serde_json::Value;
 use super::clients::plain;
 use super::machine::{Machine, System, as_text};
 use crate::home::Home;
+use crate::os;
 use crate::outside::Service;
 use crate::problem::{Context, Problem, Result};
 use crate::rpc::text_at;
@@ -19,6 +21,12 @@ pub const PLUGINS_VARIABLE: &str = "MCP_PLUGINS_DIR";
 
 const OLDEST_NODE: u32 = 22;
 const PLUGIN: &str = "MCPPlugin.rbxmx";
+/// Its read-only edition, which its installer deletes.
+const OTHER_PLUGIN: &str = "MCPInspectorPlugin.rbxmx";
+const FOLDER: &str = "chrrxs";
+/// In [`FOLDER`]: the plugins that Studio had before, and the path of the one that took their place.
+const EARLIER: &str = "earlier-plugins";
+const INSTALLED: &str = "plugin-path.txt";
 const LAST_LINES: usize = 8;
 
 pub struct Chrrxs {
@@ -41,7 +49,7 @@ impl Chrrxs {
         let chosen = std::env::var(PLUGINS_VARIABLE).ok();
         Ok(Self {
             node,
-            folder: home.file("chrrxs"),
+            folder: folder(home),
             plugin: plugin_file(machine, chosen.as_deref()),
         })
     }
@@ -55,7 +63,7 @@ impl Chrrxs {
     pub fn missing(&self) -> Vec<String> {
         let (folder, plugin) = (self.folder.display(), self.plugin.display());
         let package = format!("Download {PACKAGE}@{VERSION} into {folder}, with npm.");
-        let plugin = format!("Have it install its plugin as {plugin}.");
+        let plugin = format!("Install chrrxs's Studio plugin as {plugin}.");
         let steps = [(self.has_package(), package), (self.has_plugin(), plugin)];
         let steps = steps.into_iter().filter(|(done, _)| !done);
         steps.map(|(_, step)| step).collect()
@@ -74,12 +82,25 @@ impl Chrrxs {
             run(npm.current_dir(&self.folder), DOING)?;
         }
         if !self.has_plugin() {
+            let kept = self.keep_earlier_plugins();
+            kept.context("Cannot back up chrrxs's plugin")?;
             // Unlike `--install-plugin`, this never falls back to a download.
             let mut installer = Command::new(&self.node);
             installer.arg(self.script()).arg("--install-bundled-plugin");
             run(&mut installer, "Cannot install chrrxs's plugin")?;
         }
         Ok(())
+    }
+
+    /// Only the first time: after that, the plugin is one that setup installed.
+    fn keep_earlier_plugins(&self) -> io::Result<()> {
+        if self.folder.join(INSTALLED).exists() {
+            return Ok(());
+        }
+        std::fs::create_dir_all(self.folder.join(EARLIER))?;
+        copy_plugins(&self.plugin, &self.folder.join(EARLIER).join(PLUGIN))?;
+        let path = self.plugin.to_string_lossy();
+        os::replace_file(&self.folder.join(INSTALLED), path.as_bytes())
     }
 
     fn package(&self) -> PathBuf {
@@ -101,6 +122,34 @@ impl Chrrxs {
     fn has_plugin(&self) -> bool {
         plugin_version(&self.plugin).as_deref() == Some(VERSION)
     }
+}
+
+pub fn folder(home: &Home) -> PathBuf {
+    home.file(FOLDER)
+}
+
+/// Deletes the copy, and gives Studio back the plugins that it had. One that has been updated since stays.
+pub fn remove(home: &Home) -> Result<()> {
+    const DOING: &str = "Cannot remove chrrxs";
+    let folder = folder(home);
+    let plugin = std::fs::read_to_string(folder.join(INSTALLED)).map(PathBuf::from);
+    if let Ok(plugin) = plugin
+        && plugin_version(&plugin).as_deref() == Some(VERSION)
+    {
+        os::remove_file(&plugin).context(DOING)?;
+        copy_plugins(&folder.join(EARLIER).join(PLUGIN), &plugin).context(DOING)?;
+    }
+    std::fs::remove_dir_all(folder).context(DOING)
+}
+
+/// Each edition that is beside `from` goes beside `to`.
+fn copy_plugins(from: &Path, to: &Path) -> io::Result<()> {
+    for name in [PLUGIN, OTHER_PLUGIN] {
+        if from.with_file_name(name).exists() {
+            std::fs::copy(from.with_file_name(name), to.with_file_name(name))?;
+        }
+    }
+    Ok(())
 }
 
 /// What follows the package in a command that starts chrrxs. Its read-only "inspector" edition and

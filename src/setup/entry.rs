@@ -1,10 +1,12 @@
 //! One server in a client's config, and whether it leads to Studio.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 use url::{Host, Url};
 
 use super::clients::{Bridge, Client, bridge_in, plain};
-use super::document::{Edit, at};
+use super::document::{self, Edit, at};
 use super::machine::Machine;
 use crate::front::http::DEFAULT_PORT as SERVE_PORT;
 use crate::home::HOME_VARIABLE;
@@ -53,6 +55,11 @@ impl Entry {
             })
         });
         entries.collect()
+    }
+
+    /// None if the text is not valid.
+    pub fn in_text(client: &Client, file: &Path, text: &str) -> Vec<Self> {
+        Self::all(client, &document::read(file, text).unwrap_or_default())
     }
 
     pub fn name(&self) -> &str {
@@ -111,7 +118,7 @@ impl Entry {
         let is_line_with_path = command.contains(['/', '\\'])
             && self.words().first().is_some_and(|first| first == command)
             && [" -", " /", " @"].iter().any(|it| command.contains(it))
-            && !std::path::Path::new(command).exists();
+            && !Path::new(command).exists();
         !command.contains('"')
             && !command.contains(" '")
             && !is_line_with_path

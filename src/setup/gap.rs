@@ -39,7 +39,10 @@ impl Gap {
             client,
             way: problem.cause.clone(),
             certain: false,
-            finding: format!("A way past placeguard could go unseen. {}", problem.cause),
+            finding: format!(
+                "There may be a way around placeguard that it cannot see. {}",
+                problem.cause
+            ),
             fix: "Correct that, then run `placeguard doctor`.".to_owned(),
         }
     }

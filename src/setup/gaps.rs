@@ -56,7 +56,7 @@ fn of_entry(
     let setup = format!("`placeguard setup --client {}`", found.client.id);
     let (does, fix) = match entry.route(machine) {
         Route::Direct(bridge) => (
-            format!("starts {} ungated", bridge.name),
+            format!("starts {} without placeguard", bridge.name),
             match entry.is_plain() {
                 true => format!("Run {setup}, or delete that entry."),
                 false => format!(
@@ -65,10 +65,10 @@ fn of_entry(
             },
         ),
         Route::DirectHttp => (
-            "calls chrrxs's own HTTP port, ungated".to_owned(),
+            "calls chrrxs's own HTTP port, without placeguard".to_owned(),
             match found.client.off.is_empty() && found.denial(entry, machine).is_none() {
                 true => {
-                    "Delete that entry. `placeguard setup --chrrxs` adds a gated one.".to_owned()
+                    "Delete that entry. `placeguard setup --chrrxs` adds one that goes through placeguard.".to_owned()
                 }
                 false => format!("Delete that entry, or run {setup} to deny it."),
             },
@@ -108,7 +108,7 @@ fn of_plugin(found: &Installation, plugin: &Plugin, machine: &Machine) -> Gap {
     Gap {
         client: Some(&client.id),
         certain,
-        finding: format!("{way} reaches Studio ungated{if_on}."),
+        finding: format!("{way} reaches Studio without placeguard{if_on}."),
         way,
         fix: format!("{}{or_deny}.{caution}", client.plugins.removal),
     }

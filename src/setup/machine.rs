@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use crate::home::{HOME_VARIABLE, Home};
+use crate::os;
 use crate::problem::{Context, Problem, Result};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -22,7 +23,7 @@ pub struct Machine {
     pub variables: BTreeMap<String, PathBuf>,
     /// The working folder.
     pub project: PathBuf,
-    /// This program, by its absolute path: a client that starts from an icon has no useful `PATH`.
+    /// This program, or its lasting copy, by its absolute path: a client that starts from an icon has no useful `PATH`.
     pub program: String,
     /// placeguard's home, if a client would not find it untold.
     pub chosen_home: Option<String>,
@@ -34,6 +35,7 @@ impl Machine {
         let names = super::clients::known().variables.keys();
         let names = names.map(|key| variable_name(key));
         let chosen_home = variable(HOME_VARIABLE).map(|_| as_text(home.root()));
+        let program = os::this_program().context("Cannot find placeguard's own program")?;
         Ok(Self {
             system: match std::env::consts::OS {
                 "windows" => System::Windows,
@@ -41,12 +43,12 @@ impl Machine {
                 _ => System::Linux,
             },
             user: std::env::home_dir()
-                .ok_or_else(|| Problem::new("This system names no folder for the user."))?,
+                .ok_or_else(|| Problem::new("Cannot find your user folder."))?,
             variables: names
                 .filter_map(|name| Some((name.to_owned(), variable(name)?.into())))
                 .collect(),
             project: std::env::current_dir().context("Cannot read the working folder")?,
-            program: as_text(&program()?)?,
+            program: as_text(program)?,
             chosen_home: chosen_home.transpose()?,
         })
     }
@@ -86,14 +88,6 @@ impl Machine {
 
 fn variable_name(key: &str) -> &str {
     key.split_once(':').map_or(key, |(name, _)| name)
-}
-
-/// A package manager's link outlives an upgrade, and the versioned file behind it does not.
-fn program() -> Result<PathBuf> {
-    let file = std::env::current_exe().context("Cannot find placeguard's own program")?;
-    let link = which::which("placeguard").ok();
-    let link = link.filter(|link| link.is_absolute() && same_file(link, &file));
-    Ok(link.unwrap_or(file))
 }
 
 fn children(folder: &Path, start: &str) -> Vec<PathBuf> {

@@ -17,9 +17,12 @@ mod locations;
 mod machine;
 mod plugins;
 mod preview;
+pub mod program;
 mod receipt;
 mod script_sync;
+pub mod search_path;
 mod unwrap;
+pub mod version;
 mod wrap;
 
 pub use change::{Action, Change, Plan};

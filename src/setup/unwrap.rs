@@ -36,7 +36,7 @@ pub fn plan_removal(home: &Home, machine: &Machine, clients: &[&'static Client])
     for file in found.flatten() {
         let mut changes = plan.changes.iter();
         let entries = match changes.find(|change| same_file(&change.file, &file.path)) {
-            Some(change) => entries(file.client, &change.file, change.new.as_deref()),
+            Some(change) => change.entries(),
             // Its removal was refused, and that has been said.
             None if files.contains(&file.path) && !plan.spent.contains(&file.path) => continue,
             None => file.entries.clone(),
@@ -46,13 +46,13 @@ pub fn plan_removal(home: &Home, machine: &Machine, clients: &[&'static Client])
             let place = file.locate(entry);
             format!("{place} still starts placeguard: setup did not put it there.")
         }));
+        plan.kept.extend(entries);
     }
+    // Another project's file is known only by its receipt.
+    plan.kept.extend(Vec::from_iter(
+        plan.changes.iter().flat_map(Change::entries),
+    ));
     plan
-}
-
-fn entries(client: &Client, file: &std::path::Path, text: Option<&str>) -> Vec<Entry> {
-    let config = document::read(file, text.unwrap_or_default());
-    Entry::all(client, &config.unwrap_or_default())
 }
 
 fn is_gated(entry: &Entry, machine: &Machine) -> bool {

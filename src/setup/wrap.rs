@@ -260,7 +260,7 @@ impl Planner<'_> {
             }
             Route::Unsure => {
                 self.plan.notes.push(format!(
-                    "{place} is no bridge that placeguard knows, and stays as it is. If it reaches Studio, it does so ungated."
+                    "{place} is not a bridge that placeguard knows, and stays as it is. If it reaches Studio, placeguard does not see its calls."
                 ));
                 None
             }

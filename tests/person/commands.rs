@@ -74,6 +74,30 @@ fn a_person_in_an_ordinary_terminal_gets_no_window() {
 }
 
 #[test]
+#[ignore = "needs Xvfb, xterm and npx"]
+fn npx_and_our_launcher_only_start_a_persons_command_and_another_script_does_not() {
+    let (sandbox, screen) = (Sandbox::new(), Screen::new());
+    let launcher = "#!/usr/bin/env node
+        require('child_process').spawnSync(process.env.PLACEGUARD, ['edit'], { stdio: 'inherit' })";
+    sandbox.write("launcher", launcher);
+    let npx = |name: &str| {
+        let line =
+            format!("install -D launcher node_modules/.bin/{name}; npx --offline {name}; true");
+        let mut xterm = program(&sandbox, "xterm");
+        xterm
+            .args(["-e", "sh", "-c", &line])
+            .current_dir(sandbox.home.root());
+        xterm.env("DISPLAY", &screen.display).spawn().unwrap()
+    };
+    let mut agent = npx("agent");
+    screen.click(DO_NOT_ALLOW);
+    agent.wait().unwrap();
+    assert_eq!(sandbox.mode(), "safe");
+    npx("placeguard").wait().unwrap();
+    assert_eq!(sandbox.mode(), "edit");
+}
+
+#[test]
 #[ignore = "needs Xvfb, xterm and xdotool"]
 fn a_program_with_a_terminal_of_its_own_gets_nowhere_by_typing() {
     let (sandbox, screen) = (Sandbox::new(), Screen::new());

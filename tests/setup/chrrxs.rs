@@ -8,6 +8,7 @@ use serde_json::json;
 use super::{CLAUDE, CURSOR, Desk, PACKAGE, failures, lines_hold, said};
 use crate::scenarios::rig::{Bridge, failed, node, until};
 use crate::support::node_tools;
+use crate::support::sandbox::path_with;
 
 fn script(desk: &Desk, name: &str, body: &str) {
     // Another test's child may inherit a file that this process writes, and it could not then be run.
@@ -20,7 +21,7 @@ fn script(desk: &Desk, name: &str, body: &str) {
 
 fn install(desk: &Desk) -> (String, bool) {
     let mut setup = desk.placeguard(&["setup", "--chrrxs", "--yes"]);
-    said(setup.env("PATH", desk.file("bin")))
+    said(setup.env("PATH", path_with(desk.file("bin"))))
 }
 
 #[test]
@@ -56,11 +57,12 @@ fn it_installs_the_tested_version_with_its_plugin_and_doctor_notices_another() {
     desk.put_servers(CURSOR, json!({ "mine": old }));
     desk.put(CLAUDE, "{}");
     let before = desk.text(CURSOR);
+    let inspector = desk.put("MCPInspectorPlugin.rbxmx", "another edition");
 
     let (printed, succeeded) = install(&desk);
     assert!(succeeded, "{printed}");
     let plugin = desk.text("MCPPlugin.rbxmx");
-    assert!(plugin.contains("local CURRENT_VERSION = \"3.1.5\""));
+    assert!(!inspector.exists() && plugin.contains("local CURRENT_VERSION = \"3.1.5\""));
     let package = "chrrxs/node_modules/@chrrxs/robloxstudio-mcp/dist/index.js";
     let (node, package) = (desk.file("bin/node"), desk.sandbox.home.file(package));
     let entry = &desk.servers(CURSOR)["mine"];
@@ -107,4 +109,11 @@ fn it_installs_the_tested_version_with_its_plugin_and_doctor_notices_another() {
     lines_hold(&calls, &[&asked]);
     desk.remove();
     assert_eq!(desk.text(CURSOR), before);
+    assert_eq!(desk.text("MCPInspectorPlugin.rbxmx"), "another edition");
+    assert!(!desk.file("MCPPlugin.rbxmx").exists() && !desk.sandbox.home.file("chrrxs").exists());
+    assert!(
+        modules
+            .join("@chrrxs/robloxstudio-mcp/package.json")
+            .exists()
+    );
 }

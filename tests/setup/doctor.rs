@@ -110,7 +110,10 @@ fn a_bridge_that_runs_without_the_controller_is_named() {
     });
     stray.kill().unwrap();
     stray.wait().unwrap();
-    lines_hold(&found, &[&["Roblox's own server, and runs ungated"]]);
+    lines_hold(
+        &found,
+        &[&["Roblox's own server, and runs without placeguard"]],
+    );
 }
 
 #[test]

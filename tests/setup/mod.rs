@@ -9,6 +9,8 @@ mod files;
 mod hooks;
 mod places;
 mod plugins;
+#[cfg(unix)]
+mod program;
 mod removal;
 mod script_sync;
 

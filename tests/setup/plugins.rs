@@ -10,9 +10,9 @@ const ID: &str = "roblox-studio@market";
 const SETTINGS: &str = ".claude/settings.json";
 const INSTALLED: &str = ".claude/plugins/installed_plugins.json";
 const CACHE: &str = ".claude/plugins/cache/market/roblox-studio/1";
-const FOUND: &str = "Claude Code's plugin `roblox-studio` reaches Studio ungated.";
+const FOUND: &str = "Claude Code's plugin `roblox-studio` reaches Studio without placeguard.";
 const TRAP: &str = "`claude mcp remove Roblox_Studio`, say no";
-const STILL_OPEN: &str = "can still reach Studio without passing placeguard";
+const STILL_OPEN: &str = "can still reach Studio without going through placeguard";
 
 /// In the shape of Roblox's: a server for each system, each behind a shell.
 fn put_plugin(desk: &Desk, folder: &str) {
@@ -235,7 +235,10 @@ fn settings_that_cannot_take_the_denial_are_left_and_the_plugin_stays_named() {
     desk.put(INSTALLED, "{");
     lines_hold(
         &desk.not_covered(),
-        &[&["could go unseen", "installed_plugins.json"]],
+        &[&[
+            "way around placeguard that it cannot see",
+            "installed_plugins.json",
+        ]],
     );
 }
 

@@ -1,11 +1,20 @@
 //! A temporary home, and the binary run in it at a fixed time.
 
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use placeguard::home::Home;
 use placeguard::journal::{Journal, Retention};
 
 pub const NOW: &str = "2026-12-01T14:05:00Z";
+
+/// A `PATH` with these folders and the built binary, which `setup` then leaves where it is.
+pub fn path_with(folders: impl AsRef<OsStr>) -> OsString {
+    let built = Path::new(env!("CARGO_BIN_EXE_placeguard")).parent();
+    let all = built.map(Path::to_owned).into_iter();
+    std::env::join_paths(all.chain(std::env::split_paths(&folders))).unwrap()
+}
 
 pub struct Sandbox {
     pub home: Home,
@@ -60,13 +69,13 @@ impl Sandbox {
     }
 
     /// Copies the journal out as one file. No controller may be running.
-    pub fn keep_journal(&self, to: &std::path::Path) {
+    pub fn keep_journal(&self, to: &Path) {
         let fold_in = "PRAGMA wal_checkpoint(TRUNCATE)";
         self.database().query_row(fold_in, [], |_| Ok(())).unwrap();
         std::fs::write(to, std::fs::read(self.home.file("journal.db")).unwrap()).unwrap();
     }
 
-    pub fn take_journal(&self, from: &std::path::Path) {
+    pub fn take_journal(&self, from: &Path) {
         self.write("journal.db", std::fs::read(from).unwrap());
     }
 
@@ -77,6 +86,10 @@ impl Sandbox {
             .env("PLACEGUARD_HOME", self.home.root())
             .env("PLACEGUARD_TEST_NOW", NOW)
             .env("TZ", "UTC")
+            .env(
+                "PATH",
+                path_with(std::env::var_os("PATH").unwrap_or_default()),
+            )
             // `status` and `doctor` read the MCP clients' configs, which must not be the real user's.
             .envs(["HOME", "USERPROFILE"].map(|name| (name, self.home.file("user"))))
             .env_remove("CLICOLOR_FORCE")

@@ -13,6 +13,7 @@ use sysinfo::{Process, ProcessRefreshKind, UpdateKind};
 #[serde(deny_unknown_fields)]
 struct Known {
     shells: Vec<String>,
+    node_launchers: Vec<String>,
     terminals: Vec<String>,
     remote: Vec<String>,
     markers: BTreeMap<String, String>,
@@ -37,6 +38,8 @@ pub fn marked_agent() -> Option<&'static str> {
 struct Program {
     /// Those of its file and of its process, which differ for a script.
     names: [String; 2],
+    /// The first two words of its command line.
+    words: Vec<String>,
     has_display: bool,
 }
 
@@ -51,8 +54,21 @@ impl Program {
         };
         Self {
             names: names.map(|name| name.to_string_lossy().into_owned()),
+            words: (process.cmd().iter().take(2))
+                .map(|word| word.to_string_lossy().into_owned())
+                .collect(),
             has_display: process.environ().iter().any(is_display),
         }
+    }
+
+    fn only_starts_others(&self) -> bool {
+        let is_launcher = |name: &String| match self.words.as_slice() {
+            [title, ..] if title.starts_with(&format!("{name} ")) => true,
+            [_, script] => Path::new(script).file_stem() == Some(name.as_ref()),
+            _ => false,
+        };
+        self.is_among(&KNOWN.shells)
+            || (self.is_among(&["node".to_owned()]) && KNOWN.node_launchers.iter().any(is_launcher))
     }
 
     fn is_among(&self, list: &[String]) -> bool {
@@ -72,6 +88,7 @@ impl Ancestors {
         let wanted = ProcessRefreshKind::nothing()
             .without_tasks()
             .with_exe(UpdateKind::Always)
+            .with_cmd(UpdateKind::Always)
             .with_environ(UpdateKind::Always);
         Self(
             crate::os::ancestry(wanted, Program::of)
@@ -82,7 +99,7 @@ impl Ancestors {
     }
 
     fn beyond_shells(&self) -> impl Iterator<Item = &Program> {
-        (self.0.iter()).filter(|program| !program.is_among(&KNOWN.shells))
+        (self.0.iter()).filter(|program| !program.only_starts_others())
     }
 
     /// Whether only shells stand between this process and a known terminal program.
@@ -120,9 +137,13 @@ mod tests {
     use super::*;
 
     fn under(chain: &str) -> Ancestors {
-        let program = |name| Program {
-            names: [format!("{name}{EXE_SUFFIX}"), String::new()],
-            has_display: false,
+        let program = |line: &str| {
+            let (name, script) = line.split_once(':').unwrap_or((line, ""));
+            Program {
+                names: [format!("{name}{EXE_SUFFIX}"), String::new()],
+                words: vec![name.to_owned(), script.to_owned()],
+                has_display: false,
+            }
         };
         Ancestors(chain.split_whitespace().map(program).collect())
     }
@@ -133,6 +154,7 @@ mod tests {
             "pwsh WindowsTerminal explorer",
             "placeguard cmd PowerShell explorer",
             "zsh login",
+            "node:bin/placeguard.js cmd node:bin/npx-cli.js pwsh WindowsTerminal",
             "sudo bash gnome-terminal-server systemd",
         ] {
             assert!(under(chain).are_a_terminal(), "{chain}");
@@ -143,6 +165,8 @@ mod tests {
             "pwsh node pwsh WindowsTerminal",
             "pwsh Code Code explorer",
             "zsh tmux",
+            "node:bin/placeguard sh node:bin/npx zsh node:bin/gemini zsh login",
+            "python:placeguard.py zsh login",
             "bash script bash xterm",
         ] {
             assert!(!under(chain).are_a_terminal(), "{chain}");

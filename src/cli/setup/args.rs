@@ -4,9 +4,7 @@ use std::path::PathBuf;
 
 use clap::builder::PossibleValuesParser;
 
-use crate::problem::Result;
 use crate::setup::clients::known;
-use crate::studio::plugin::studio_folder;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -18,11 +16,11 @@ pub struct Args {
     #[arg(long, conflicts_with = "remove")]
     pub(super) chrrxs: bool,
 
-    /// Install placeguard's plugin, and alone change no client [default DIR: Studio's plugins folder]
+    /// Install placeguard's Studio plugin. On its own, this changes no client [default DIR: Studio's plugins folder]
     #[arg(long, value_name = "DIR")]
     pub(super) plugin: Option<Option<PathBuf>>,
 
-    /// Do not switch off the servers for Studio that cannot be wrapped, such as a plugin's
+    /// Leave on the Studio servers that placeguard cannot guard, such as a client plugin's
     #[arg(long, conflicts_with = "remove")]
     pub(super) no_deny: bool,
 
@@ -30,7 +28,7 @@ pub struct Args {
     #[arg(long, conflicts_with = "remove")]
     pub(super) hook: bool,
 
-    /// Take back the changes to the clients, and remove placeguard's plugin
+    /// Take back all that setup did. Your history stays
     #[arg(long)]
     pub(super) remove: bool,
 
@@ -51,13 +49,6 @@ fn client_names() -> PossibleValuesParser {
     PossibleValuesParser::new(known().clients.iter().map(|client| client.id.as_str()))
 }
 
-/// What is to become of placeguard's plugin.
-pub(super) enum Plugin {
-    Keep,
-    Install(PathBuf),
-    Remove,
-}
-
 impl Args {
     pub(super) fn touches_clients(&self) -> bool {
         self.plugin.is_none() || self.chrrxs || self.hook || !self.client.is_empty()
@@ -68,14 +59,8 @@ impl Args {
         self.touches_clients() && (is_named || self.client.is_empty())
     }
 
-    pub(super) fn plugin(&self) -> Result<Plugin> {
-        Ok(match (&self.plugin, self.remove) {
-            (Some(folder), false) => {
-                Plugin::Install(folder.clone().map_or_else(studio_folder, Ok)?)
-            }
-            (Some(_), true) => Plugin::Remove,
-            (None, true) if self.client.is_empty() => Plugin::Remove,
-            (None, _) => Plugin::Keep,
-        })
+    /// Whether all that setup has ever done is to be taken back.
+    pub(super) fn removes_all(&self) -> bool {
+        self.remove && self.client.is_empty() && self.plugin.is_none()
     }
 }

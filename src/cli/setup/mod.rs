@@ -2,6 +2,7 @@
 
 mod args;
 mod report;
+mod step;
 
 use std::process::ExitCode;
 
@@ -16,11 +17,12 @@ use crate::model::{Class, Decision, Intent, Outcome, PERSON, Settlement};
 use crate::problem::{Problem, Result};
 use crate::setup::chrrxs::{self, Chrrxs};
 use crate::setup::clients::known;
+use crate::setup::program::{self, Program};
 use crate::setup::{Action, Gap, Machine, Plan, Wishes, find_gaps, plan_removal, plan_setup};
-use crate::studio::plugin::Install;
+use crate::studio::plugin::studio_folder;
 pub use args::Args;
-use args::Plugin;
 use report::Report;
+use step::Step;
 
 const ACT: &str = "Setting up";
 
@@ -31,38 +33,41 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if !args.dry_run {
         presence = presence.unless_absent(ACT)?;
     }
-    let plugin = args.plugin()?;
-    let machine = Machine::here(&home)?;
-    let (mut plan, chrrxs) = match args.touches_clients() {
-        true => plan(&args, &home, &config, &machine)?,
-        false => (Plan::default(), None),
-    };
-    let mut steps = chrrxs.as_ref().map(Chrrxs::missing).unwrap_or_default();
-    let asks = !plan.changes.is_empty() || !steps.is_empty();
-    if asks || args.dry_run {
-        steps.extend(foretell(&home, &plugin));
+    let mut machine = Machine::here(&home)?;
+    // The clients' configs will name these, so they come first, and nothing goes ahead without them.
+    let mut first = Vec::new();
+    if !args.remove {
+        let program = Program::plan(&home, &machine)?;
+        machine.program.clone_from(&program.file);
+        first.push(Step::Program(program));
     }
-    let mut report = Report::new(&args, steps);
+    let chrrxs = args.chrrxs.then(|| Chrrxs::prepare(&home, &machine));
+    let chrrxs = chrrxs.transpose()?;
+    let mut plan = match args.touches_clients() {
+        true => plan(&args, &home, &config, &machine, chrrxs.as_ref())?,
+        false => Plan::default(),
+    };
+    let asks = !plan.changes.is_empty() || chrrxs.iter().any(|it| !it.missing().is_empty());
+    first.extend(chrrxs.map(Step::Chrrxs));
+    let last = last_steps(&args, &home, &machine, &plan)?;
+
+    let steps = first.iter().chain(&last).filter(|_| asks || args.dry_run);
+    let mut report = Report::new(&args, steps.flat_map(|it| it.preview(&home)).collect());
     report.preview(&plan)?;
     if args.dry_run {
         let gaps = gaps_left(&args, &machine, &mut plan);
         return report.end(&plan, &gaps);
     }
-    if !presence.confirm(
-        ACT,
-        &report.outline(&plan),
-        &["Go ahead?"],
-        args.yes || !asks,
-    )? {
+    let outline = report.outline(&plan);
+    if !presence.confirm(ACT, &outline, &["Go ahead?"], args.yes || !asks)? {
         return Err(Problem::new("Nothing was changed."));
     }
 
+    first
+        .iter()
+        .try_for_each(|it| it.take(&home, &mut report))?;
+    // Only now: this migrates it, which an older controller cannot follow.
     let journal = Journal::open(&home)?;
-    if let Some(chrrxs) = chrrxs.filter(|it| !it.missing().is_empty()) {
-        chrrxs.install()?;
-        let deed = format!("Installed chrrxs {} and its plugin.", chrrxs::VERSION);
-        report.did(deed, "Restart Studio to load it.");
-    }
     for change in &plan.changes {
         match change.apply(&home) {
             Ok(backup) => report.wrote(change, backup),
@@ -70,8 +75,14 @@ pub fn run(args: Args) -> Result<ExitCode> {
         }
     }
     plan.problems.extend(plan.drop_spent_receipts(&home).err());
-    let done = set_plugin(&args, &home, &plugin, &mut report);
-    plan.problems.extend(done.err());
+    // A config that could not be changed still names what it started before.
+    let is_done = plan.problems.is_empty();
+    for step in last.iter().filter(|it| is_done || !it.deletes_a_program()) {
+        plan.problems.extend(step.take(&home, &mut report).err());
+    }
+    if args.remove && args.plugin.is_some() && report.deeds.is_empty() {
+        report.tell("No plugin is installed.");
+    }
     if !report.deeds.is_empty() {
         let intent = Intent {
             arguments: json!({ "remove": args.remove }),
@@ -82,7 +93,30 @@ pub fn run(args: Args) -> Result<ExitCode> {
         plan.problems.extend(logged.err());
     }
     let gaps = gaps_left(&args, &machine, &mut plan);
+    report.advise(&home, &machine, &plan);
     report.end(&plan, &gaps)
+}
+
+fn last_steps(args: &Args, home: &Home, machine: &Machine, plan: &Plan) -> Result<Vec<Step>> {
+    let mut steps = Vec::new();
+    match &args.plugin {
+        Some(folder) if !args.remove => {
+            steps.push(Step::Plugin(folder.clone().map_or_else(studio_folder, Ok)?));
+        }
+        Some(_) => steps.push(Step::RemovePlugin),
+        None if args.removes_all() => {
+            steps.push(Step::RemovePlugin);
+            let (chrrxs, program) = (chrrxs::folder(home), program::usual_place(machine));
+            if chrrxs.exists() && !plan.keeps_a_program_in(&chrrxs) {
+                steps.push(Step::RemoveChrrxs);
+            }
+            if program::is_plain_file(&program) && !plan.keeps_placeguard(machine) {
+                steps.push(Step::RemoveProgram(program));
+            }
+        }
+        None => {}
+    }
+    Ok(steps)
 }
 
 /// The ways past the gate, read from the files as they now are. One that is certain is a problem,
@@ -99,9 +133,10 @@ fn gaps_left(args: &Args, machine: &Machine, plan: &mut Plan) -> Vec<Gap> {
             .map_or(args.touches_clients(), |id| args.includes(id))
     };
     if gaps.iter().any(|gap| gap.certain && is_due(gap)) {
-        let problem = Problem::new("An agent can still reach Studio without passing placeguard.");
+        let problem =
+            Problem::new("An agent can still reach Studio without going through placeguard.");
         plan.problems
-            .push(problem.hint("Follow the fix for each way that is not covered."));
+            .push(problem.hint("Each line that starts with \"Not covered\" says how to fix it."));
     }
     gaps
 }
@@ -111,15 +146,14 @@ fn plan(
     home: &Home,
     config: &Config,
     machine: &Machine,
-) -> Result<(Plan, Option<Chrrxs>)> {
+    chrrxs: Option<&Chrrxs>,
+) -> Result<Plan> {
     let clients = known().clients.iter();
     let clients = Vec::from_iter(clients.filter(|client| args.includes(&client.id)));
     if args.remove {
-        return Ok((plan_removal(home, machine, &clients), None));
+        return Ok(plan_removal(home, machine, &clients));
     }
-    let chrrxs = args.chrrxs.then(|| Chrrxs::prepare(home, machine));
-    let chrrxs = chrrxs.transpose()?;
-    let command = chrrxs.as_ref().map(Chrrxs::command).transpose()?;
+    let command = chrrxs.map(Chrrxs::command).transpose()?;
     let wishes = Wishes {
         named: !args.client.is_empty(),
         chrrxs: command.as_deref(),
@@ -142,42 +176,8 @@ fn plan(
         && find_gaps(machine).iter().all(|gap| gap.client.is_none())
     {
         plan.problems.push(Problem::new("No MCP client was found.").hint(
-            "Start yours once, or name it with --client. For any other, put `placeguard mcp --` before the bridge's command in its config.",
+            "Open your AI app (such as Claude or Cursor) once and try again, or name it with --client. For an app that setup does not know, put `placeguard mcp --` before the bridge's command in its config.",
         ));
     }
-    Ok((plan, chrrxs))
-}
-
-fn foretell(home: &Home, plugin: &Plugin) -> Option<String> {
-    match plugin {
-        Plugin::Keep => None,
-        Plugin::Install(folder) => Some(format!(
-            "Install placeguard's plugin in {}.",
-            folder.display()
-        )),
-        Plugin::Remove => {
-            let file = Install::load(home).ok()??.file;
-            Some(format!("Remove placeguard's plugin, {}.", file.display()))
-        }
-    }
-}
-
-fn set_plugin(args: &Args, home: &Home, plugin: &Plugin, report: &mut Report) -> Result<()> {
-    match plugin {
-        Plugin::Keep => {}
-        Plugin::Install(folder) => {
-            let file = Install::create(home, folder)?.file;
-            let next = "Restart Studio to load it. The file holds a secret: do not share it.";
-            report.did(format!("Installed {}.", file.display()), next);
-        }
-        Plugin::Remove => match Install::remove(home)? {
-            Some(file) => {
-                let next = "A Studio that is open can no longer connect.";
-                report.did(format!("Removed {}.", file.display()), next);
-            }
-            None if args.plugin.is_some() => report.tell("No plugin is installed."),
-            None => {}
-        },
-    }
-    Ok(())
+    Ok(plan)
 }

@@ -7,8 +7,9 @@ use serde_json::{Value, json};
 
 use super::Args;
 use crate::cli::stdout::{has_colour, json_line, print};
+use crate::home::Home;
 use crate::problem::Result;
-use crate::setup::{Action, Change, Gap, Plan};
+use crate::setup::{Action, Change, Gap, Machine, Plan, search_path};
 use crate::text;
 
 pub struct Report<'a> {
@@ -20,6 +21,8 @@ pub struct Report<'a> {
     /// Each file that was written, and its backup.
     written: Vec<(PathBuf, Option<PathBuf>)>,
     lines: String,
+    /// What the person is to do next, in order.
+    next: Vec<String>,
 }
 
 fn line(text: &str) -> String {
@@ -41,6 +44,7 @@ impl<'a> Report<'a> {
             deeds: Vec::new(),
             written: Vec::new(),
             lines: String::new(),
+            next: Vec::new(),
         }
     }
 
@@ -54,7 +58,7 @@ impl<'a> Report<'a> {
         }
         out.extend(self.steps.iter().map(|step| line(step)));
         let gated = plan.gated.iter();
-        out.extend(gated.map(|place| line(&format!("{place} passes placeguard already."))));
+        out.extend(gated.map(|place| line(&format!("{place} already goes through placeguard."))));
         // With nothing to agree to, the notes come last.
         if !plan.changes.is_empty() {
             out += &notes(plan);
@@ -78,10 +82,38 @@ impl<'a> Report<'a> {
         self.lines += &line(sentence);
     }
 
-    pub fn did(&mut self, deed: String, next: &str) {
+    pub fn did(&mut self, deed: String) {
         self.tell(&deed);
-        self.tell(next);
         self.deeds.push(deed);
+    }
+
+    pub fn ask_for(&mut self, action: &str) {
+        self.next.push(action.to_owned());
+    }
+
+    /// Adds what is left for the person to do, once all else is done.
+    pub fn advise(&mut self, home: &Home, machine: &Machine, plan: &Plan) {
+        let changes = plan.changes.iter();
+        let changed = changes.filter(|it| self.written.iter().any(|(file, _)| *file == it.file));
+        let mut clients = Vec::from_iter(changed.map(|change| change.client.name.as_str()));
+        clients.dedup();
+        if !clients.is_empty() {
+            self.ask_for(&format!("Restart {}.", clients.join(", ")));
+        }
+        if self.args.remove {
+            if self.args.removes_all() && !self.deeds.is_empty() {
+                let folder = home.root().display();
+                self.tell(&format!("Your history and settings are still in {folder}."));
+            }
+            return;
+        }
+        self.next.splice(..0, search_path::advice(machine));
+        if !self.deeds.is_empty() {
+            self.ask_for("Open a place in Studio, and run `placeguard doctor` to check that all is connected.");
+        }
+        if !clients.is_empty() {
+            self.ask_for("Agents start in Safe mode, where they can only read. `placeguard edit` lets them build.");
+        }
     }
 
     pub fn wrote(&mut self, change: &Change, backup: Option<PathBuf>) {
@@ -109,13 +141,6 @@ impl<'a> Report<'a> {
         }
         if self.args.dry_run {
             self.tell("This was a dry run: nothing was changed.");
-        } else if !self.written.is_empty() {
-            self.tell(match self.args.remove {
-                true => "Restart those clients.",
-                false => {
-                    "Restart those clients, open a place in Studio, and run `placeguard doctor`."
-                }
-            });
         } else if self.lines.is_empty() && plan.problems.is_empty() && gaps.is_empty() {
             self.tell("Nothing needs to change.");
         }
@@ -129,6 +154,7 @@ impl<'a> Report<'a> {
             let problem = problem.to_string();
             eprintln!("error: {}", text::escape_lines(&text::mask(&problem)));
         }
+        print(&numbered(&self.next))?;
         Ok(code)
     }
 
@@ -152,12 +178,22 @@ impl<'a> Report<'a> {
             "files": Vec::from_iter(files),
             "steps": self.steps,
             "done": self.deeds,
+            "next": self.next,
             "gated": plan.gated,
             "notes": plan.notes,
             "not_covered": Vec::from_iter(gaps.iter().map(Gap::as_json)),
             "problems": plan.problems,
         })
     }
+}
+
+fn numbered(actions: &[String]) -> String {
+    let items = (1..).zip(actions).map(|(number, action)| {
+        let lines = Vec::from_iter(action.lines().map(text::shown));
+        format!("  {number}. {}\n", lines.join("\n       "))
+    });
+    let heading = actions.first().map(|_| "\nNext:\n".to_owned());
+    heading.into_iter().chain(items).collect()
 }
 
 fn notes(plan: &Plan) -> String {

@@ -80,10 +80,12 @@ pub fn run(runtime: Runtime, home: &Home, purpose: &Purpose, message_limit: usiz
     };
     while downward.leave_by.is_none() {
         if downward.silent_deaths >= MOST_SILENT_DEATHS {
-            return Err(Problem::new("The controller keeps stopping.").hint(format!(
-                "See {}.",
-                home.file("logs").join("controller.log").display()
-            )));
+            return Err(
+                Problem::new("placeguard's background process keeps stopping.").hint(format!(
+                    "See {}.",
+                    home.file("logs").join("controller.log").display()
+                )),
+            );
         }
         downward.silent_deaths += 1;
         if let Some(lines) = downward.relay.connect(home, purpose)? {

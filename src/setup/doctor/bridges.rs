@@ -89,12 +89,13 @@ pub(super) async fn check(
     let running = running.ok()?;
     let (pid, version) = (running.pid, &running.version);
     if version != env!("CARGO_PKG_VERSION") {
-        let finding = format!("The one that runs (pid {pid}) is of version {version}.");
-        let fix = "Close the MCP clients, wait a few seconds, and open them again.";
+        let finding =
+            format!("placeguard's background process (pid {pid}) is still version {version}.");
+        let fix = "Run `placeguard setup` with the newer of the two.";
         checks.advise(Link::Controller, Status::Failed, finding, fix);
         return Some(pid);
     }
-    let finding = format!("It answers (pid {pid}).");
+    let finding = format!("placeguard's background process answers (pid {pid}).");
     checks.add(Link::Controller, Status::Ok, finding);
 
     let specs = to_try(home, bridges, entries, &running);

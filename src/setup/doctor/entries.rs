@@ -10,6 +10,8 @@ use crate::setup::entry::{Entry, Route};
 use crate::setup::gaps;
 use crate::setup::installation::Installation;
 use crate::setup::machine::{Machine, same_file};
+use crate::setup::program::is_copy;
+use crate::setup::version::VERSION;
 
 /// Gives the gated entries whose bridges may be started, or `None` if none is gated.
 pub(super) fn check(home: &Home, machine: &Machine, checks: &mut Checks) -> Option<Vec<Entry>> {
@@ -53,14 +55,15 @@ fn setup(file: &ConfigFile) -> String {
 fn check_plugins(found: &Installation, is_gated: bool, checks: &mut Checks) {
     for plugin in found.plugins.iter().filter(|it| !found.is_open(it)) {
         let finding = format!(
-            "{} is denied its way to Studio.",
+            "{} is blocked from reaching Studio.",
             plugin.locate(found.client)
         );
         let caution = found.caution().map(str::to_owned);
         checks.push(Link::Bypass, Status::Ok, finding, caution);
         if !is_gated {
             let Client { id, name, .. } = found.client;
-            let finding = format!("{name} has no entry for placeguard, and so no way to Studio.");
+            let finding =
+                format!("{name} has no entry for placeguard, and so cannot reach Studio.");
             let fix = format!("Run `placeguard setup --client {id}`.");
             checks.advise(Link::Client, Status::Warning, finding, fix);
         }
@@ -71,16 +74,17 @@ fn check_route(file: &ConfigFile, entry: &Entry, route: Route, is_off: bool, che
     let place = file.locate(entry);
     match route {
         Route::Gated | Route::GatedOtherwise if is_off => {
-            let finding = format!("{place} passes placeguard, but is switched off.");
+            let finding = format!("{place} goes through placeguard, but is switched off.");
             let fix = "Switch it on in the client, if you want it.";
             checks.advise(Link::Client, Status::Warning, finding, fix);
         }
         Route::Gated | Route::GatedOtherwise => {
-            let finding = format!("{place} passes placeguard.");
+            let finding = format!("{place} goes through placeguard.");
             checks.add(Link::Client, Status::Ok, finding);
         }
         Route::Direct(_) | Route::DirectHttp if is_off => {
-            let finding = format!("{place} is switched off, and would reach Studio ungated.");
+            let finding =
+                format!("{place} is switched off, and would reach Studio without placeguard.");
             checks.advise(
                 Link::Bypass,
                 Status::Warning,
@@ -89,7 +93,7 @@ fn check_route(file: &ConfigFile, entry: &Entry, route: Route, is_off: bool, che
             );
         }
         Route::Unsure => {
-            let finding = format!("{place} is no bridge that placeguard knows.");
+            let finding = format!("{place} is not a bridge that placeguard knows.");
             let fix = "If it reaches Studio, put `placeguard mcp --` before its command.";
             checks.advise(Link::Bypass, Status::Warning, finding, fix);
         }
@@ -101,17 +105,21 @@ fn check_route(file: &ConfigFile, entry: &Entry, route: Route, is_off: bool, che
 fn check_program(file: &ConfigFile, entry: &Entry, machine: &Machine, checks: &mut Checks) {
     let words = entry.words();
     let program = words.first().map_or("", String::as_str);
-    let (status, what) = if machine.is_this_program(program) {
-        let version = env!("CARGO_PKG_VERSION");
-        let finding = format!("{program} is this program, version {version}.");
+    let path = Path::new(program);
+    let is_this_program = path.is_absolute() && is_copy(path, Path::new(&machine.program));
+    let (status, what) = if is_this_program {
+        let finding = format!("{program} is this program, version {VERSION}.");
         return checks.add(Link::Program, Status::Ok, finding);
     } else if program.contains("${") || (file.scope == Scope::Project && is_on_path(program)) {
         let finding = format!("{} looks up `{program}` itself.", file.client.name);
         return checks.add(Link::Program, Status::Skipped, finding);
     } else if is_on_path(program) {
-        (Status::Warning, "which a client without your PATH misses")
-    } else if Path::new(program).is_file() {
-        (Status::Warning, "another copy, perhaps of another version")
+        (
+            Status::Warning,
+            "which a client may not find, since it may not have your PATH",
+        )
+    } else if path.is_file() {
+        (Status::Warning, "which is another build of placeguard")
     } else {
         (Status::Failed, "which is not there")
     };
@@ -140,13 +148,15 @@ fn check_home(
     match entry.home() {
         Some(theirs) if !theirs.contains("${") && !same_file(Path::new(theirs), home.root()) => {
             let finding = format!(
-                "{place} has its home in {theirs}, where `placeguard safe` does not reach."
+                "{place} keeps its mode and history in {theirs}, so `placeguard safe` has no effect on it."
             );
             checks.advise(Link::Config, Status::Failed, finding, fix);
             return false;
         }
         None if machine.chosen_home.is_some() => {
-            let finding = format!("{place} may not be told of this home.");
+            let finding = format!(
+                "{place} may not get your {HOME_VARIABLE}, and would then keep its own mode and history."
+            );
             checks.advise(Link::Config, Status::Warning, finding, fix);
         }
         _ => {}

@@ -22,7 +22,7 @@ pub async fn examine(home: &Home, machine: &Machine, bridges: Bridges) -> Vec<Ch
     let controller = if check_home(home, &mut checks) {
         bridges::check(home, machine, bridges, entries, &mut checks).await
     } else {
-        let finding = "It cannot start before the above is fixed, so no bridge was tried.";
+        let finding = "placeguard cannot start until the above is fixed, so no bridge was tried.";
         checks.add(Link::Controller, Status::Skipped, finding);
         None
     };

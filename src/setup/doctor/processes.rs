@@ -45,7 +45,7 @@ pub(super) fn check(controller: Option<u32>, checks: &mut Checks) {
         }
         let names = line.iter().take(4).map(|it| it.name().to_string_lossy());
         let names = Vec::from_iter(names).join(" < ");
-        let finding = format!("{start}, and runs ungated. It was started by: {names}.");
+        let finding = format!("{start}, and runs without placeguard. It was started by: {names}.");
         let fix = "Run `placeguard setup` and restart that client, or end the process.";
         checks.advise(Link::Bypass, Status::Failed, finding, fix);
     }

@@ -14,7 +14,7 @@ use super::gap::Gap;
 use super::machine::Machine;
 
 const RISK: &str = "a file that an agent saves there changes the place, even in Safe mode, and placeguard cannot undo it.";
-const FIX: &str = "In Studio's Explorer, right-click what is synced and choose Script Sync > Stop Sync. `placeguard sync` mirrors a folder through the gate.";
+const FIX: &str = "In Studio's Explorer, right-click what is synced and choose Script Sync > Stop Sync. `placeguard sync` does the same job, with undo.";
 
 /// One instance that Studio syncs, with its descendants.
 #[derive(Deserialize)]

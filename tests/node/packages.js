@@ -1,0 +1,186 @@
+// node packages.js PACKAGES WAY…
+//
+// Installs placeguard from what `packaging/build` made, as a user with no Rust would, and uses it. A way is
+// `npm`, `shell` or `powershell`. It needs only Node, so that each system of the release workflow can run it.
+
+import assert from "node:assert/strict";
+import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
+import fs from "node:fs";
+import { createServer } from "node:http";
+import os from "node:os";
+import path from "node:path";
+import { createInterface } from "node:readline";
+import { fileURLToPath } from "node:url";
+import { gunzipSync } from "node:zlib";
+
+const [packages, ...ways] = process.argv.slice(2);
+const isWindows = process.platform === "win32";
+const EXE = isWindows ? ".exe" : "";
+const PLACE = fileURLToPath(new URL("../../fixtures/demo.rbxlx", import.meta.url));
+const CONFIG = '{\n  "mcpServers": {}\n}\n';
+
+/** What an npm registry says of each packed package. @param {string} address */
+function listings(address) {
+  const listed = new Map();
+  for (const file of fs.readdirSync(path.join(packages, "npm"))) {
+    const tar = gunzipSync(fs.readFileSync(path.join(packages, "npm", file)));
+    const header = tar.indexOf("package/package.json\0");
+    const size = parseInt(tar.toString("ascii", header + 124, header + 136), 8);
+    const manifest = JSON.parse(tar.toString("utf8", header + 512, header + 512 + size));
+    assert.equal(manifest.scripts, undefined, `${file} has no install script`);
+    const { name, version } = manifest;
+    const versions = { [version]: { ...manifest, dist: { tarball: `${address}/npm/${file}` } } };
+    listed.set(`/${name}`, JSON.stringify({ name, "dist-tags": { latest: version }, versions }));
+  }
+  return listed;
+}
+
+/** Stands in for GitHub's releases and for npm's registry. Under /altered, a file has a byte more. */
+async function serve() {
+  const server = createServer((request, response) => {
+    const url = request.url ?? "";
+    const file = path.join(packages, url.replace(/^\/altered/, ""));
+    if (listed.has(url)) response.end(listed.get(url));
+    else if (!fs.existsSync(file)) response.writeHead(404).end();
+    else response.end(Buffer.concat([fs.readFileSync(file), Buffer.alloc(+url.startsWith("/altered"))]));
+  });
+  await once(server.listen(0, "127.0.0.1").unref(), "listening");
+  const address = `http://127.0.0.1:${/** @type {import("node:net").AddressInfo} */ (server.address()).port}`;
+  const listed = ways.includes("npm") ? listings(address) : new Map();
+  return address;
+}
+
+class User {
+  folder = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "pg José ")));
+  home = this.file("placeguard-home");
+  installed = this.file(".local", "bin", `placeguard${EXE}`);
+  config = this.file(".cursor", "mcp.json");
+
+  /** @param {string} address */
+  constructor(address) {
+    const hasRust = (/** @type {string} */ it) => fs.existsSync(path.join(it, `cargo${EXE}`));
+    const folders = (process.env.PATH ?? "").split(path.delimiter).filter((it) => !hasRust(it));
+    const system = ["SystemRoot", "ComSpec", "PATHEXT", "TEMP", "TMP", "NODE_SKIP_PLATFORM_CHECK"];
+    /** @type {NodeJS.ProcessEnv} */
+    this.env = {
+      ...Object.fromEntries(system.flatMap((name) => (process.env[name] ? [[name, process.env[name]]] : []))),
+      PATH: folders.join(path.delimiter),
+      HOME: this.folder,
+      USERPROFILE: this.folder,
+      APPDATA: this.file("Roaming"),
+      LOCALAPPDATA: this.file("Local"),
+      PLACEGUARD_HOME: this.home,
+      PLACEGUARD_DOWNLOAD_URL: address,
+      npm_config_registry: address,
+      npm_config_update_notifier: "false",
+    };
+    for (const folder of [this.home, path.dirname(this.config)]) fs.mkdirSync(folder);
+    fs.writeFileSync(path.join(this.home, "config.toml"), "require_terminal = false\n");
+    fs.writeFileSync(this.config, CONFIG);
+  }
+
+  /** @param {string[]} parts */
+  file(...parts) {
+    return path.join(this.folder, ...parts);
+  }
+
+  /** All that it printed. It throws that if it fails. @param {string[]} words @returns {Promise<string>} */
+  run([program, ...words], env = {}) {
+    const options = { cwd: this.folder, env: { ...this.env, ...env }, timeout: 300_000 };
+    return new Promise((resolve, reject) => {
+      const child = execFile(program, words, options, (error, out, complaint) =>
+        error ? reject(new Error(`${error.message}\n${out}`)) : resolve(out + complaint),
+      );
+      child.stdin?.end();
+    });
+  }
+
+  /** Starts the entry that setup wrote, as its client would, and gives the result of each piece of Luau. */
+  async callAsAgent(/** @type {string[]} */ programs) {
+    const { command, args } = JSON.parse(fs.readFileSync(this.config, "utf8")).mcpServers.Roblox_Studio;
+    assert.equal(command, this.installed);
+    const front = spawn(command, [...args, "--place", PLACE], { env: this.env });
+    const lines = createInterface(front.stdout)[Symbol.asyncIterator]();
+    /** @param {number} id @param {string} method @param {object} params */
+    const ask = async (id, method, params) => {
+      front.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", id, method, params })}\n`);
+      for (;;) {
+        const message = JSON.parse((await lines.next()).value);
+        if (message.id === id) return JSON.stringify(message);
+      }
+    };
+    const clientInfo = { name: "agent", version: "1" };
+    await ask(0, "initialize", { protocolVersion: "2025-06-18", capabilities: {}, clientInfo });
+    const results = [];
+    for (const code of programs) {
+      results.push(
+        await ask(1 + results.length, "tools/call", { name: "run", arguments: { code } }),
+      );
+    }
+    front.stdin.end();
+    return results;
+  }
+}
+
+/** Tries an altered download first. @param {User} user @param {string[]} installer */
+async function runInstaller(user, installer, env = {}) {
+  const altered = { ...env, PLACEGUARD_DOWNLOAD_URL: `${user.env.PLACEGUARD_DOWNLOAD_URL}/altered` };
+  await assert.rejects(user.run(installer, altered), /checksum mismatch|wrong checksum/);
+  assert.ok(!fs.existsSync(user.installed));
+  assert.match(await user.run(installer, env), /placeguard setup/);
+  return [user.installed];
+}
+
+/** Each gives the words that start placeguard. @type {Record<string, (user: User) => Promise<string[]>>} */
+const installers = {
+  npm: async () => [...(isWindows ? ["cmd", "/c"] : []), "npx", "--yes", "placeguard"],
+
+  async shell(user) {
+    // As on a Mac that has shasum and no sha256sum.
+    const tools = user.file("tools");
+    fs.mkdirSync(tools);
+    for (const name of new Set(["/bin", "/usr/bin"].flatMap((it) => fs.readdirSync(it)))) {
+      const tool = fs.existsSync(`/usr/bin/${name}`) ? `/usr/bin/${name}` : `/bin/${name}`;
+      if (name !== "sha256sum") fs.symlinkSync(tool, path.join(tools, name));
+    }
+    const installer = ["/bin/sh", path.resolve(packages, "placeguard-installer.sh")];
+    const words = await runInstaller(user, installer, { PATH: tools });
+    const found = await user.run(["/bin/sh", "-c", ". ~/.profile; command -v placeguard"]);
+    assert.equal(found.trim(), user.installed);
+    return words;
+  },
+
+  async powershell(user) {
+    const shell = [process.env.POWERSHELL ?? "powershell", "-NoProfile", "-Command"];
+    const installer = [...shell, "irm $env:INSTALLER | iex"];
+    const INSTALLER = `${user.env.PLACEGUARD_DOWNLOAD_URL}/placeguard-installer.ps1`;
+    const words = await runInstaller(user, installer, { INSTALLER });
+    assert.match(await user.run(["reg", "query", "HKCU\\Environment", "/v", "Path"]), /\.local\\bin/);
+    return words;
+  },
+};
+
+assert.ok(ways.length > 0, "Name a way to install.");
+const address = await serve();
+for (const way of ways) {
+  const user = new User(address);
+  const placeguard = await installers[way](user);
+  assert.match(await user.run([...placeguard, "demo"]), /This is all that is left/);
+  assert.match(await user.run([...placeguard, "setup", "--yes"]), /Restart Cursor/);
+  // What the client starts must not need npx's cache.
+  fs.rmSync(user.file(isWindows ? "Local/npm-cache" : ".npm"), { recursive: true, force: true });
+
+  const [write, read] = await user.callAsAgent([
+    "workspace.Door:Destroy()",
+    "return 'a ' .. workspace.Door.Name",
+  ]);
+  assert.match(write, /Safe mode/);
+  assert.match(read, /a Door/);
+
+  await user.run([user.installed, "setup", "--remove", "--yes"]);
+  assert.deepEqual(fs.readdirSync(path.dirname(user.installed)), []);
+  assert.equal(fs.readFileSync(user.config, "utf8"), CONFIG);
+  assert.ok(fs.existsSync(path.join(user.home, "journal.db")));
+  console.log(`${way}: installed, ran the demo, was set up, refused a write, and was removed`);
+}

@@ -1,0 +1,149 @@
+//! `setup` run from a download: where the binary goes, an upgrade, and its removal.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::json;
+
+use super::{CURSOR, Desk, PROGRAM, direct, said};
+use crate::scenarios::rig::{failed, until};
+
+const INSTALLED: &str = ".local/bin/placeguard";
+
+/// A build of its own, by bytes that are added to its end.
+fn download(desk: &Desk, name: &str, mark: &str) -> PathBuf {
+    put_program(desk, name, &format!("cat '{PROGRAM}'; printf '{mark}'"))
+}
+
+fn script(desk: &Desk, name: &str, version: &str) -> PathBuf {
+    let lines = format!("echo '#!/bin/sh'; echo 'echo placeguard {version}'");
+    put_program(desk, name, &lines)
+}
+
+/// By another process: a test's child may inherit a file that this one writes, and it could not then be run.
+fn put_program(desk: &Desk, name: &str, print: &str) -> PathBuf {
+    let file = desk.file(name);
+    std::fs::create_dir_all(file.parent().unwrap()).unwrap();
+    let line = format!(r#"({print}) > "$0" && chmod +x "$0""#);
+    assert!(said(Command::new("sh").args(["-c", &line]).arg(&file)).1);
+    file
+}
+
+/// Runs `program` in place of the built binary, with only this folder of the user's on the `PATH`.
+fn run(desk: &Desk, program: &Path, path: &str, args: &[&str]) -> (String, bool) {
+    let (usual, mut command) = (desk.placeguard(args), Command::new(program));
+    command.args(args).current_dir(desk.file("game"));
+    for (name, value) in usual.get_envs() {
+        match value {
+            Some(value) => command.env(name, value),
+            None => command.env_remove(name),
+        };
+    }
+    said(
+        command
+            .env("PATH", desk.file(path))
+            .env("SHELL", "/bin/zsh"),
+    )
+}
+
+#[track_caller]
+fn set_up(desk: &Desk, program: &Path, path: &str, more: &[&str]) -> String {
+    let (printed, succeeded) = run(desk, program, path, &[&["setup", "--yes"], more].concat());
+    assert!(succeeded, "{printed}");
+    printed
+}
+
+fn files_beside(file: &Path) -> usize {
+    file.parent().unwrap().read_dir().unwrap().count()
+}
+
+#[test]
+fn a_download_is_copied_to_a_lasting_place_and_removal_leaves_only_the_history() {
+    let (desk, built) = (Desk::new(), Path::new(PROGRAM));
+    let installed = desk.file(INSTALLED);
+    desk.put_servers(CURSOR, json!({ "roblox": direct() }));
+    let before = desk.text(CURSOR);
+    let preview = set_up(&desk, built, "none", &["--dry-run"]);
+    assert!(preview.contains("Copy placeguard") && !installed.exists());
+
+    let printed = set_up(&desk, built, "none", &[]);
+    assert_eq!(desk.servers(CURSOR)["roblox"]["command"], json!(installed));
+    let next = printed.split_once("\nNext:\n").unwrap().1;
+    assert!(next.contains("Restart Cursor.") && next.contains("`placeguard doctor`"));
+    // The line that it gives does put the copy on the PATH.
+    let line = next.lines().find(|line| line.contains(".zshrc")).unwrap();
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", &format!("{line}; . ~/.zshrc; command -v placeguard")]);
+    let found = said(shell.env("HOME", desk.file("").components().as_path())).0;
+    assert_eq!(Path::new(found.trim()), installed);
+
+    let again = set_up(&desk, built, ".local/bin", &[]);
+    assert!(again.contains("Nothing needs to change") && !again.contains("Next"));
+    set_up(&desk, &installed, ".local/bin", &["--remove", "--plugin"]);
+    assert!(installed.exists());
+    set_up(&desk, &installed, ".local/bin", &["--remove"]);
+    assert_eq!((files_beside(&installed), desk.text(CURSOR)), (0, before));
+    assert_eq!(desk.sandbox.json(&["audit", "--json"]).len(), 2);
+}
+
+#[test]
+fn removal_keeps_what_a_client_still_starts() {
+    let desk = Desk::new();
+    let installed = script(&desk, INSTALLED, "0.2.0");
+    let chrrxs = desk.sandbox.home.file("chrrxs/index.js");
+    desk.put(chrrxs.to_str().unwrap(), "");
+    let own = json!({ "command": installed, "args": ["mcp", "--", "node", chrrxs] });
+    desk.put_servers(CURSOR, json!({ "mine": own }));
+    assert!(desk.remove().contains("still starts placeguard"));
+    assert!(installed.exists() && chrrxs.exists());
+}
+
+#[test]
+fn an_older_download_does_not_replace_a_newer_install_and_one_in_the_way_is_named() {
+    let (desk, built) = (Desk::new(), Path::new(PROGRAM));
+    desk.put(CURSOR, "{}");
+    let newer = script(&desk, INSTALLED, "10.0.0");
+    let (printed, succeeded) = run(&desk, built, "none", &["setup", "--yes"]);
+    assert!(!succeeded && printed.contains("is placeguard 10.0.0"));
+    assert!(desk.text(INSTALLED).contains("10.0.0") && desk.text(CURSOR) == "{}");
+
+    std::fs::remove_file(newer).unwrap();
+    script(&desk, "tools/placeguard", "0.1.0");
+    let printed = set_up(&desk, built, "tools", &[]);
+    assert!(printed.contains("tools/placeguard, which is version 0.1.0"));
+    assert!(desk.text("tools/placeguard").contains("0.1.0"));
+}
+
+#[test]
+fn an_upgrade_replaces_the_binary_in_use_and_a_connected_client_carries_on() {
+    let desk = Desk::new();
+    let old = download(&desk, "cargo/placeguard", "old");
+    desk.put(CURSOR, "{}");
+    set_up(&desk, &old, "cargo", &[]);
+    let mut entry = desk.servers(CURSOR)["Roblox_Studio"].take();
+    assert_eq!(entry["command"], json!(old));
+    let place = desk.put("place.rbxlx", include_bytes!("../../fixtures/demo.rbxlx"));
+    let arguments = entry["args"].as_array_mut().unwrap();
+    arguments.extend([json!("--place"), json!(place)]);
+    let mut agent = desk.start(&entry);
+    let mut luau = |code: &str| agent.call("run", json!({ "code": code }));
+    desk.ok(&["edit"]);
+    luau("workspace.Door.Name = 'Gate'");
+    desk.ok(&["safe"]);
+    let (config, controller) = (desk.text(CURSOR), desk.sandbox.controller());
+
+    let printed = set_up(&desk, Path::new(PROGRAM), "cargo", &[]);
+    assert!(printed.contains("Your clients stay connected"), "{printed}");
+    assert!(said(Command::new("cmp").arg(PROGRAM).arg(&old)).1);
+    assert_eq!((files_beside(&old), desk.text(CURSOR)), (1, config));
+    assert!(!desk.file(INSTALLED).exists() && desk.sandbox.controller() != controller);
+
+    failed(&luau("workspace.Gate:Destroy()"), "Safe mode");
+    desk.ok(&["undo", "--yes"]);
+    // The client's own process still runs the file that is gone, and has to start the new one.
+    desk.sandbox.kill_controller();
+    until("the client is served again", || {
+        let said = luau("return 'a ' .. workspace.Door.Name").to_string();
+        said.contains("a Door").then_some(())
+    });
+}
