@@ -1,7 +1,8 @@
 // node packages.js PACKAGES WAY…
 //
 // Installs placeguard from what `packaging/build` made, as a user with no Rust would, and uses it. A way is
-// `npm`, `shell` or `powershell`. It needs only Node, so that each system of the release workflow can run it.
+// `npm`, `tarballs` (npm with no registry), `shell` or `powershell`. It needs only Node, so that each system
+// of the release workflow can run it.
 
 import assert from "node:assert/strict";
 import { execFile, spawn } from "node:child_process";
@@ -17,6 +18,7 @@ import { gunzipSync } from "node:zlib";
 const [packages, ...ways] = process.argv.slice(2);
 const isWindows = process.platform === "win32";
 const EXE = isWindows ? ".exe" : "";
+const NPX = [...(isWindows ? ["cmd", "/c"] : []), "npx", "--yes"];
 const PLACE = fileURLToPath(new URL("../../fixtures/demo.rbxlx", import.meta.url));
 const CONFIG = '{\n  "mcpServers": {}\n}\n';
 
@@ -96,14 +98,16 @@ class User {
     });
   }
 
-  /** Starts the entry that setup wrote, as its client would, and gives the result of each piece of Luau. */
-  async callAsAgent(/** @type {string[]} */ programs) {
+  /** Starts the entry that setup wrote, as its client would. */
+  async startAgent() {
     const { command, args } = JSON.parse(fs.readFileSync(this.config, "utf8")).mcpServers.Roblox_Studio;
     assert.equal(command, this.installed);
     const front = spawn(command, [...args, "--place", PLACE], { env: this.env });
     const lines = createInterface(front.stdout)[Symbol.asyncIterator]();
-    /** @param {number} id @param {string} method @param {object} params */
-    const ask = async (id, method, params) => {
+    let sent = 0;
+    /** @param {string} method @param {object} params */
+    const ask = async (method, params) => {
+      const id = ++sent;
       front.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", id, method, params })}\n`);
       for (;;) {
         const message = JSON.parse((await lines.next()).value);
@@ -111,15 +115,11 @@ class User {
       }
     };
     const clientInfo = { name: "agent", version: "1" };
-    await ask(0, "initialize", { protocolVersion: "2025-06-18", capabilities: {}, clientInfo });
-    const results = [];
-    for (const code of programs) {
-      results.push(
-        await ask(1 + results.length, "tools/call", { name: "run", arguments: { code } }),
-      );
-    }
-    front.stdin.end();
-    return results;
+    await ask("initialize", { protocolVersion: "2025-06-18", capabilities: {}, clientInfo });
+    return {
+      luau: (/** @type {string} */ code) => ask("tools/call", { name: "run", arguments: { code } }),
+      leave: () => front.stdin.end(),
+    };
   }
 }
 
@@ -134,7 +134,14 @@ async function runInstaller(user, installer, env = {}) {
 
 /** Each gives the words that start placeguard. @type {Record<string, (user: User) => Promise<string[]>>} */
 const installers = {
-  npm: async () => [...(isWindows ? ["cmd", "/c"] : []), "npx", "--yes", "placeguard"],
+  npm: async () => [...NPX, "placeguard"],
+
+  async tarballs() {
+    const files = fs.readdirSync(path.join(packages, "npm"));
+    const ours = files.filter((it) => /^placeguard-\d/.test(it) || it.includes(process.platform));
+    const options = ours.flatMap((file) => ["--package", path.resolve(packages, "npm", file)]);
+    return [...NPX, "--offline", ...options, "placeguard"];
+  },
 
   async shell(user) {
     // As on a Mac that has shasum and no sha256sum.
@@ -171,16 +178,20 @@ for (const way of ways) {
   // What the client starts must not need npx's cache.
   fs.rmSync(user.file(isWindows ? "Local/npm-cache" : ".npm"), { recursive: true, force: true });
 
-  const [write, read] = await user.callAsAgent([
-    "workspace.Door:Destroy()",
-    "return 'a ' .. workspace.Door.Name",
-  ]);
-  assert.match(write, /Safe mode/);
-  assert.match(read, /a Door/);
+  const agent = await user.startAgent();
+  assert.match(await agent.luau("workspace.Door:Destroy()"), /Safe mode/);
+
+  const otherBuild = user.file(`placeguard${EXE}`);
+  fs.copyFileSync(user.installed, otherBuild);
+  fs.appendFileSync(otherBuild, "\0");
+  assert.match(await user.run([otherBuild, "setup", "--yes"]), /Your clients stay connected/);
+  assert.equal(fs.statSync(user.installed).size, fs.statSync(otherBuild).size);
+  assert.match(await agent.luau("return 'a ' .. workspace.Door.Name"), /a Door/);
 
   await user.run([user.installed, "setup", "--remove", "--yes"]);
+  agent.leave();
   assert.deepEqual(fs.readdirSync(path.dirname(user.installed)), []);
   assert.equal(fs.readFileSync(user.config, "utf8"), CONFIG);
   assert.ok(fs.existsSync(path.join(user.home, "journal.db")));
-  console.log(`${way}: installed, ran the demo, was set up, refused a write, and was removed`);
+  console.log(`${way}: installed, ran the demo, was set up, refused a write, was upgraded, and was removed`);
 }

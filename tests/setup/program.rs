@@ -120,6 +120,11 @@ fn an_upgrade_replaces_the_binary_in_use_and_a_connected_client_carries_on() {
     let old = download(&desk, "cargo/placeguard", "old");
     desk.put(CURSOR, "{}");
     set_up(&desk, &old, "cargo", &[]);
+    set_up(&desk, &old, "cargo", &["--plugin", "plugins"]);
+    let plugin = desk.file("game/plugins").read_dir().unwrap().next();
+    let plugin = plugin.unwrap().unwrap().path();
+    let current = std::fs::read(&plugin).unwrap();
+    std::fs::write(&plugin, "an older one").unwrap();
     let mut entry = desk.servers(CURSOR)["Roblox_Studio"].take();
     assert_eq!(entry["command"], json!(old));
     let place = desk.put("place.rbxlx", include_bytes!("../../fixtures/demo.rbxlx"));
@@ -135,6 +140,7 @@ fn an_upgrade_replaces_the_binary_in_use_and_a_connected_client_carries_on() {
     let printed = set_up(&desk, Path::new(PROGRAM), "cargo", &[]);
     assert!(printed.contains("Your clients stay connected"), "{printed}");
     assert!(said(Command::new("cmp").arg(PROGRAM).arg(&old)).1);
+    assert_eq!(std::fs::read(plugin).unwrap(), current);
     assert_eq!((files_beside(&old), desk.text(CURSOR)), (1, config));
     assert!(!desk.file(INSTALLED).exists() && desk.sandbox.controller() != controller);
 

@@ -19,7 +19,7 @@ use crate::setup::chrrxs::{self, Chrrxs};
 use crate::setup::clients::known;
 use crate::setup::program::{self, Program};
 use crate::setup::{Action, Gap, Machine, Plan, Wishes, find_gaps, plan_removal, plan_setup};
-use crate::studio::plugin::studio_folder;
+use crate::studio::plugin::{Install, studio_folder};
 pub use args::Args;
 use report::Report;
 use step::Step;
@@ -114,7 +114,13 @@ fn last_steps(args: &Args, home: &Home, machine: &Machine, plan: &Plan) -> Resul
                 steps.push(Step::RemoveProgram(program));
             }
         }
-        None => {}
+        None if args.remove => {}
+        // An upgrade includes the plugin.
+        None => {
+            let installed = Install::load(home).ok().flatten();
+            let outdated = installed.filter(|it| it.file.is_file() && !it.is_current());
+            steps.extend(outdated.and_then(|it| Some(Step::Plugin(it.file.parent()?.to_owned()))));
+        }
     }
     Ok(steps)
 }

@@ -8,6 +8,9 @@ use serde_json::{Value, json};
 use super::Args;
 use crate::cli::stdout::{has_colour, json_line, print};
 use crate::home::Home;
+use crate::kernel::gate::Modes;
+use crate::model::Mode;
+use crate::policy::StudioSelector;
 use crate::problem::Result;
 use crate::setup::{Action, Change, Gap, Machine, Plan, search_path};
 use crate::text;
@@ -111,8 +114,9 @@ impl<'a> Report<'a> {
         if !self.deeds.is_empty() {
             self.ask_for("Open a place in Studio, and run `placeguard doctor` to check that all is connected.");
         }
-        if !clients.is_empty() {
-            self.ask_for("Agents start in Safe mode, where they can only read. `placeguard edit` lets them build.");
+        let is_safe = Modes::in_force(home).mode(StudioSelector::Unknown) == Mode::Safe;
+        if !clients.is_empty() && is_safe {
+            self.ask_for("Agents are in Safe mode, where they can only read. `placeguard edit` lets them build.");
         }
     }
 
