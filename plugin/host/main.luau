@@ -1,6 +1,6 @@
 --!strict
 -- What the controller sends to the installed plugin on each connection. It runs the controller's
--- chunks, passes on those for a playtest, and shows the panel. The messages are listed in docs/reference/plugin.md.
+-- chunks, passes on those for a playtest, and shows the panel. The messages are listed in docs/internals/formats.md.
 
 local Frames = require("./frames")
 local Panel = require("./panel")

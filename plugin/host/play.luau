@@ -1,6 +1,6 @@
 --!strict
 -- What the edit copy sends to each copy of the plugin in a playtest, on every connection to the controller.
--- `relay.luau` is the other end. The marks of their messages are listed in docs/reference/plugin.md.
+-- `relay.luau` is the other end. The marks of their messages are listed in docs/internals/formats.md.
 
 local Pieces = require("./pieces")
 local Worker = require("./worker")

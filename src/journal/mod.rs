@@ -1,4 +1,4 @@
-//! The append-only record of every call. `docs/reference/journal.md` describes the file.
+//! The append-only record of every call. `docs/internals/formats.md` describes the file.
 //!
 //! A record is the fold of its entries ([`entry`]), whose large values live in [`blobs`]. Plain
 //! [`reads`] are kept in compressed blocks. [`index`] serves listings, and [`verify`] checks all of

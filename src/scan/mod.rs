@@ -1,6 +1,6 @@
 //! Looks for backdoors in a tree of instances, and for what its scripts reach outside the place.
 //!
-//! It reads text and runs nothing. `docs/reference/assets.md` lists the patterns, and what they miss.
+//! It reads text and runs nothing. `policy/scan.toml` has the patterns, and `docs/reference/assets.md` what they miss.
 
 mod analysis;
 mod calls;

@@ -1,5 +1,5 @@
 //! Whole programs, raw against guarded. Two variables name folders of other people's Luau, as
-//! docs/reference/guard.md describes. Without them, the few programs in `fixtures/guard` run.
+//! docs/internals/testing.md describes. Without them, the few programs in `fixtures/guard` run.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

@@ -1,4 +1,4 @@
-//! Each end against another that is written here from docs/reference/plugin.md.
+//! Each end against another that is written here from docs/internals/formats.md.
 
 use std::net::{TcpListener, TcpStream};
 

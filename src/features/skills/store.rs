@@ -1,4 +1,4 @@
-//! The skills in the home, their snapshots and their grants. `docs/reference/skills.md` has the format.
+//! The skills in the home, their snapshots and their grants. `docs/internals/formats.md` has the format.
 
 use std::collections::BTreeMap;
 use std::fs::File;

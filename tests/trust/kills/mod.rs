@@ -1,4 +1,4 @@
-//! The kill campaign. `docs/internals/kills.md` describes it.
+//! The kill campaign. `docs/internals/testing.md` describes it.
 //!
 //! A kill's number decides all about it, so `PLACEGUARD_KILLS=17..18` repeats one that failed.
 
