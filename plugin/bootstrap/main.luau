@@ -1,7 +1,7 @@
 --!strict
 -- The installed plugin. It finds this home's controller, each proves the secret to the other, and it
 -- runs the code that the controller then sends. Installed copies never change, so every release must
--- keep to what this file says and to the `link` that it hands over. docs/internals/formats.md has the handshake.
+-- keep to what this file says and to the `link` that it hands over. docs/plugin.md has the handshake.
 
 -- First, and in a playtest too: whoever finds this script afterwards finds no secret in it.
 local pairing = script.Pairing
