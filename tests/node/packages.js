@@ -12,13 +12,13 @@ import { createServer } from "node:http";
 import os from "node:os";
 import path from "node:path";
 import { createInterface } from "node:readline";
-import { fileURLToPath } from "node:url";
+import { fileURLToPath, pathToFileURL } from "node:url";
 import { gunzipSync } from "node:zlib";
 
 const [packages, ...ways] = process.argv.slice(2);
 const isWindows = process.platform === "win32";
 const EXE = isWindows ? ".exe" : "";
-const NPX = [...(isWindows ? ["cmd", "/c"] : []), "npx", "--yes"];
+const CMD = isWindows ? ["cmd", "/c"] : [];
 const PLACE = fileURLToPath(new URL("../../fixtures/demo.rbxlx", import.meta.url));
 const CONFIG = '{\n  "mcpServers": {}\n}\n';
 
@@ -38,18 +38,15 @@ function listings(address) {
   return listed;
 }
 
-/** Stands in for GitHub's releases and for npm's registry. Under /altered, a file has a byte more. */
+/** Stands in for npm's registry, and gives its address. */
 async function serve() {
-  const server = createServer((request, response) => {
-    const url = request.url ?? "";
-    const file = path.join(packages, url.replace(/^\/altered/, ""));
-    if (listed.has(url)) response.end(listed.get(url));
-    else if (!fs.existsSync(file)) response.writeHead(404).end();
-    else response.end(Buffer.concat([fs.readFileSync(file), Buffer.alloc(+url.startsWith("/altered"))]));
+  const server = createServer(({ url = "" }, response) => {
+    if (url.startsWith("/npm/")) fs.createReadStream(path.join(packages, url)).pipe(response);
+    else response.writeHead(listed.has(url) ? 200 : 404).end(listed.get(url));
   });
   await once(server.listen(0, "127.0.0.1").unref(), "listening");
   const address = `http://127.0.0.1:${/** @type {import("node:net").AddressInfo} */ (server.address()).port}`;
-  const listed = ways.includes("npm") ? listings(address) : new Map();
+  const listed = listings(address);
   return address;
 }
 
@@ -59,8 +56,7 @@ class User {
   installed = this.file(".local", "bin", `placeguard${EXE}`);
   config = this.file(".cursor", "mcp.json");
 
-  /** @param {string} address */
-  constructor(address) {
+  constructor() {
     const hasRust = (/** @type {string} */ it) => fs.existsSync(path.join(it, `cargo${EXE}`));
     const folders = (process.env.PATH ?? "").split(path.delimiter).filter((it) => !hasRust(it));
     const system = ["SystemRoot", "ComSpec", "PATHEXT", "TEMP", "TMP", "NODE_SKIP_PLATFORM_CHECK"];
@@ -73,8 +69,7 @@ class User {
       APPDATA: this.file("Roaming"),
       LOCALAPPDATA: this.file("Local"),
       PLACEGUARD_HOME: this.home,
-      PLACEGUARD_DOWNLOAD_URL: address,
-      npm_config_registry: address,
+      PLACEGUARD_DOWNLOAD_URL: pathToFileURL(packages).href,
       npm_config_update_notifier: "false",
     };
     for (const folder of [this.home, path.dirname(this.config)]) fs.mkdirSync(folder);
@@ -125,7 +120,13 @@ class User {
 
 /** Tries an altered download first. @param {User} user @param {string[]} installer */
 async function runInstaller(user, installer, env = {}) {
-  const altered = { ...env, PLACEGUARD_DOWNLOAD_URL: `${user.env.PLACEGUARD_DOWNLOAD_URL}/altered` };
+  const folder = user.file("altered");
+  fs.mkdirSync(folder);
+  for (const archive of fs.readdirSync(packages).filter((it) => /\.(zip|gz)$/.test(it))) {
+    fs.copyFileSync(path.join(packages, archive), path.join(folder, archive));
+    fs.appendFileSync(path.join(folder, archive), "\0");
+  }
+  const altered = { ...env, PLACEGUARD_DOWNLOAD_URL: pathToFileURL(folder).href };
   await assert.rejects(user.run(installer, altered), /checksum mismatch|wrong checksum/);
   assert.ok(!fs.existsSync(user.installed));
   assert.match(await user.run(installer, env), /placeguard setup/);
@@ -134,13 +135,15 @@ async function runInstaller(user, installer, env = {}) {
 
 /** Each gives the words that start placeguard. @type {Record<string, (user: User) => Promise<string[]>>} */
 const installers = {
-  npm: async () => [...NPX, "placeguard"],
+  npm: async () => [...CMD, "npx", "--yes", "--registry", await serve(), "placeguard"],
 
-  async tarballs() {
+  // For Wine, whose cmd.exe cannot run the batch file with which npm starts a package's launcher.
+  async tarballs(user) {
     const files = fs.readdirSync(path.join(packages, "npm"));
     const ours = files.filter((it) => /^placeguard-\d/.test(it) || it.includes(process.platform));
-    const options = ours.flatMap((file) => ["--package", path.resolve(packages, "npm", file)]);
-    return [...NPX, "--offline", ...options, "placeguard"];
+    const tarballs = ours.map((file) => path.resolve(packages, "npm", file));
+    await user.run([...CMD, "npm", "install", "--offline", "--no-audit", ...tarballs]);
+    return ["node", user.file("node_modules", "placeguard", "bin", "placeguard.js")];
   },
 
   async shell(user) {
@@ -160,8 +163,8 @@ const installers = {
 
   async powershell(user) {
     const shell = [process.env.POWERSHELL ?? "powershell", "-NoProfile", "-Command"];
-    const installer = [...shell, "irm $env:INSTALLER | iex"];
-    const INSTALLER = `${user.env.PLACEGUARD_DOWNLOAD_URL}/placeguard-installer.ps1`;
+    const installer = [...shell, "Get-Content -Raw $env:INSTALLER | iex"];
+    const INSTALLER = path.resolve(packages, "placeguard-installer.ps1");
     const words = await runInstaller(user, installer, { INSTALLER });
     assert.match(await user.run(["reg", "query", "HKCU\\Environment", "/v", "Path"]), /\.local\\bin/);
     return words;
@@ -169,14 +172,15 @@ const installers = {
 };
 
 assert.ok(ways.length > 0, "Name a way to install.");
-const address = await serve();
 for (const way of ways) {
-  const user = new User(address);
+  const user = new User();
   const placeguard = await installers[way](user);
   assert.match(await user.run([...placeguard, "demo"]), /This is all that is left/);
   assert.match(await user.run([...placeguard, "setup", "--yes"]), /Restart Cursor/);
   // What the client starts must not need npx's cache.
-  fs.rmSync(user.file(isWindows ? "Local/npm-cache" : ".npm"), { recursive: true, force: true });
+  for (const cache of [".npm", "Local/npm-cache", "node_modules"]) {
+    fs.rmSync(user.file(cache), { recursive: true, force: true });
+  }
 
   const agent = await user.startAgent();
   assert.match(await agent.luau("workspace.Door:Destroy()"), /Safe mode/);
