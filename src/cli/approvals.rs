@@ -24,11 +24,11 @@ pub struct ListArgs {
     /// Show only this request, with nothing cut short
     id: Option<i64>,
 
-    /// Only this Studio or place: its name, its place id or its id in `placeguard status`
+    /// Only this place, by its name or an id from `placeguard status`
     #[arg(long, value_name = "NAME", conflicts_with = "id")]
     studio: Option<String>,
 
-    /// Print one JSON object a line
+    /// Print JSON, one object a line
     #[arg(long)]
     json: bool,
 }
@@ -38,22 +38,22 @@ pub struct ApproveArgs {
     /// The request's id, from `placeguard approvals`
     id: i64,
 
-    /// Also let calls of its kind run for this long, such as 10m; at most 1h
+    /// Also allow requests like it for this long, such as 10m; at most 1h
     #[arg(long = "for", value_name = "TIME", value_parser = text::parse_duration)]
     duration: Option<Duration>,
 
-    /// Also let this call use that method again, on the same store or host, until it ends
+    /// Also let the same code do this again, on the same store or website, until it ends
     #[arg(long, conflicts_with = "duration")]
     rest_of_call: bool,
 
-    /// Do not ask about what else it allows, or about a request that the list cuts short
+    /// Answer yes to every question
     #[arg(long)]
     yes: bool,
 }
 
 #[derive(Debug, clap::Args)]
 pub struct DenyArgs {
-    /// The id of a request or of a standing approval, from `placeguard approvals`
+    /// The id of the request or approval, from `placeguard approvals`
     id: i64,
 }
 
@@ -130,7 +130,8 @@ pub fn approve(args: ApproveArgs) -> Result<ExitCode> {
     };
     let request = Request::from(record);
     let brief = request.brief();
-    let unread = (!brief.whole).then_some("The list cuts this request short. Approve all of it?");
+    let unread = (!brief.whole)
+        .then_some("This request is longer than `placeguard approvals` showed. Approve all of it?");
     let request_shown = if brief.whole {
         brief
     } else {

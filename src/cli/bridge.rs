@@ -11,19 +11,19 @@ use crate::studio::{BridgeSpec, Launch};
 
 #[derive(Debug, clap::Args)]
 pub struct BridgeArgs {
-    /// Use the built-in headless Studio on this place file, which is never overwritten
+    /// Work on a copy of this place file, with no Studio
     #[arg(long, value_name = "FILE", conflicts_with = "command")]
     place: Option<PathBuf>,
 
-    /// Keep the edits to --place in this file, and go on from it if it exists
+    /// Keep that copy in this file, and go on from it next time
     #[arg(long, value_name = "FILE", requires = "place")]
     save_to: Option<PathBuf>,
 
-    /// Use placeguard's own plugin alone
+    /// Reach Studio through placeguard's own plugin alone
     #[arg(long, conflicts_with_all = ["place", "command"])]
     no_bridge: bool,
 
-    /// The command that starts the bridge
+    /// The command that starts the bridge, which is the MCP server for Studio
     #[arg(last = true, value_name = "CMD")]
     command: Vec<String>,
 }
@@ -81,7 +81,7 @@ pub fn configured(config: &Config) -> Result<BridgeSpec> {
 
 pub fn nothing_found() -> Problem {
     Problem::new("No bridge is in use, and placeguard's plugin is not installed.").hint(
-        "Run `placeguard setup --plugin` or `placeguard setup --chrrxs`, give a bridge's command after `--`, set `bridge` in config.toml, or use --place FILE.",
+        "To give placeguard a way to reach Studio, run `placeguard setup --plugin` or `placeguard setup --chrrxs`. You can also give a bridge's command after `--`, set `bridge` in config.toml, or use --place FILE.",
     )
 }
 

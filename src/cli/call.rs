@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use serde_json::json;
 
 use super::bridge::BridgeArgs;
-use super::say;
+use super::{progress, say};
 use crate::config::Config;
 use crate::front::once;
 use crate::home::Home;
@@ -96,7 +96,8 @@ pub(super) fn run_tool(
     let arguments = gather(config.limits.message_bytes)?;
     let bridge = bridge.or_last_used(&home, &config)?;
     vet(&config, &bridge)?;
-    let answer = super::block_on(once::call(&home, bridge, CLIENT, tool, arguments))?;
+    let call = once::call(&home, bridge, CLIENT, tool, arguments);
+    let answer = progress::during("Waiting for the answer", || super::block_on(call))?;
     let failed = ToolResult::reports_error(&answer);
     match (json, &answer) {
         (true, Ok(result)) => say(&text::json(
@@ -128,7 +129,7 @@ pub(super) fn json_object(
         match file {
             Some(_) => problem,
             None => problem.hint(
-                "If the shell has eaten the quotes, put the JSON in a file and use --args-file.",
+                "If the shell has removed the quotes, put the JSON in a file and use --args-file.",
             ),
         }
     })

@@ -9,6 +9,7 @@ use crate::problem::Result;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
+    /// Your shell
     shell: Shell,
 }
 

@@ -98,7 +98,7 @@ impl Demo {
         }
         say("\n6. This is all that is left.")?;
         self.person_types(&["diff", "start"]).await?;
-        say("\nPut placeguard in front of your own bridge with `placeguard setup`.")
+        say("\nTo use placeguard with your own AI client and Studio, run `placeguard setup`.")
     }
 
     async fn agent_runs(&self, code: &str, succeeds: bool) -> Result<String> {

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use super::review::open;
+use super::review::{open, reading};
 use super::stdout::{has_colour, json_line, print};
 use crate::features::review::{Detail, Diff, Entry, Status, pattern};
 use crate::features::tasks::{self, Point};
@@ -22,19 +22,19 @@ pub struct Args {
     #[arg(value_name = "POINT")]
     to: Option<String>,
 
-    /// Only that task; with neither this nor a point, the latest
+    /// Show this task from `placeguard log` [default: the latest]
     #[arg(long, value_name = "N", conflicts_with = "from")]
     task: Option<i64>,
 
-    /// Only this instance and its descendants, with all their values and source
+    /// Show only this instance and what is inside it, in full
     #[arg(long, value_name = "PATH")]
     only: Option<String>,
 
-    /// Leave out the lines of scripts, and what is inside added and removed instances
+    /// Show a short list, without the lines of scripts
     #[arg(long)]
     stat: bool,
 
-    /// The Studio or place: its name, its place id or its id in `placeguard status`
+    /// Only this place, by its name or an id from `placeguard status`
     #[arg(long, value_name = "NAME")]
     studio: Option<String>,
 
@@ -42,17 +42,18 @@ pub struct Args {
     #[arg(long, conflicts_with = "stat")]
     json: bool,
 
-    /// Write a page to share, with a picture of the parts, as one file
+    /// Write a web page to share, with a picture of the parts
     #[arg(long, value_name = "FILE", value_parser = super::html::file, conflicts_with_all = ["stat", "json"])]
     html: Option<std::path::PathBuf>,
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
     let only = args.only.as_deref().map(pattern).transpose()?;
-    let (what, diffs) = match &args.from {
-        Some(from) => of_points(&open()?, args, &from.parse()?, only.as_ref())?,
-        None => of_task(&open()?, args, only.as_ref())?,
-    };
+    let journal = open()?;
+    let (what, diffs) = reading(|| match &args.from {
+        Some(from) => of_points(&journal, args, &from.parse()?, only.as_ref()),
+        None => of_task(&journal, args, only.as_ref()),
+    })?;
     if let Some(file) = &args.html {
         let within = only.map(|it| format!(", only {}", text::shown(&it.to_string())));
         super::html::write(file, &(what + &within.unwrap_or_default()), &diffs)?;

@@ -19,7 +19,7 @@ const DEFAULT_PORT: u16 = 7448;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// The port on 127.0.0.1; a browser keeps to the one that it was paired on
+    /// The port on 127.0.0.1; use the one that your browser was paired on
     #[arg(long, value_name = "N", default_value_t = DEFAULT_PORT)]
     port: u16,
 

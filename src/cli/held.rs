@@ -22,11 +22,11 @@ pub struct ListArgs {
     /// Show only this one, with every finding and the text of its suspicious scripts
     id: Option<i64>,
 
-    /// Only this Studio or place: its name, its place id or its id in `placeguard status`
+    /// Only this place, by its name or an id from `placeguard status`
     #[arg(long, value_name = "NAME", conflicts_with = "id")]
     studio: Option<String>,
 
-    /// Print one JSON object a line
+    /// Print JSON, one object a line
     #[arg(long)]
     json: bool,
 }
@@ -64,7 +64,7 @@ pub fn list(args: ListArgs) -> Result<ExitCode> {
     }
     if !args.json {
         say(match (all.is_empty(), args.id) {
-            (true, _) => "No insert is held.",
+            (true, _) => "No suspicious model is being held.",
             (false, None) => "Read one with `placeguard held ID`, then `release` or `discard` it.",
             (false, Some(_)) => "Answer with `placeguard release ID` or `placeguard discard ID`.",
         })?;

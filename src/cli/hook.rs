@@ -23,7 +23,7 @@ pub struct Args {
     #[arg(long = "as", value_name = "NAME")]
     entry: Option<String>,
 
-    /// placeguard's home, where a client does not pass PLACEGUARD_HOME on
+    /// placeguard's home folder, for a client that does not pass PLACEGUARD_HOME on
     #[arg(long, value_name = "DIR")]
     home: Option<PathBuf>,
 }

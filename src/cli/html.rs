@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::progress;
 use super::stdout::print;
 use crate::features::review::Diff;
 use crate::front::dashboard::report;
@@ -20,7 +21,9 @@ pub fn file(typed: &str) -> Result<PathBuf, String> {
 
 pub fn write(file: &Path, title: &str, diffs: &[Diff]) -> Result<()> {
     let (home, journal) = (Home::locate()?, super::review::open()?);
-    let page = super::block_on(report::page(&home, &journal, title, diffs))?;
+    let page = progress::during("Making the page", || {
+        super::block_on(report::page(&home, &journal, title, diffs))
+    })?;
     let name = text::shown(&file.to_string_lossy());
     std::fs::write(file, page).map_err(|error| {
         Problem::new(format!("Cannot write {name}: {error}."))
@@ -29,7 +32,7 @@ pub fn write(file: &Path, title: &str, diffs: &[Diff]) -> Result<()> {
     print(&match diffs.is_empty() {
         true => format!("Wrote {name}, which shows no change: nothing was written {title}.\n"),
         false => format!(
-            "Wrote {name}. It holds the changed scripts whole, and its heading is: {title}\nRead it before you share it.\n"
+            "Wrote {name}. It has the full text of the changed scripts, and its heading is: {title}\nRead it before you share it.\n"
         ),
     })?;
     Ok(())

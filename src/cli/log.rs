@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use super::review::{open, path, place_name, with_notice};
+use super::review::{open, path, place_name, reading};
 use super::stdout::{json_line, print};
 use crate::features::review::{Event, History, Search};
 use crate::features::tasks::{self, Task};
@@ -15,10 +15,10 @@ const MOST_TASKS: usize = 20;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// An instance, like Workspace.Map.Door, or its name; with none, it lists the newest tasks
+    /// An instance, like Workspace.Map.Door, or its name; leave it out to list the tasks
     path: Option<String>,
 
-    /// The Studio or place: its name, its place id or its id in `placeguard status`
+    /// Only this place, by its name or an id from `placeguard status`
     #[arg(long, value_name = "NAME")]
     studio: Option<String>,
 
@@ -34,12 +34,11 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<ExitCode> {
     let (path, journal) = (args.path.as_deref().map(path).transpose()?, open()?);
     let studio = args.studio.as_deref();
-    let history =
-        (path.as_ref()).map(|path| with_notice(|| Search { path, studio }.history(&journal)));
+    let history = (path.as_ref()).map(|path| reading(|| Search { path, studio }.history(&journal)));
     print(&match history.transpose()? {
         Some(history) if args.json => json_line(&history)?,
         Some(history) => events(&history),
-        None => tasks(&journal, args)?,
+        None => reading(|| tasks(&journal, args))?,
     })?;
     Ok(ExitCode::SUCCESS)
 }
@@ -53,7 +52,9 @@ fn tasks(journal: &Journal, args: &Args) -> Result<String> {
         return tasks.iter().map(json_line).collect();
     }
     if tasks.is_empty() {
-        return Ok("There is no task yet. One starts when an agent writes.\n".to_owned());
+        return Ok(
+            "There is no task yet. One starts when an agent changes your place.\n".to_owned(),
+        );
     }
     let mut checkpoints = checkpoints::list(journal)?.into_iter().peekable();
     let mut rows = Vec::new();

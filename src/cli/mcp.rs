@@ -13,7 +13,7 @@ use crate::studio::{BridgeSpec, Launch, working_copy};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// The name by which your rules know this client
+    /// The name that your rules use for this client
     #[arg(long = "as", value_name = "NAME", value_parser = super::policy::entry)]
     entry: Option<String>,
 

@@ -15,13 +15,16 @@ mod executor;
 mod extension;
 mod headless;
 mod held;
+mod help;
 mod hook;
 mod html;
 mod log;
 mod mcp;
 mod mode;
+mod overview;
 pub mod person;
 mod policy;
+mod progress;
 mod protect;
 mod redo;
 mod review;
@@ -38,90 +41,90 @@ mod undo;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::executor::{block_on, runtime};
 use self::stdout::say;
 use crate::problem::Result;
 use crate::text;
 
-/// A gate between AI agents and Roblox Studio: a read-only mode, a lasting history and an undo.
+/// A read-only mode, a history and an undo for AI agents in Roblox Studio
 #[derive(Debug, Parser)]
 #[command(name = "placeguard", version)]
-pub struct Cli {
+struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
 }
 
 #[derive(Debug, Subcommand)]
 enum Command {
-    /// Speak MCP on stdio, in front of a bridge
+    /// Be the MCP server that an AI client starts
     Mcp(mcp::Args),
-    /// Speak MCP over HTTP on this machine, in front of a bridge
+    /// Be an MCP server over HTTP, on this computer only
     Serve(serve::Args),
-    /// Let a chat website work in Studio, through the browser extension (experimental)
+    /// Let a chat website work in Studio (experimental)
     Extension(extension::Args),
-    /// Show the whole story on a small place, with nothing else installed
+    /// Watch a short example, which needs no Studio
     Demo,
-    /// Let agents read, and change nothing
+    /// Let agents look at your place, but not change it
     Safe(mode::SafeArgs),
-    /// Let agents change the place
+    /// Let agents change your place
     Edit(mode::EditArgs),
-    /// Show the mode, the bridges and their Studios
+    /// Show the mode, what is connected, and any problems
     Status(status::Args),
-    /// Watch and steer it all in a browser
+    /// Review, undo and approve in your browser
     Dashboard(dashboard::Args),
-    /// Show the net change of the latest task, since a point, or between two
+    /// Show what agents have changed
     Diff(diff::Args),
-    /// List the tasks, or all that has happened to one instance
+    /// List agents' tasks, or the history of one instance
     Log(log::Args),
-    /// Print a script, or an instance's recorded values, as of a point
+    /// Show a script or an instance as it was earlier
     Show(show::Args),
-    /// Review what agents did
+    /// List every call that agents have made
     Audit(Box<audit::Args>),
-    /// Name the present point in the history, to come back to it
+    /// Name this point, so that you can come back to it
     Checkpoint(checkpoint::Args),
-    /// Take recorded writes back
+    /// Take changes back
     Undo(undo::Args),
-    /// After a crash, apply the recorded writes that the reopened place lacks
+    /// Get back the agents' changes that a crash of Studio lost
     Redo(redo::Args),
-    /// List the calls that wait for you
+    /// List the requests that wait for your answer
     Approvals(approvals::ListArgs),
-    /// Let a waiting call run, once, or calls of its kind for a time
+    /// Allow a request
     Approve(approvals::ApproveArgs),
-    /// Refuse a waiting call, or end a standing approval
+    /// Refuse a request, or end an approval early
     Deny(approvals::DenyArgs),
-    /// List the suspicious inserts that were taken out of the place
+    /// List the suspicious models that were kept out of your place
     Held(held::ListArgs),
-    /// Put a held insert back into the place
+    /// Put one of those models into your place after all
     Release(held::ReleaseArgs),
-    /// Leave a held insert out for good
+    /// Throw one of those models away
     Discard(held::DiscardArgs),
-    /// Keep agents from changing an instance and all that is in it
+    /// Keep agents from changing a script, a model or a folder
     Protect(protect::Args),
-    /// Check, explain and extend the rules
+    /// Check and explain the rules for what agents may do
     Policy(policy::Args),
     /// Look for backdoors in a model or place file
     Scan(scan::Args),
-    /// List, run and roll back skills, and grant them permissions
+    /// Manage skills, which are saved Luau programs
     Skills(skills::Args),
-    /// Make one gated tool call
+    /// Call one tool yourself, as an agent would
     Call(call::Args),
-    /// Mirror .luau files into the place, or the place into files
+    /// Copy scripts between files and your place
     Sync(sync::Args),
-    /// Open a place file in another Studio, and wait for it to connect
+    /// Open a place file in a second Studio
     Twin(studios::twin::Args),
-    /// End a Studio that hangs, or take one that has crashed, and reopen its place
+    /// Reopen your place when Studio has frozen or crashed
     Restart(studios::restart::Args),
-    /// Put placeguard in front of Studio in your MCP clients, or take it out
+    /// Connect placeguard to your AI clients, or remove it
     Setup(setup::Args),
-    /// Check each link from the clients to Studio, and look for ways around the gate
+    /// Check that it all works, and say how to fix what does not
     Doctor(doctor::Args),
-    /// Start a task: a client's prompt hook runs this, with its JSON on stdin
+    /// Start a new task; your AI client runs this at each prompt
     Hook(hook::Args),
-    /// Print the script that completes placeguard's commands in a shell
+    /// Print a script that adds Tab completion to your shell
     Completions(completions::Args),
-    /// Run a place in a Studio with no window
+    /// Run a place in placeguard's imitation of Studio, for tests
     Headless(headless::Args),
     /// Started on demand by the other commands
     #[command(hide = true)]
@@ -170,7 +173,7 @@ impl Command {
             Self::Setup(args) => setup::run(args),
             Self::Doctor(args) => doctor::run(args),
             Self::Hook(args) => Ok(hook::run(args)),
-            Self::Completions(args) => completions::run(&args, &Cli::command()),
+            Self::Completions(args) => completions::run(&args, &command()),
             Self::Headless(args) => headless::run(args),
             Self::Controller(args) => background::controller(args),
             Self::Window => background::window(),
@@ -180,18 +183,43 @@ impl Command {
     }
 }
 
+/// The whole command line, with its help.
+pub fn command() -> clap::Command {
+    help::add_to(Cli::command())
+}
+
+fn parse(typed: &[String]) -> Result<Cli, clap::Error> {
+    // What a client starts before each prompt should not wait for help texts that nobody reads.
+    let matches = Cli::command().try_get_matches().or_else(|_| {
+        let parsed = command().try_get_matches();
+        parsed.map_err(|error| help::advise(error, &command(), typed))
+    })?;
+    if wants_json(&matches) {
+        progress::turn_off();
+    }
+    Cli::from_arg_matches(&matches)
+}
+
+fn wants_json(matches: &ArgMatches) -> bool {
+    let inner = matches.subcommand();
+    matches!(matches.try_get_one("json"), Ok(Some(true)))
+        || inner.is_some_and(|(_, inner)| wants_json(inner))
+}
+
 pub fn main() -> ExitCode {
-    let is_hook = std::env::args_os().nth(1).is_some_and(|it| it == "hook");
-    let cli = match Cli::try_parse() {
+    let typed = std::env::args_os().skip(1);
+    let typed = Vec::from_iter(typed.map(|word| word.to_string_lossy().into_owned()));
+    let cli = match parse(&typed) {
         Ok(cli) => cli,
         // To a client, a usage error's exit code means that the prompt is to be blocked.
-        Err(error) if is_hook && error.use_stderr() => {
+        Err(error) if typed.first().is_some_and(|it| it == "hook") && error.use_stderr() => {
             let _ = error.print();
             return ExitCode::SUCCESS;
         }
         Err(error) => error.exit(),
     };
-    cli.command.run().unwrap_or_else(|problem| {
+    let ended = cli.command.map_or_else(overview::run, Command::run);
+    ended.unwrap_or_else(|problem| {
         eprintln!(
             "error: {}",
             text::escape_lines(&text::mask(&problem.to_string()))

@@ -17,7 +17,7 @@ use crate::text;
 
 #[derive(Debug, clap::Args)]
 pub struct SafeArgs {
-    /// Only this Studio or place: its name, its place id or its id in `placeguard status`
+    /// Only this place, by its name or an id from `placeguard status`
     #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     studio: Option<String>,
 
@@ -28,23 +28,23 @@ pub struct SafeArgs {
 
 #[derive(Debug, clap::Args)]
 pub struct EditArgs {
-    /// Fall back to Safe mode after this long, such as 15m or 2h
+    /// Go back to Safe mode after this long, such as 15m or 2h
     #[arg(long = "for", value_name = "TIME", value_parser = text::parse_duration)]
     duration: Option<Duration>,
 
-    /// Only this Studio or place: its name, its place id or its id in `placeguard status`
+    /// Only this place, by its name or an id from `placeguard status`
     #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     studio: Option<String>,
 
-    /// Lift its lock to Safe mode
+    /// Remove the lock that `placeguard safe --lock` put on it
     #[arg(long, requires = "studio")]
     unlock: bool,
 
-    /// Approve these kinds of request in advance, until this Edit mode ends
+    /// Allow these kinds of request without asking, until Edit mode ends
     #[arg(long, value_name = "KIND", num_args = 1.., value_delimiter = ',', ignore_case = true, value_parser = kinds())]
     allow: Vec<String>,
 
-    /// You are not there to answer: a call that needs you answers "Pending" at once
+    /// Tell agents that you are away, so that they do not wait for your answers
     #[arg(long)]
     away: bool,
 }
@@ -127,13 +127,13 @@ fn switch(home: &Home, act: &Action, studio: Option<&str>, mode: Mode) -> Result
     if named.is_empty() && !open.is_empty() {
         let names: Vec<_> = open.iter().map(|studio| studio.name.as_str()).collect();
         warn(format!(
-            "no open Studio goes by that name. Open now: {}.",
+            "no open Studio has that name. Open now: {}.",
             names.join(", ")
         ));
     }
     for studio in named.iter().filter(|studio| studio.mode != mode) {
         warn(format!(
-            "{} stays in Safe mode, which is set under another of its names. See `placeguard status`.",
+            "{} stays in Safe mode, because you set that for it by another name or id. See `placeguard status`.",
             studio.name
         ));
     }

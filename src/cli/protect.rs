@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use super::person::require_person;
+use super::progress;
 use super::stdout::{json_line, print};
 use crate::config::Config;
 use crate::features::admin::actions::Via;
@@ -16,7 +17,7 @@ use crate::text;
 #[derive(Debug, clap::Args)]
 #[command(group = clap::ArgGroup::new("what").required(true))]
 pub struct Args {
-    /// An instance, with all that is in it, such as ServerScriptService.Purchases
+    /// The instance; all that is inside it is protected too
     #[arg(group = "what")]
     path: Option<String>,
 
@@ -28,7 +29,7 @@ pub struct Args {
     #[arg(long, group = "what")]
     list: bool,
 
-    /// Print one JSON object a line
+    /// Print JSON, one object a line
     #[arg(long, conflicts_with_all = ["path", "remove"])]
     json: bool,
 
@@ -58,7 +59,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
         require_person(&Config::load(&home)?, &act)?;
         authority = Authority::Person;
     };
-    let done = super::block_on(async { Ok(check_spelling(&home, &change, done).await) })?;
+    let check = async { Ok(check_spelling(&home, &change, done).await) };
+    let done = progress::during("Looking for it in Studio", || super::block_on(check))?;
     super::approvals::report(&done).map(|()| ExitCode::SUCCESS)
 }
 

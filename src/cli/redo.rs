@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use super::person::restore::{self, Restore};
 use super::person::{Presence, confirm};
-use super::{say, stdout};
+use super::{progress, say, stdout};
 use crate::config::Config;
 use crate::features::redo::{Report, Status};
 use crate::features::undo::Request;
@@ -16,19 +16,19 @@ use crate::text;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// The records to apply again [default: those that `placeguard audit` shows as lacking]
+    /// The records to apply again [default: all that the reopened place is missing]
     #[arg(value_name = "ID", conflicts_with_all = ["since", "client"])]
     ids: Vec<i64>,
 
-    /// Every write since then that the place lacks, such as 10m, 2h or a date
+    /// Apply what is missing since then, such as 10m, 2h or a date
     #[arg(long, value_name = "TIME")]
     since: Option<String>,
 
-    /// Only the writes of this client
+    /// Only this AI client's changes
     #[arg(long, value_name = "NAME")]
     client: Option<String>,
 
-    /// The reopened Studio or place: its name, its place id or its id in `placeguard status`
+    /// Only this place, by its name or an id from `placeguard status`
     #[arg(long, value_name = "NAME")]
     studio: Option<String>,
 
@@ -36,7 +36,7 @@ pub struct Args {
     #[arg(long)]
     dry_run: bool,
 
-    /// Apply the part that fits, and leave what conflicts
+    /// Apply what does not conflict with later work, and leave the rest
     #[arg(long)]
     partial: bool,
 
@@ -85,7 +85,13 @@ impl Restore for Report {
     const ACT: &str = "This redo";
 
     fn ask(home: &Home, request: &Request) -> Result<Self> {
-        super::block_on(client::ask(home, &Purpose::Redo(request.clone())))
+        let label = if request.dry_run {
+            "Looking for lost changes"
+        } else {
+            "Redoing"
+        };
+        let purpose = Purpose::Redo(request.clone());
+        progress::during(label, || super::block_on(client::ask(home, &purpose)))
     }
 
     fn was_stopped(&self) -> bool {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use super::stdout;
+use super::{progress, stdout};
 use crate::problem::{Context, Problem, Result};
 use crate::scan::{self, Finding};
 use crate::{headless, luau, text};
@@ -31,8 +31,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
     }
     // The XML reader recurses once for each level of the tree.
     let read = || Ok(headless::read(&args.file).map(|dom| scan::tree_of(&dom)));
-    let nodes = luau::on_deep_stack(read).context(&doing)??;
-    let findings = scan::scan(&nodes)?;
+    let nodes = progress::during("Reading the file", || luau::on_deep_stack(read));
+    let nodes = nodes.context(&doing)??;
+    let findings = progress::during("Checking its scripts", || scan::scan(&nodes))?;
     let printed = match args.json {
         true => findings
             .iter()

@@ -29,7 +29,7 @@ pub struct Args {
     #[arg(long)]
     json: bool,
 
-    /// The name by which your rules know its clients, who get a token of their own
+    /// The name that your rules use for these clients; it gets its own token
     #[arg(long = "as", value_name = "NAME", value_parser = super::policy::entry)]
     entry: Option<String>,
 

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use super::review::{open, path, place_name, with_notice};
+use super::review::{open, path, place_name, reading};
 use super::stdout::{json_line, print};
 use crate::features::review::{Detail, Difference, Look, Search, render};
 use crate::features::tasks::Point;
@@ -12,14 +12,14 @@ use crate::text;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// The instance, by the path that it had then
+    /// The path that the instance had then
     path: String,
 
     /// A checkpoint or a time, or just after a task (task:40) or a record (40); by default, now
     #[arg(long, value_name = "POINT")]
     at: Option<String>,
 
-    /// The Studio or place: its name, its place id or its id in `placeguard status`
+    /// Only this place, by its name or an id from `placeguard status`
     #[arg(long, value_name = "NAME")]
     studio: Option<String>,
 
@@ -39,7 +39,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         path: &path,
         studio: args.studio.as_deref(),
     };
-    let snapshot = with_notice(|| search.snapshot(&journal, point, !args.json))?;
+    let snapshot = reading(|| search.snapshot(&journal, point, !args.json))?;
     if args.json {
         print(&json_line(&snapshot)?)?;
         return Ok(ExitCode::SUCCESS);
@@ -53,7 +53,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         print(&shown)?;
         if shown != lines {
             eprintln!(
-                "note: Keys are masked and unseen characters spelled out, so this is not the exact text."
+                "note: This is not the exact text: secret keys are hidden, and invisible characters are spelled out."
             );
         }
         if source.is_some_and(|it| it.outside) {
@@ -67,7 +67,9 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         };
         print(&render(&snapshot.entries, look))?;
         if root.is_some_and(|it| !it.complete) {
-            eprintln!("note: The journal has no copy of it, so this is only what records name.");
+            eprintln!(
+                "note: The journal has no copy of it, so this shows only the values that were changed."
+            );
         }
     }
     if snapshot.has_others {

@@ -109,7 +109,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if !new.is_empty() {
         let names = text::escape(&text::shorten(&new.join(", "), LONGEST_LIST)).into_owned();
         lines.push(format!(
-            "New at your bridges: {names} (placeguard policy accept)"
+            "New tools or arguments with no rule yet: {names} (placeguard policy accept)"
         ));
     }
     lines.extend(super::approvals::timed_lines(&timed));
@@ -120,7 +120,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
             lines.extend(running.bridges.iter().flat_map(describe_bridge));
             lines.extend(running.studios.iter().filter_map(describe_trouble));
         }
-        None => lines.push("Controller: not running; it starts with the first client".to_owned()),
+        None => {
+            lines.push("Controller: not running. It starts when your AI client does.".to_owned())
+        }
     }
     lines.extend(gap_lines);
     lines.extend(problems.iter().map(|problem| format!("Problem: {problem}")));
@@ -128,7 +130,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     Ok(code)
 }
 
-fn describe(setting: Setting) -> String {
+pub fn describe(setting: Setting) -> String {
     match (setting.mode, setting.until) {
         (Mode::Safe, _) => "Safe".to_owned(),
         (Mode::Edit, None) => "Edit".to_owned(),

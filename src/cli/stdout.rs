@@ -1,9 +1,10 @@
 //! Standard output that a reader such as `head` may close at any time.
 
-use std::io::{ErrorKind, Write};
+use std::io::{ErrorKind, IsTerminal, Write};
 
 use serde::Serialize;
 
+use super::progress;
 use crate::problem::{Context, Result};
 use crate::text;
 
@@ -14,6 +15,9 @@ pub fn has_colour() -> bool {
 
 /// Writes `text` as it is. False once nobody reads any more, which is no error.
 pub fn print(text: &str) -> Result<bool> {
+    if std::io::stdout().is_terminal() {
+        progress::clear();
+    }
     let mut out = anstream::stdout().lock();
     match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(false),

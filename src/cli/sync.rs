@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use super::bridge::BridgeArgs;
 use super::person::confirm;
+use super::progress::Progress;
 use super::stdout::{json_line, print};
 use crate::config::{Config, SyncProfile};
 use crate::features::sync::{Folder, Line, Mirror, Options, Place, Report};
@@ -27,23 +28,23 @@ pub struct Args {
     #[arg(long)]
     pull: bool,
 
-    /// Do it once, instead of watching
+    /// Copy once, instead of watching for changes
     #[arg(long)]
     once: bool,
 
-    /// Leave a running playtest alone
+    /// Do not update the scripts of a running playtest
     #[arg(long, conflicts_with = "pull")]
     no_hotpatch: bool,
 
-    /// Commit the files that were pulled, and no others
+    /// Make a git commit of the files that were pulled
     #[arg(long, requires = "pull")]
     commit: bool,
 
-    /// Settle conflicts for the side that is copied; the other's text is kept
+    /// In a conflict, copy anyway; the text that is replaced is backed up
     #[arg(long, requires = "once")]
     overwrite: bool,
 
-    /// Remove scripts whose files are gone without asking, however many they are
+    /// Do not ask before removing many scripts whose files are gone
     #[arg(long, requires = "once", conflicts_with = "pull")]
     yes: bool,
 
@@ -71,8 +72,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
         None => profile(&config, &args.profile.unwrap_or_default())?,
     };
     let root = profile.folder.or_else(|| config.workspace.clone());
-    let root = root
-        .ok_or_else(|| Problem::new("The profile has no `folder`, and no `workspace` is set."))?;
+    let root = root.ok_or_else(|| {
+        Problem::new("This profile does not say where your files are.")
+            .hint("Add `folder` to the profile in config.toml, or set `workspace` there.")
+    })?;
     let folder = Folder::new(&root, &profile.watch)?;
     let bridge = args.bridge.or_last_used(&home, &config)?;
     let options = Options {
@@ -109,7 +112,9 @@ fn profile(config: &Config, name: &str) -> Result<SyncProfile> {
 async fn once(mirror: &mut Mirror, json: bool) -> Result<ExitCode> {
     loop {
         let mut report = Report::default();
+        let progress = Progress::spinner("Syncing");
         let ended = mirror.pass(&mut report).await;
+        drop(progress);
         let lines = report.lines();
         lines.iter().try_for_each(|line| say(line, json))?;
         ended?;

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use super::person::restore::{self, Restore};
 use super::person::{Presence, confirm};
-use super::{say, stdout};
+use super::{progress, say, stdout};
 use crate::config::Config;
 use crate::features::tasks::{self, Point};
 use crate::features::undo::{self, Choice, Report, Request, Status};
@@ -22,11 +22,11 @@ const TASKS_LOOKED_AT: usize = 20;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// The records to take back, such as 41 or 40-42 [default: the latest write; with a path, the latest task]
+    /// The records to take back, such as 41 or 40-42 [default: the latest change; with --only or --except, the latest task]
     #[arg(value_name = "ID", value_parser = ids, conflicts_with_all = ["since", "to", "client"])]
     ids: Vec<Ids>,
 
-    /// The writes of this task in `placeguard log`, and no later ones
+    /// Take back this task from `placeguard log`, and keep later ones
     #[arg(long, value_name = "N", conflicts_with_all = ["ids", "since", "to", "client"])]
     task: Option<i64>,
 
@@ -34,19 +34,19 @@ pub struct Args {
     #[arg(long, value_name = "POINT", conflicts_with = "since")]
     to: Option<String>,
 
-    /// Every write since then, such as 10m, 2h or a date
+    /// Take back all since then, such as 10m, 2h or a date
     #[arg(long, value_name = "TIME")]
     since: Option<String>,
 
-    /// Every write of this client
+    /// Take back all that this AI client did
     #[arg(long, value_name = "NAME")]
     client: Option<String>,
 
-    /// Take back only what was done to this instance and inside it; may be given again
+    /// Take back only the changes to this instance and inside it; may be repeated
     #[arg(long, value_name = "PATH")]
     only: Vec<String>,
 
-    /// Keep what was done to this instance and inside it; may be given again
+    /// Keep the changes to this instance and inside it; may be repeated
     #[arg(long, value_name = "PATH")]
     except: Vec<String>,
 
@@ -54,7 +54,7 @@ pub struct Args {
     #[arg(long, value_name = "ID", value_delimiter = ',')]
     also: Vec<i64>,
 
-    /// The Studio or place: its name, its place id or its id in `placeguard status`
+    /// Only this place, by its name or an id from `placeguard status`
     #[arg(long, value_name = "NAME")]
     studio: Option<String>,
 
@@ -62,15 +62,15 @@ pub struct Args {
     #[arg(long)]
     dry_run: bool,
 
-    /// Overwrite later work where it conflicts; what is overwritten is recorded
+    /// Overwrite later work that is in the way; you can undo that too
     #[arg(long)]
     force: bool,
 
-    /// Take back the part that fits, and leave what conflicts
+    /// Take back what does not conflict with later work, and leave the rest
     #[arg(long)]
     partial: bool,
 
-    /// Do only what the dry run showed whose JSON has this `plan`
+    /// Do just what a dry run showed; PLAN is the `plan` in its JSON
     #[arg(long, value_name = "PLAN")]
     plan: Option<String>,
 
@@ -92,7 +92,7 @@ enum Ids {
 
 fn ids(text: &str) -> Result<Ids, String> {
     let id = |text: &str| {
-        let unreadable = |_| "write an id like 41 or a range like 40-42; a checkpoint takes --to";
+        let unreadable = |_| "write an id like 41 or a range like 40-42. To go back to a checkpoint, use `placeguard undo --to NAME`";
         text.parse().map_err(unreadable)
     };
     match text.split_once(['-', '–']) {
@@ -182,7 +182,13 @@ impl Restore for Report {
     const ACT: &str = "This undo";
 
     fn ask(home: &Home, request: &Request) -> Result<Self> {
-        super::block_on(client::ask(home, &Purpose::Undo(request.clone())))
+        let label = if request.dry_run {
+            "Planning the undo"
+        } else {
+            "Undoing"
+        };
+        let purpose = Purpose::Undo(request.clone());
+        progress::during(label, || super::block_on(client::ask(home, &purpose)))
     }
 
     fn was_stopped(&self) -> bool {
@@ -207,7 +213,7 @@ fn writes(journal: &Journal, first: i64, last: i64) -> Result<Vec<i64>> {
     let ids = ids.take_while(|id| !matches!(id, Ok(id) if *id > last));
     match ids.collect::<Result<Vec<_>>>()? {
         ids if ids.is_empty() => Err(Problem::new(format!(
-            "Records {first} to {last} hold no write."
+            "Records {first} to {last} did not change the place."
         ))
         .hint("`placeguard audit` lists what was recorded.")),
         ids => Ok(ids),

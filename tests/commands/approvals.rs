@@ -48,7 +48,7 @@ fn approving_needs_a_terminal_and_denying_does_not() {
     assert!(
         sandbox
             .run(&["approve", "1"])
-            .contains("stdin is not a terminal")
+            .contains("this command was not typed in a terminal")
     );
     assert_eq!(sandbox.json(&["approvals", "--json"])[0]["id"], 1);
     assert_snapshot!(sandbox.run(&["deny", "1"]), @"Denied 1: execute_luau from cursor.");

@@ -127,7 +127,7 @@ fn the_table_leaves_reads_out_until_asked() {
     ");
     assert_eq!(
         sandbox.run(&["audit", "--client", "cursor"]),
-        "Nothing but reads. To list them, add --all.\n"
+        "The only records are of calls that read. To list them, add --all.\n"
     );
     assert_eq!(
         sandbox.run(&["audit", "--tool", "other"]),

@@ -101,7 +101,7 @@ fn bad_input_gets_a_cause_and_a_next_step() {
     let sandbox = Sandbox::new();
     assert_snapshot!(sandbox.run(&["call", "run", "{code: 1}"]), @"
     error: The arguments are not a JSON object: key must be a string at line 1 column 2
-    If the shell has eaten the quotes, put the JSON in a file and use --args-file.
+    If the shell has removed the quotes, put the JSON in a file and use --args-file.
     [exit 1]
     ");
     assert_snapshot!(sandbox.run(&["call", "history"]), @"

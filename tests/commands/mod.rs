@@ -5,8 +5,11 @@ mod approvals;
 mod audit;
 mod call;
 mod demo;
+mod help;
 mod listing;
 mod mode;
+mod overview;
 mod policy;
+#[cfg(target_os = "linux")]
+mod progress;
 mod protect;
-mod reference;

@@ -11,7 +11,7 @@ use crate::support::sandbox::Sandbox;
 fn safe_is_the_default_and_raising_it_needs_a_terminal() {
     let sandbox = Sandbox::new();
     assert_snapshot!(sandbox.run(&["edit"]), @"
-    error: Switching to Edit mode is for a person to do, and stdin is not a terminal.
+    error: Switching to Edit mode is for a person to do, and this command was not typed in a terminal.
     Ask the user to run this command in their own terminal.
     [exit 1]
     ");

@@ -124,7 +124,7 @@ fn accept_needs_a_person_unless_it_only_denies() {
     assert_snapshot!(sandbox.run(&["policy", "accept", "bake", "--as", "read", "--yes"]), @r"
     BRIDGE  NEW   NAME  THE BRIDGE SAYS
     chrrxs  tool  bake  Bakes the lighting.
-    error: Classifying a tool is for a person to do, and stdin is not a terminal.
+    error: Classifying a tool is for a person to do, and this command was not typed in a terminal.
     Ask the user to run this command in their own terminal.
     [exit 1]
     ");

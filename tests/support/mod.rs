@@ -6,6 +6,8 @@ pub mod official;
 pub mod person;
 pub mod sandbox;
 pub mod service;
+#[cfg(target_os = "linux")]
+pub mod terminal;
 
 use std::net::TcpListener;
 use std::path::PathBuf;
@@ -47,6 +49,18 @@ fn required_folder(variable: &str) -> PathBuf {
         "{variable} must name a folder; `.ci/run` sets it"
     );
     folder.unwrap()
+}
+
+/// Why `placeguard LINE` is not a valid command, if it is not. Its words need no quotes.
+pub fn usage_error(line: &str) -> Option<String> {
+    let words = line.split_whitespace().map(|word| match word {
+        "ID" | "N" => "1",
+        word => word,
+    });
+    let parsed =
+        placeguard::cli::command().try_get_matches_from(["placeguard"].into_iter().chain(words));
+    let error = parsed.err().filter(clap::Error::use_stderr)?;
+    Some(format!("placeguard {line}: {error}"))
 }
 
 /// A file's bytes, for a search for what must not be in it. A journal's reads are unpacked too.

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use serde::Serialize;
 
 use super::missing::MissingWrites;
+use crate::cli::progress;
 use crate::cli::stdout::{json_line, print};
 use crate::features::redo::RedoStatus;
 use crate::features::review::Listing;
@@ -50,7 +51,9 @@ pub fn run(
             )?)
         })?;
     } else {
-        print(&table(home, journal, listing, all)?)?;
+        print(&progress::during("Reading the history", || {
+            table(home, journal, listing, all)
+        })?)?;
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -81,8 +84,7 @@ pub fn lacking(
             "The reopened place lacks nothing.\n".to_owned()
         }
         (false, true, None) => {
-            "Nothing is lacking: no such write was made in a Studio that has closed since.\n"
-                .to_owned()
+            "Nothing is missing: no Studio that agents changed has been closed since.\n".to_owned()
         }
     })?;
     Ok(ExitCode::SUCCESS)
@@ -154,7 +156,7 @@ fn nothing(journal: &Journal, mut listing: Listing) -> Result<&'static str> {
     } else if listing.rows(journal)?.is_empty() {
         "No record matches.\n"
     } else {
-        "Nothing but reads. To list them, add --all.\n"
+        "The only records are of calls that read. To list them, add --all.\n"
     })
 }
 

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use crate::cli::progress;
 use crate::features::redo::{GLANCE_TIME, Missing, RedoStatus, which};
 use crate::features::undo::Request;
 use crate::front::client;
@@ -35,7 +36,8 @@ impl MissingWrites {
             since,
             ..Request::default()
         };
-        crate::cli::block_on(client::ask(home, &Purpose::Missing(request))).map(Self)
+        let ask = || crate::cli::block_on(client::ask(home, &Purpose::Missing(request)));
+        progress::during("Looking for lost changes", ask).map(Self)
     }
 
     pub fn of(&self, id: i64) -> Option<RedoStatus> {

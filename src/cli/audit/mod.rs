@@ -29,7 +29,7 @@ pub struct Args {
     /// Also list the calls that only read
     #[arg(long)]
     all: bool,
-    /// List only the writes that a reopened place lacks; this may start the controller
+    /// List only the changes that a reopened place is missing
     #[arg(long)]
     lacking: bool,
     /// Print JSON, one object a line
@@ -40,18 +40,21 @@ pub struct Args {
 #[derive(Debug, clap::Subcommand)]
 enum Command {
     /// Show one record in full
-    Show { id: i64 },
+    Show {
+        /// The record's id, from `placeguard audit`
+        id: i64,
+    },
     /// Print whole records as JSON Lines, oldest first
     Export(Filters),
-    /// Check that no record was altered or removed, and print the head hash
+    /// Check that no record was altered or removed
     Verify {
-        /// A head hash from an earlier run; fail unless the chain still holds it
+        /// Also check that the history still holds this "Head" from an earlier run
         #[arg(long, value_name = "HASH")]
         expect: Option<String>,
     },
-    /// Drop old records, which can then no longer be undone
+    /// Delete old records, which you can then no longer undo
     Prune(prune::Args),
-    /// Move a damaged journal away, and start a new one
+    /// Move a damaged history aside, and start a new one
     Reset {
         /// Do not ask
         #[arg(long)]
@@ -64,19 +67,19 @@ struct Filters {
     /// Only records since then: 10m, 14:30 or 2026-12-01
     #[arg(long, value_name = "TIME")]
     since: Option<String>,
-    /// Only this client's records, by the name that it declares or the one after --as
+    /// Only this AI client's records
     #[arg(long, value_name = "NAME")]
     client: Option<String>,
     /// Only calls of this tool
     #[arg(long, value_name = "NAME")]
     tool: Option<String>,
-    /// Only changes to the instance of this path or name, or to one whose path holds this text
+    /// Only changes to instances whose path has this text in it
     #[arg(long, value_name = "PATH")]
     target: Option<String>,
     /// With --target, only that very instance: Brick1 and not Brick10
     #[arg(long)]
     exact: bool,
-    /// Only this Studio or place: its name, its place id or its id in `placeguard status`
+    /// Only this place, by its name or an id from `placeguard status`
     #[arg(long, value_name = "NAME")]
     studio: Option<String>,
     /// Only records of this class

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use serde_json::json;
 
 use crate::cli::person::Presence;
+use crate::cli::progress;
 use crate::cli::stdout::{json_line, print};
 use crate::config::Config;
 use crate::home::Home;
@@ -17,10 +18,10 @@ const MOST_NAMED: usize = 10;
 #[derive(Debug, clap::Args)]
 #[command(group = clap::ArgGroup::new("bound").required(true).multiple(true))]
 pub struct Args {
-    /// Drop the records from before then: 30d, 12h or 2026-12-01
+    /// Delete the records from before then: 30d, 12h or 2026-12-01
     #[arg(long, value_name = "TIME", group = "bound")]
     older_than: Option<String>,
-    /// Drop the oldest records until the journal fits: 500MB or 2GB
+    /// Delete the oldest records until the journal fits: 500MB or 2GB
     #[arg(long, value_name = "SIZE", group = "bound", value_parser = text::parse_size)]
     max_size: Option<u64>,
     /// Say what would go, and change nothing
@@ -38,18 +39,19 @@ pub fn run(home: &Home, args: &Args, json: bool) -> Result<ExitCode> {
         false => Some(Presence::here(&Config::load(home)?).unless_absent(act)?),
     };
     let journal = Journal::open(home)?;
-    let plan = journal.plan_prune(Retention {
+    let retention = Retention {
         since: args
             .older_than
             .as_deref()
             .map(text::parse_since)
             .transpose()?,
         bytes: args.max_size,
-    })?;
+    };
+    let plan = progress::during("Finding old records", || journal.plan_prune(retention))?;
     let before = journal.size()?;
     let mut record = None;
     if let Some(presence) = presence {
-        if let Some(damage) = journal.verify(None)?.damage {
+        if let Some(damage) = super::verify::check(&journal, None)?.damage {
             let cause = format!(
                 "Nothing was pruned: the journal is damaged. {}",
                 damage.what
@@ -64,10 +66,12 @@ pub fn run(home: &Home, args: &Args, json: bool) -> Result<ExitCode> {
             if !presence.confirm(act, &details, &["Go on?"], args.yes)? {
                 return Err(Problem::new("Nothing was pruned."));
             }
-            record = Some(journal.prune(&plan)?);
+            record = Some(progress::during("Deleting old records", || {
+                journal.prune(&plan)
+            })?);
         }
         // Also with nothing to drop: an earlier prune may have been cut short.
-        journal.compact()?;
+        progress::during("Freeing the space", || journal.compact())?;
     }
     let after = journal.size()?;
     print(&match record {
@@ -126,7 +130,7 @@ fn describe(plan: &Plan, done: bool) -> String {
     if !plan.kept.is_empty() {
         let records = count(plan.kept.len(), "older record");
         out += &format!(
-            "Kept as unsettled, waiting or held, {records}: {}.\n",
+            "Kept because they are unfinished, waiting or held, {records}: {}.\n",
             named(&plan.kept)
         );
     }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde_json::json;
 
 use crate::cli::person::Presence;
+use crate::cli::progress;
 use crate::cli::stdout::{json_line, print};
 use crate::config::Config;
 use crate::front::client;
@@ -22,7 +23,7 @@ const STOP_LIMIT: Duration = Duration::from_secs(60);
 pub fn run(home: &Home, yes: bool, json: bool) -> Result<ExitCode> {
     let act = "Starting a new journal";
     let presence = Presence::here(&Config::load(home)?).unless_absent(act)?;
-    let checked = Journal::open(home).and_then(|journal| journal.verify(None));
+    let checked = Journal::open(home).and_then(|journal| super::verify::check(&journal, None));
     let Err(damage) = Journal::require_sound(home) else {
         checked?;
         return Err(Problem::new("The journal is intact, and stays as it is.")
@@ -35,7 +36,9 @@ pub fn run(home: &Home, yes: bool, json: bool) -> Result<ExitCode> {
     if !presence.confirm(act, &damage.cause, &[question], yes)? {
         return Err(Problem::new("Nothing was changed."));
     }
-    let _no_controller = crate::cli::block_on(keep_controllers_out(home))?;
+    let _no_controller = progress::during("Stopping the controller", || {
+        crate::cli::block_on(keep_controllers_out(home))
+    })?;
     let folder = Journal::reset(home)?;
     print(&match json {
         true => json_line(&json!({ "moved_to": folder.to_string_lossy() }))?,

@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use serde_json::json;
 
+use crate::cli::progress;
 use crate::cli::stdout::{json_line, print};
 use crate::home::Home;
 use crate::journal::{Account, Damage, Journal, SET_ASIDE, Verdict};
@@ -12,7 +13,7 @@ use crate::text;
 
 pub fn run(home: &Home, expect: Option<&str>, json: bool) -> Result<ExitCode> {
     let expect = expect.map(parse_hash).transpose()?;
-    let verdict = match Journal::open(home).and_then(|journal| journal.verify(expect.as_ref())) {
+    let verdict = match Journal::open(home).and_then(|it| check(&it, expect.as_ref())) {
         // Too damaged to be opened is a verdict as well.
         Err(problem) if problem.hint.as_deref() == Some(SET_ASIDE) => Verdict {
             damage: Some(Damage {
@@ -52,6 +53,10 @@ pub fn run(home: &Home, expect: Option<&str>, json: bool) -> Result<ExitCode> {
     } else {
         ExitCode::FAILURE
     })
+}
+
+pub fn check(journal: &Journal, expect: Option<&[u8; 32]>) -> Result<Verdict> {
+    progress::during("Checking every record", || journal.verify(expect))
 }
 
 /// Always said: a prune that the reader never made is a sign of tampering.

@@ -6,6 +6,7 @@ mod presence;
 mod prompt;
 pub mod restore;
 
+pub use origin::was_double_clicked;
 pub use presence::Presence;
 pub use prompt::{confirm, prompt};
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::env::consts::EXE_SUFFIX;
 use std::ffi::{OsStr, OsString};
+use std::io::{IsTerminal, stdin};
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -32,6 +33,11 @@ pub fn marked_agent() -> Option<&'static str> {
     // From the last, so that an agent's own marker comes before AI_AGENT.
     let mut markers = KNOWN.markers.iter().rev();
     markers.find_map(|(name, agent)| is_set(name).then_some(agent.as_str()))
+}
+
+/// Whether Windows has opened a console for this program alone, which closes when it ends.
+pub fn was_double_clicked() -> bool {
+    cfg!(windows) && stdin().is_terminal() && Ancestors::of_this_process().begin_with_explorer()
 }
 
 struct Program {
@@ -79,6 +85,10 @@ impl Ancestors {
                 .skip(1)
                 .collect(),
         )
+    }
+
+    fn begin_with_explorer(&self) -> bool {
+        (self.0.first()).is_some_and(|parent| parent.is_among(&["explorer".to_owned()]))
     }
 
     fn beyond_shells(&self) -> impl Iterator<Item = &Program> {
@@ -147,6 +157,13 @@ mod tests {
         ] {
             assert!(!under(chain).are_a_terminal(), "{chain}");
         }
+    }
+
+    #[test]
+    fn a_double_click_has_no_shell_between_explorer_and_the_command() {
+        assert!(under("Explorer").begin_with_explorer());
+        assert!(!under("powershell explorer").begin_with_explorer());
+        assert!(!under("").begin_with_explorer());
     }
 
     #[test]

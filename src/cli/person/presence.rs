@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::origin::{Ancestors, marked_agent};
 use super::prompt;
+use crate::cli::progress;
 use crate::config::Config;
 use crate::desktop::{self, Answer, Dialog, Paragraph};
 use crate::problem::{Problem, Result};
@@ -35,7 +36,7 @@ impl Presence {
             return Self::Proven;
         }
         if !stdin().is_terminal() {
-            return Self::Absent("stdin is not a terminal".to_owned());
+            return Self::Absent("this command was not typed in a terminal".to_owned());
         }
         if let Some(agent) = marked_agent() {
             return Self::Absent(format!("this shell belongs to {agent}"));
@@ -93,6 +94,7 @@ impl Presence {
             let hint = "Run it in your system's own terminal, or use `placeguard dashboard`.";
             return Err(refusal("this is too long to show in a window").hint(hint));
         }
+        progress::clear();
         if desktop::is_there() {
             eprintln!("Asking in a window on the desktop. Answer there.");
         }

@@ -2,6 +2,7 @@
 
 use std::io::{IsTerminal, stdin};
 
+use crate::cli::progress;
 use crate::problem::{Context, Problem, Result};
 
 /// Asks a yes-or-no question, unless `--yes` has answered it.
@@ -16,11 +17,12 @@ pub fn confirm(question: &str, yes: bool) -> Result<bool> {
 /// One answer from the terminal, trimmed and in lower case.
 pub fn prompt(question: &str) -> Result<String> {
     if !stdin().is_terminal() {
-        return Err(
-            Problem::new("There is a question to answer, and stdin is not a terminal.")
-                .hint("Run this in a terminal, or pass --yes."),
-        );
+        return Err(Problem::new(
+            "There is a question to answer, but this command was not typed in a terminal.",
+        )
+        .hint("Run it in a terminal, or pass --yes."));
     }
+    progress::clear();
     eprint!("{question} ");
     let mut answer = String::new();
     stdin()

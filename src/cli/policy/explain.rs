@@ -15,6 +15,7 @@ use crate::problem::{Context, Result};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
+    /// The tool's name
     tool: String,
     /// The call's arguments
     #[arg(value_name = "JSON", default_value = "{}")]
@@ -71,7 +72,7 @@ pub fn run(home: &Home, args: &Args, json: bool) -> Result<()> {
     let found = gate::classify(&policy, &call, args.client.as_deref());
     if found.awaits_place() && args.place.is_none() {
         eprintln!(
-            "warning: Rules for some places also fit this call. To apply them, give --place."
+            "warning: Some rules for this call apply only in certain places. To include them, add --place NAME."
         );
     }
     let found = found.at(match (&args.place, call.bridge) {

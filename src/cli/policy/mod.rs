@@ -24,11 +24,11 @@ pub struct Args {
 
 #[derive(Debug, clap::Subcommand)]
 enum Command {
-    /// Check config.toml and the rules, and list what no rule has seen (the default)
+    /// Check config.toml and the rules, and list tools that have no rule (the default)
     Check,
     /// Show what would be decided for a call, without running it
     Explain(explain::Args),
-    /// Confirm rules that loosen the gate, and classify what a bridge has gained
+    /// Confirm rules that let agents do more, and add rules for new tools
     Accept(accept::Args),
 }
 

@@ -43,7 +43,7 @@ enum Command {
         #[arg(long, value_name = "N")]
         snapshot: Option<u32>,
     },
-    /// Show what a file declares and seems to need, and exit with 1 if it declares too little
+    /// Check that a file declares the permissions that its code seems to need
     Check {
         /// A Luau file
         file: PathBuf,
@@ -56,7 +56,7 @@ enum Command {
         #[arg(long)]
         name: Option<Name>,
     },
-    /// Run a skill, through the gate
+    /// Run a skill, under the same rules as an agent's code
     Run {
         /// The skill
         name: Name,
@@ -244,7 +244,8 @@ fn ask_to_grant(
     let permissions = or_all(named, skill.permissions);
     if permissions.is_empty() {
         return Err(
-            Problem::new(format!("skill {name} declares no permission.")).hint("It runs as it is."),
+            Problem::new(format!("The skill {name} does not ask for any permission."))
+                .hint("You can run it without granting anything."),
         );
     }
     let mut shown = describe(&store.details(name, None)?);

@@ -51,7 +51,7 @@ pub fn show(store: &Store, name: &Name, snapshot: Option<u32>, json: bool) -> Re
         [number, when, entry.by.clone(), deed]
     });
     if !details.snapshots.is_empty() {
-        out = out + "\n" + &text::table(&["SNAPSHOT", "WHEN", "BY", "DEED"], rows);
+        out = out + "\n" + &text::table(&["SNAPSHOT", "WHEN", "BY", "WHAT"], rows);
     }
     let source = details.source.as_deref().unwrap_or("It is deleted.");
     let source = text::mask(source.trim_end());

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::{Opened, Opener};
+use crate::cli::progress::Progress;
 use crate::features::health::Sighting;
 use crate::front::studios::Question;
 use crate::problem::{Problem, Result};
@@ -26,6 +27,7 @@ impl Opener {
         let pid = started.pid();
         let waiting = format!("Studio is opening {opening} (process {pid}).");
         eprintln!("{}", text::escape(&waiting));
+        let _progress = Progress::spinner("Waiting for Studio to connect");
         let mut lesser = None;
         let arrival = self.arrival(pid, opening, before, &mut lesser);
         let studio = tokio::select! {
@@ -101,6 +103,6 @@ fn too_late(pid: u32, limit: Duration) -> Problem {
         format!("Studio has not connected in {limit}. It is left running, as process {pid}.");
     Problem::new(cause).hint(match Process::find(pid) {
         Some(_) => "It may be waiting for you to sign in or answer a dialog. `placeguard status` lists it once it connects, and `placeguard doctor` checks the way there.",
-        None => "That process does not run Studio's own program, so no connection can be traced to it. Check `studio` in config.toml.",
+        None => "That process is not Studio itself, so placeguard cannot tell when it connects. Check `studio` in config.toml.",
     })
 }

@@ -32,7 +32,7 @@ pub fn choose(studios: &[Sighting], selector: Option<&str>, file: Option<&Path>)
             return plan(only, file.or(typed.filter(|_| only.health.file.is_none())));
         }
         ([], Some(selector)) => format!("No Studio is known as {selector}."),
-        ([], None) => "No Studio is known to have crashed or to hang.".to_owned(),
+        ([], None) => "placeguard has not seen any Studio crash or freeze.".to_owned(),
         _ => "Several Studios could be meant.".to_owned(),
     };
     let hint = match candidates.is_empty() {

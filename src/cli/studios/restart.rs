@@ -8,6 +8,7 @@ use serde_json::json;
 use super::choice::{Choice, choose};
 use super::{Opened, Opener, Options};
 use crate::cli::person::Presence;
+use crate::cli::progress::Progress;
 use crate::config::Config;
 use crate::features::health::{AFTERWARDS, Sighting};
 use crate::front::studios::Question;
@@ -19,11 +20,11 @@ const ACT: &str = "Restarting Studio";
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// Its process id, file, name, place id or id [default: the one that has crashed or hangs]
+    /// Which Studio: its place's name, file or id, or its process id [default: the one in trouble]
     #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
     studio: Option<String>,
 
-    /// The file that it has open, where placeguard cannot tell
+    /// The file that it has open, if placeguard cannot tell
     #[arg(long, value_name = "FILE", allow_hyphen_values = true)]
     file: Option<PathBuf>,
 
@@ -80,7 +81,9 @@ impl Args {
         presence: &Presence,
     ) -> Result<(Choice, Vec<Sighting>)> {
         let pick = |all: &[Sighting]| choose(all, self.studio.as_deref(), self.file.as_deref());
+        let progress = Progress::spinner("Looking for Studio");
         let before = opener.lookout.ask(&Question::Gathered).await?;
+        drop(progress);
         let choice = pick(&before)?;
         if self.yes && presence.is_proven() {
             return Ok((choice, before));
@@ -108,6 +111,7 @@ impl Args {
         before: &[Sighting],
     ) -> Result<Opened> {
         if choice.is_running {
+            let _progress = Progress::spinner("Closing Studio");
             let ending = |is_so| Question::Ending(choice.process.clone(), is_so);
             opener.lookout.ask(&ending(true)).await?;
             if let Err(problem) = choice.process.end().await {
@@ -135,7 +139,7 @@ fn question(choice: &Choice) -> String {
         ],
     };
     if choice.health.problem.is_none() && !choice.health.id.is_empty() {
-        lines.insert(0, format!("{name} has not been seen to hang."));
+        lines.insert(0, format!("{name} does not seem to be frozen."));
     }
     Vec::from_iter(lines.iter().map(|line| text::escape(line))).join("\n")
 }
