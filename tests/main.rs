@@ -16,6 +16,7 @@ mod cloud;
 mod commands;
 mod config;
 mod dashboard;
+mod docs;
 mod events;
 mod extension;
 mod guard;

@@ -189,7 +189,7 @@ pub fn command() -> clap::Command {
 }
 
 fn parse(typed: &[String]) -> Result<Cli, clap::Error> {
-    // What a client starts before each prompt should not wait for help texts that nobody reads.
+    // The groups and examples are loaded only when there is help or an error to show.
     let matches = Cli::command().try_get_matches().or_else(|_| {
         let parsed = command().try_get_matches();
         parsed.map_err(|error| help::advise(error, &command(), typed))

@@ -109,7 +109,7 @@ fn switch(home: &Home, act: &Action, studio: Option<&str>, mode: Mode) -> Result
         let apart = Vec::from_iter(apart.map(|(name, _)| name));
         if actions::terms(modes.general()).next().is_some() && !apart.is_empty() {
             warn(format!(
-                "these have an Edit mode of their own, so name them with --studio to do the same there: {}.",
+                "--allow and --away do not apply to these places, which have their own Edit mode: {}. Run this again with --studio NAME for each.",
                 apart.join(", ")
             ));
         }

@@ -2,7 +2,6 @@
 //!
 //! Printing to the terminal through `stdout`, and asking a question, both take it away first.
 
-use std::fs::File;
 use std::io::{IsTerminal, stderr, stdout};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -34,9 +33,7 @@ pub fn turn_off() {
 
 /// Takes the line away, and keeps it from coming back.
 pub fn clear() {
-    if let Some(bar) = CURRENT.lock().take() {
-        bar.finish_and_clear();
-    }
+    CURRENT.lock().take().iter().for_each(end);
 }
 
 /// It is shown until it is dropped, or another takes its place.
@@ -76,9 +73,13 @@ impl Progress {
 impl Drop for Progress {
     fn drop(&mut self) {
         let _turn = CURRENT.lock();
-        if !self.0.is_finished() {
-            self.0.finish_and_clear();
-        }
+        end(&self.0);
+    }
+}
+
+fn end(bar: &ProgressBar) {
+    if !bar.is_finished() {
+        bar.finish_and_clear();
     }
 }
 
@@ -98,11 +99,15 @@ fn is_watched() -> bool {
         && (stdout().is_terminal() || stdout_is_a_file())
 }
 
+#[cfg(unix)]
 fn stdout_is_a_file() -> bool {
-    #[cfg(unix)]
     let copy = std::os::fd::AsFd::as_fd(&stdout()).try_clone_to_owned();
-    #[cfg(windows)]
-    let copy = std::os::windows::io::AsHandle::as_handle(&stdout()).try_clone_to_owned();
-    let found = copy.and_then(|copy| File::from(copy).metadata());
+    let found = copy.and_then(|copy| std::fs::File::from(copy).metadata());
     found.is_ok_and(|found| found.is_file())
+}
+
+/// There a pipe passes for a file.
+#[cfg(windows)]
+fn stdout_is_a_file() -> bool {
+    false
 }

@@ -28,7 +28,7 @@ pub struct Args {
     #[arg(long, value_name = "NAME")]
     client: Option<String>,
 
-    /// Only this place, by its name or an id from `placeguard status`
+    /// The reopened place, by its name or an id from `placeguard status`
     #[arg(long, value_name = "NAME")]
     studio: Option<String>,
 

@@ -19,7 +19,7 @@ pub struct Args {
     #[arg(long, value_name = "POINT")]
     at: Option<String>,
 
-    /// Only this place, by its name or an id from `placeguard status`
+    /// The place, by its name or an id from `placeguard status`
     #[arg(long, value_name = "NAME")]
     studio: Option<String>,
 

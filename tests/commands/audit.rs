@@ -212,9 +212,9 @@ fn show_gives_every_part_of_a_record() {
     Details
       Class      write, place
       Decision   allow, by rule chrrxs.set_script_source
-      Evidence   read-back
+      Known from read-back
       Operation  op-1
-      Pre-state  {"source":"local API_KEY = \"[masked]\"\nlocal RATE = 1\nreturn RATE\n"}
+      Before     {"source":"local API_KEY = \"[masked]\"\nlocal RATE = 1\nreturn RATE\n"}
     "#);
     assert_snapshot!(sandbox.run(&["audit", "show", "4"]), @r#"
     Record     4
@@ -237,7 +237,7 @@ fn show_gives_every_part_of_a_record() {
     Details
       Class      luau, place
       Decision   allow, by rule chrrxs.execute_luau
-      Evidence   read-back
+      Known from read-back
     "#);
     assert_snapshot!(sandbox.run(&["audit", "show", "9"]), @r"
     error: There is no record 9.

@@ -1,7 +1,10 @@
-//! `placeguard` with no command. The guide's test has the states that need a client and a Studio.
+//! `placeguard` with no command.
 
 use placeguard::model::{Class, Decision, Intent};
+use serde_json::json;
 
+use crate::scenarios::rig::{repository, succeeded};
+use crate::support::client::{Client, until};
 use crate::support::sandbox::Sandbox;
 
 /// The words of the command that it suggests.
@@ -9,7 +12,8 @@ fn next_step(sandbox: &Sandbox) -> String {
     let said = sandbox.run(&[]);
     assert!(!said.contains("[exit"), "{said}");
     let line = said.lines().find_map(|it| it.strip_prefix("  ")).unwrap();
-    line.rsplit(' ').next().unwrap().to_owned()
+    let (_, words) = line.rsplit_once("placeguard").unwrap();
+    words.split_once(' ').unwrap().1.to_owned()
 }
 
 #[test]
@@ -75,4 +79,28 @@ fn a_place_with_a_mode_of_its_own_is_named() {
         said.contains("cannot change anything, except in town)"),
         "{said}"
     );
+}
+
+#[test]
+fn with_a_client_and_a_studio_it_leads_from_edit_mode_to_the_review() {
+    let sandbox = Sandbox::attended();
+    let mut server = sandbox.command(&["mcp", "--place"]);
+    server.arg(repository("fixtures/demo.rbxlx"));
+    let mut agent = Client::start(server, "agent");
+    let mut run = |code: &str| agent.call("run", json!({ "code": code }));
+    succeeded(run("return 1"));
+    assert_eq!(next_step(&sandbox), "edit --for 15m");
+    sandbox.run(&["edit"]);
+    assert_eq!(next_step(&sandbox), "checkpoint");
+    succeeded(run("workspace.Door.Name = 'Gate'"));
+    sandbox.run(&["safe"]);
+    assert_eq!(next_step(&sandbox), "diff");
+    assert_eq!(run("workspace.Gate:Destroy()")["isError"], true);
+    until("the refusal is recorded", || {
+        (next_step(&sandbox) == "edit --for 15m").then_some(())
+    });
+    sandbox.run(&["edit"]);
+    assert_eq!(next_step(&sandbox), "diff");
+    sandbox.run(&["undo"]);
+    assert_eq!(next_step(&sandbox), "checkpoint");
 }

@@ -32,7 +32,7 @@ fn next_link(process: &mut Client) -> Tab {
 #[test]
 fn only_a_terminal_starts_the_dashboard() {
     insta::assert_snapshot!(Sandbox::new().run(ARGUMENTS), @r"
-    error: Opening the dashboard is for a person to do, and stdin is not a terminal.
+    error: Opening the dashboard is for a person to do, and this command was not typed in a terminal.
     Ask the user to run this command in their own terminal.
     [exit 1]
     ");

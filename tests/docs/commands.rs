@@ -1,66 +1,98 @@
-//! Keeps the docs true to the commands and the tests that they name.
+//! Writes `docs/reference/commands.md` from the command line's own help.
 
-use std::path::Path;
+use std::collections::BTreeMap;
 
-use clap::CommandFactory;
+use clap::{Arg, Command};
 
-const MARK: &str = "<!-- The rest is generated: UPDATE_DOCS=1 cargo test reference -->\n";
+use super::{read, staleness};
+use crate::scenarios::rig::repository;
 
-fn describe(command: &mut clap::Command, path: &str, page: &mut String) {
-    for inner in command.get_subcommands_mut() {
-        if !inner.is_hide_set() && inner.get_name() != "help" {
-            let path = format!("{path} {}", inner.get_name());
-            let help = inner.render_help().to_string();
-            let help: Vec<_> = help.trim_end().lines().map(str::trim_end).collect();
-            page.push_str(&format!("\n## `{path}`\n\n```\n{}\n```\n", help.join("\n")));
-            describe(inner, &path, page);
+const MARK: &str = "<!-- The rest is generated: UPDATE_DOCS=1 cargo test docs:: -->\n";
+
+/// An option that this many commands describe alike is described once.
+const SHARED_BY: usize = 3;
+
+fn with_inner(command: &Command, parent: &str) -> Vec<(String, Command)> {
+    let path = format!("{parent}{}", command.get_name());
+    let inner = command
+        .get_subcommands()
+        .filter(|it| it.get_name() != "help");
+    let inner = Vec::from_iter(inner.flat_map(|it| with_inner(it, &format!("{path} "))));
+    [vec![(path, command.clone())], inner].concat()
+}
+
+/// Each argument as it is typed, with its description.
+fn arguments(command: &Command) -> Vec<(String, String)> {
+    let describe = |argument: &Arg| {
+        let mut typed = argument.to_string().replace(['<', '>'], "");
+        if argument.is_last_set() {
+            typed.insert_str(0, "-- ");
         }
-    }
-}
-
-#[test]
-fn the_reference_is_current() {
-    let file = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/reference/commands.md");
-    let written = std::fs::read_to_string(&file).unwrap();
-    let mut page = format!("{}{MARK}", written.split_once(MARK).unwrap().0);
-    let mut command = placeguard::cli::Cli::command();
-    command.build();
-    describe(&mut command, "placeguard", &mut page);
-    if std::env::var_os("UPDATE_DOCS").is_some() {
-        std::fs::write(&file, &page).unwrap();
-    } else {
-        assert!(written == page, "{}", diffy::create_patch(&written, &page));
-    }
-}
-
-fn rust_under(folder: &Path) -> String {
-    let paths = std::fs::read_dir(folder)
-        .unwrap()
-        .map(|entry| entry.unwrap().path());
-    paths
-        .map(|path| match path.extension() {
-            Some(extension) if extension == "rs" => std::fs::read_to_string(path).unwrap(),
-            _ if path.is_dir() && !path.ends_with("node_modules") => rust_under(&path),
-            _ => String::new(),
-        })
+        let mut help = argument.get_help().unwrap().to_string();
+        if argument.get_action().takes_values() {
+            let values = argument.get_possible_values();
+            let values = Vec::from_iter(values.iter().map(|it| format!("`{}`", it.get_name())));
+            help.extend((!values.is_empty()).then(|| format!(" ({})", values.join(", "))));
+            let default = argument.get_default_values().first();
+            help.extend(default.map(|it| format!(" [default: {}]", it.display())));
+        }
+        (typed, help)
+    };
+    let all = command.get_arguments();
+    all.filter(|it| it.get_id() != "help")
+        .map(describe)
         .collect()
 }
 
+/// The commonest description of each shared option.
+fn shared(commands: &[&(String, Command)]) -> BTreeMap<String, String> {
+    let mut counts = BTreeMap::<_, usize>::new();
+    for argument in commands.iter().flat_map(|(_, it)| arguments(it)) {
+        *counts.entry(argument).or_default() += 1;
+    }
+    counts.retain(|(typed, _), count| *count >= SHARED_BY && typed.starts_with("--"));
+    let mut counts = Vec::from_iter(counts);
+    counts.sort_by_key(|(_, count)| *count);
+    counts.into_iter().map(|(argument, _)| argument).collect()
+}
+
+fn bullet((typed, help): (&String, &String)) -> String {
+    format!("- `{typed}`: {help}\n")
+}
+
+fn section(path: &str, command: &Command, shared: &BTreeMap<String, String>) -> String {
+    let is_shared = |(typed, help): &(String, String)| shared.get(typed) == Some(help);
+    let (common, own): (Vec<_>, Vec<_>) = arguments(command).into_iter().partition(is_shared);
+    let mut section = format!("\n### `{path}`\n\n{}.", command.get_about().unwrap());
+    let common = Vec::from_iter(common.iter().map(|(typed, _)| format!("`{typed}`")));
+    section.extend((!common.is_empty()).then(|| format!(" Takes {}.", common.join(", "))));
+    section += if own.is_empty() { "\n" } else { "\n\n" };
+    section.extend(own.iter().map(|(typed, help)| bullet((typed, help))));
+    section
+}
+
 #[test]
-fn every_test_that_the_threat_model_names_exists() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let (page, tests) = (
-        std::fs::read_to_string(root.join("docs/internals/threat-model.md")).unwrap(),
-        rust_under(&root.join("tests")),
-    );
-    let named: Vec<_> = page
-        .lines()
-        .filter_map(|row| Some(row.strip_suffix("` |")?.rsplit_once("| `")?.1))
-        .collect();
-    assert!(named.len() > 20);
-    let missing: Vec<_> = named
-        .iter()
-        .filter(|name| !tests.contains(&format!("fn {name}(")))
-        .collect();
-    assert!(missing.is_empty(), "{missing:?}");
+fn the_list_of_commands_is_current() {
+    let mut whole = placeguard::cli::command();
+    whole.build();
+    let lessons: toml::Table = include_str!("../../policy/commands.toml").parse().unwrap();
+    let groups = lessons["groups"].as_array().unwrap().iter().map(|group| {
+        let names = group["commands"].as_array().unwrap().iter();
+        let commands = names.map(|it| whole.find_subcommand(it.as_str().unwrap()).unwrap());
+        let commands = Vec::from_iter(commands.flat_map(|it| with_inner(it, "")));
+        (group["heading"].as_str().unwrap(), commands)
+    });
+    let groups = Vec::from_iter(groups);
+    let shared = shared(&Vec::from_iter(groups.iter().flat_map(|group| &group.1)));
+
+    let file = repository("docs/reference/commands.md");
+    let mut page = read(&file).split_once(MARK).unwrap().0.to_owned() + MARK;
+    page += "\n## Options that several commands take\n\n";
+    page.extend(shared.iter().map(bullet));
+    for (heading, commands) in &groups {
+        page += &format!("\n## {heading}\n");
+        page.extend(commands.iter().map(|(path, it)| section(path, it, &shared)));
+    }
+    let stale = staleness(&file, &page);
+    assert!(stale.is_empty(), "{stale}");
 }

@@ -19,7 +19,7 @@ fn refused(answer: Option<Value>, saying: &str) {
 #[test]
 fn only_a_terminal_serves_the_extension() {
     insta::assert_snapshot!(Sandbox::new().run(ARGUMENTS), @r"
-    error: Serving the browser extension is for a person to do, and stdin is not a terminal.
+    error: Serving the browser extension is for a person to do, and this command was not typed in a terminal.
     Ask the user to run this command in their own terminal.
     [exit 1]
     ");

@@ -72,7 +72,7 @@ fn a_prune_says_what_goes_and_leaves_the_rest_exact_and_verifiable() {
     assert_snapshot!(run(&["--dry-run"]), @r"
     This would prune 2 records, up to record 3.
     2 writes could no longer be undone: 3, 2.
-    Kept as unsettled, waiting or held, 1 older record: 1.
+    It keeps 1 older record, still unfinished, waiting or held: 1.
     The journal takes SIZE.
     ");
     assert!(run(&[]).contains("pass --yes"));
@@ -80,7 +80,7 @@ fn a_prune_says_what_goes_and_leaves_the_rest_exact_and_verifiable() {
     assert_snapshot!(run(&["--yes"]), @r"
     Pruned 2 records, up to record 3.
     2 writes can no longer be undone: 3, 2.
-    Kept as unsettled, waiting or held, 1 older record: 1.
+    It keeps 1 older record, still unfinished, waiting or held: 1.
     The journal went from SIZE to SIZE. This is record 5.
     ");
 
@@ -91,7 +91,7 @@ fn a_prune_says_what_goes_and_leaves_the_rest_exact_and_verifiable() {
     let verified = sandbox.run(&["audit", "verify", "--expect", &head]);
     assert_snapshot!(verified.split("Head").next().unwrap(), @r"
     The journal is intact: 3 records.
-    Record 5 (14:05:00) pruned those up to 3, but for 1.
+    Record 5 (14:05:00) pruned those up to 3, except 1 of them.
     ");
     assert_snapshot!(sandbox.run(&["audit", "show", "2"]), @r"
     error: Record 2 was pruned, and can no longer be shown or undone.

@@ -233,7 +233,7 @@ fn accept_shows_what_loosens_and_denying_confirms_none_of_it() {
     rules.toml loosens the gate:
       It allows export_rbxm without asking (line 1).
       It no longer denies all of Lighting ("Mine.").
-    error: Loosening the rules is for a person to do, and stdin is not a terminal.
+    error: Loosening the rules is for a person to do, and this command was not typed in a terminal.
     Ask the user to run this command in their own terminal.
     [exit 1]
     "#);

@@ -68,7 +68,7 @@ fn ordinary_work_goes_on_and_nothing_new_passes_until_it_is_accepted() {
     assert!(names(&client.request("tools/list", json!({}))).contains(&"launch"));
     let status = rig.run(&["status"]);
     assert!(
-        status.contains("New at your bridges: find.by=wipe, ")
+        status.contains("New tools or arguments with no rule yet: find.by=wipe, ")
             && status.contains("find.limit, launch"),
         "{status}"
     );

@@ -292,7 +292,7 @@ fn show_gives_what_was_there_at_a_point() {
     assert_snapshot!(town.run(&["show", "Workspace.Door", "--at", "start"]), @r#"
     Workspace.Door (Part)
       Transparency = 0
-    note: The journal has no copy of it, so this is only what records name.
+    note: The journal has no copy of it, so this shows only the values that were changed.
     "#);
 }
 
@@ -398,7 +398,7 @@ fn a_mistake_gets_a_hint() {
     ];
     assert_snapshot!(empty + &mistakes.map(|args| town.run(args)).concat(), @r#"
     Nothing was written so far.
-    There is no task yet. One starts when an agent writes.
+    There is no task yet. One starts when an agent changes your place.
     error: There is no checkpoint "shop".
     `placeguard checkpoint --list` lists them. A point can also be a task (task:40), a record (40) or a time (10m, 14:30).
     error: The end, HH:MM:SS, comes before the start, record 2.

@@ -34,7 +34,7 @@ fn the_list_names_what_is_wrong_with_each_file_and_hides_none() {
     Needs      transform: Position, line 8
     File       HOME/skills/raise.luau
 
-    SNAPSHOT  WHEN      BY           DEED
+    SNAPSHOT  WHEN      BY           WHAT
     2         14:04:40  (file)       edit
     1         14:03:11  claude-code  save
 
@@ -88,7 +88,7 @@ fn a_grant_needs_a_terminal_and_is_journalled() {
     It declares frame_loop, and runs only after `placeguard skills grant spin`.
     ");
     assert_snapshot!(sandbox.run(&["skills", "grant", "spin", "--yes"]), @r"
-    error: Granting a permission is for a person to do, and stdin is not a terminal.
+    error: Granting a permission is for a person to do, and this command was not typed in a terminal.
     Ask the user to run this command in their own terminal.
     [exit 1]
     ");

@@ -61,7 +61,7 @@ fn a_crashed_published_place_is_reopened_by_its_ids() {
     assert!(again["ended"].is_null() && again["place_id"] == 74_265_016_723_074_u64);
     assert_eq!(desk.noted("line").trim().replace('\n', " "), line);
     assert!(!desk.ok(&["status"]).contains("crashed"));
-    desk.fails(&["restart", "--yes"], "No Studio is known to have crashed");
+    desk.fails(&["restart", "--yes"], "has not seen any Studio crash");
 }
 
 #[test]

@@ -93,7 +93,7 @@ fn a_point_or_a_range_goes_back_through_all_that_it_holds(bridge: Bridge) {
     }
 
     let read = format!("{0}-{0}", second + 1);
-    rig.refused(&["undo", "--yes", &read], "hold no write");
+    rig.refused(&["undo", "--yes", &read], "did not change the place");
     rig.refused(&["undo", "--yes", "2-999"], "no record 999");
     rig.refused(&["undo", "--yes", "5-2"], "2-5");
     rig.refused(&["undo", "--yes", "--to", "nowhere"], "no checkpoint");

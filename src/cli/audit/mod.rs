@@ -56,7 +56,7 @@ enum Command {
     Prune(prune::Args),
     /// Move a damaged history aside, and start a new one
     Reset {
-        /// Do not ask
+        /// Answer yes to every question
         #[arg(long)]
         yes: bool,
     },

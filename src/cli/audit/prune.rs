@@ -27,7 +27,7 @@ pub struct Args {
     /// Say what would go, and change nothing
     #[arg(long)]
     dry_run: bool,
-    /// Do not ask
+    /// Answer yes to every question
     #[arg(long)]
     yes: bool,
 }
@@ -130,7 +130,7 @@ fn describe(plan: &Plan, done: bool) -> String {
     if !plan.kept.is_empty() {
         let records = count(plan.kept.len(), "older record");
         out += &format!(
-            "Kept because they are unfinished, waiting or held, {records}: {}.\n",
+            "It keeps {records}, still unfinished, waiting or held: {}.\n",
             named(&plan.kept)
         );
     }

@@ -180,11 +180,11 @@ fn details(record: &Record) -> String {
             "Decision",
             format!("{}, by rule {}", intent.decision, intent.rule),
         ),
-        ("Evidence", evidence.unwrap_or_default()),
+        ("Known from", evidence.unwrap_or_default()),
         ("Bridge", intent.bridge.clone().unwrap_or_default()),
         ("Operation", intent.operation.clone().unwrap_or_default()),
         (
-            "Pre-state",
+            "Before",
             intent.pre_state.clone().map(pre_state).unwrap_or_default(),
         ),
     ])

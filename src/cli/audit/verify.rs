@@ -70,7 +70,7 @@ fn account(account: &Account) -> String {
     let when = text::when(account.time);
     let but = match kept.len() {
         0 => String::new(),
-        count => format!(", but for {count}"),
+        count => format!(", except {count} of them"),
     };
     match account.tool.as_str() {
         "reset" => format!("It began with record {record} ({when}), in place of a damaged one.\n"),

@@ -26,7 +26,7 @@ pub struct Args {
     /// The reason that the new rules give
     #[arg(long, default_value = classify::REASON)]
     reason: String,
-    /// Do not ask "are you sure?"
+    /// Answer yes to every question
     #[arg(long)]
     yes: bool,
 }

@@ -85,7 +85,7 @@ enum Command {
         /// Only these
         #[arg(ignore_case = true)]
         permissions: Vec<Permission>,
-        /// Do not ask
+        /// Answer yes to every question
         #[arg(long)]
         yes: bool,
     },
