@@ -71,10 +71,7 @@ fn with_examples(command: Command, parent: &str) -> Command {
     let Some(examples) = LESSONS.examples.get(&path) else {
         return command;
     };
-    let examples = examples.iter().map(|example| {
-        let (words, remark) = example.split_once(" # ").unzip();
-        (words.unwrap_or(example), remark)
-    });
+    let examples = examples.iter().map(|example| split(example));
     let remarked = examples.clone().filter(|(_, remark)| remark.is_some());
     let width = remarked.map(|(words, _)| words.len()).max();
     let (width, header) = (width.unwrap_or(0), *command.get_styles().get_header());
@@ -88,27 +85,63 @@ fn with_examples(command: Command, parent: &str) -> Command {
         .mut_subcommands(|inner| with_examples(inner, &format!("{path} ")))
 }
 
-/// For a word that is no command: names the command that was meant, and never a hidden one.
+/// An example's words, and its remark.
+fn split(example: &str) -> (&str, Option<&str>) {
+    let (words, remark) = example.split_once(" # ").unzip();
+    (words.unwrap_or(example), remark)
+}
+
+/// Adds to a usage error what the person may have meant. `typed` are the words after `placeguard`.
 pub fn advise(mut error: Error, whole: &Command, typed: &[String]) -> Error {
-    let word = match (error.kind(), error.get(ContextKind::InvalidSubcommand)) {
-        (ErrorKind::InvalidSubcommand, Some(ContextValue::String(word))) => word.clone(),
-        _ => return error,
-    };
-    if typed.iter().find(|it| *it != "help") != Some(&word) {
-        return error;
-    }
-    let similar = error.remove(ContextKind::SuggestedSubcommand);
-    let fits = |miss: &&NearMiss| miss.words.contains(&word.to_lowercase());
-    if let Some(NearMiss { to, run, .. }) = LESSONS.near_misses.iter().find(fits) {
-        let tip = format!("To {to}, run `placeguard {run}`.");
-        let tips = ContextValue::StyledStrs(vec![tip.into()]);
-        error.insert(ContextKind::Suggested, tips);
-    } else if let Some(ContextValue::Strings(mut names)) = similar {
-        names.retain(|name| (whole.find_subcommand(name)).is_some_and(|it| !it.is_hide_set()));
-        if !names.is_empty() {
-            let names = ContextValue::Strings(names);
-            error.insert(ContextKind::SuggestedSubcommand, names);
+    let first = typed.iter().find(|it| *it != "help");
+    match (error.kind(), error.get(ContextKind::InvalidSubcommand)) {
+        (ErrorKind::InvalidSubcommand, Some(ContextValue::String(word))) if first == Some(word) => {
+            let word = word.to_lowercase();
+            name_the_command(&mut error, whole, &word);
         }
+        (ErrorKind::UnknownArgument | ErrorKind::MissingRequiredArgument, _) => {
+            give_an_example(&mut error, typed);
+        }
+        _ => {}
     }
     error
+}
+
+/// One command, and never a hidden one.
+fn name_the_command(error: &mut Error, whole: &Command, word: &str) {
+    let similar = error.remove(ContextKind::SuggestedSubcommand);
+    let fits = |miss: &&NearMiss| miss.words.iter().any(|it| it == word);
+    if let Some(NearMiss { to, run, .. }) = LESSONS.near_misses.iter().find(fits) {
+        set_tip(error, format!("To {to}, run `placeguard {run}`."));
+    } else if let Some(ContextValue::Strings(names)) = similar {
+        let is_shown = |name: &String| {
+            whole
+                .find_subcommand(name)
+                .is_some_and(|it| !it.is_hide_set())
+        };
+        // clap puts the likeliest last.
+        if let Some(name) = names.into_iter().rfind(is_shown) {
+            error.insert(ContextKind::SuggestedSubcommand, ContextValue::String(name));
+        }
+    }
+}
+
+fn give_an_example(error: &mut Error, typed: &[String]) {
+    let mut paths = [2, 1].into_iter().filter_map(|words| typed.get(..words));
+    let example = paths.find_map(|path| LESSONS.examples.get(&path.join(" "))?.first());
+    let has_tip =
+        [ContextKind::Suggested, ContextKind::SuggestedArg].map(|it| error.get(it).is_some());
+    if let Some(example) = example.filter(|_| !has_tip.contains(&true)) {
+        set_tip(
+            error,
+            format!("For example: `placeguard {}`", split(example).0),
+        );
+    }
+}
+
+fn set_tip(error: &mut Error, tip: String) {
+    error.insert(
+        ContextKind::Suggested,
+        ContextValue::StyledStrs(vec![tip.into()]),
+    );
 }

@@ -96,7 +96,7 @@ fn a_near_miss_is_no_command_and_points_to_one() {
 }
 
 #[test]
-fn a_word_that_is_no_command_gets_a_tip_and_does_nothing() {
+fn a_wrong_command_line_gets_a_tip_and_does_nothing() {
     let sandbox = Sandbox::attended();
     for (words, tip) in [
         (
@@ -105,7 +105,10 @@ fn a_word_that_is_no_command_gets_a_tip_and_does_nothing() {
         ),
         ("help History", "run `placeguard log`."),
         ("unlock --for 1h", "run `placeguard edit --for 15m`."),
-        ("aprove 3", "'approve'"),
+        ("aprove 3", "exists: 'approve'\n"),
+        ("edit 15m", "For example: `placeguard edit --for 15m`\n"),
+        ("edit --fro 15m", "exists: '--for'\n\n"),
+        ("audit show", "For example: `placeguard audit show 41`\n"),
         ("audit verfy", "'verify'"),
     ] {
         let said = sandbox.run(&Vec::from_iter(words.split(' ')));

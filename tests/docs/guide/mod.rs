@@ -24,9 +24,9 @@ fn pages() -> Vec<String> {
     pages
 }
 
-/// Without what differs from run to run: times, what is left of a timer, process ids and random ids.
+/// Without what differs from run to run: times, process ids, and random ids or hashes of paths.
 fn steady(output: &str) -> String {
-    let varying = r"\d\d:\d\d:\d\d|\d{8}[T-]\d{6}\S*|\b(\d+[hms] ?)+left|\b(pid|process) \d+|\b[0-9a-f-]{16,}\b";
+    let varying = r"\d\d:\d\d:\d\d|\bpid \d+|\b[0-9a-f]{12,}\b";
     let output = Regex::new(varying).unwrap().replace_all(output, "…");
     output.into_owned()
 }
