@@ -107,7 +107,7 @@ fn a_wrong_command_line_gets_a_tip_and_does_nothing() {
         ("unlock --for 1h", "run `placeguard edit --for 15m`."),
         ("aprove 3", "exists: 'approve'\n"),
         ("edit 15m", "For example: `placeguard edit --for 15m`\n"),
-        ("edit --fro 15m", "exists: '--for'\n\n"),
+        ("edit --awy", "exists: '--away'\n\n"),
         ("audit show", "For example: `placeguard audit show 41`\n"),
         ("audit verfy", "'verify'"),
     ] {

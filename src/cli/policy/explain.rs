@@ -72,7 +72,7 @@ pub fn run(home: &Home, args: &Args, json: bool) -> Result<()> {
     let found = gate::classify(&policy, &call, args.client.as_deref());
     if found.awaits_place() && args.place.is_none() {
         eprintln!(
-            "warning: Some rules for this call apply only in certain places. To include them, add --place NAME."
+            "warning: Some rules for this call apply only in certain places. To include them, give --place NAME."
         );
     }
     let found = found.at(match (&args.place, call.bridge) {
