@@ -164,8 +164,8 @@ export class Activity {
     this.#cursor = answer.cursor ?? null;
     const gap = missed + Math.max(0, events.length - MOST_ROWS);
     const time = events.at(-MOST_ROWS)?.time ?? events[0]?.time ?? new Date().toISOString();
-    if (restarted) this.#remarks.push({ time, tone: "info", words: "The controller started again." });
-    if (gap) this.#remarks.push({ time, tone: "warn", words: `Left out here: ${count(gap, "event")}.` });
+    if (restarted) this.#remarks.push({ time, tone: "info", words: "placeguard restarted." });
+    if (gap) this.#remarks.push({ time, tone: "warn", words: `Not shown: ${count(gap, "event")}.` });
     this.#events = [...this.#events, ...events].slice(-MOST_ROWS);
     // What happened before anybody listened is told late.
     const all = [...this.#remarks, ...withoutEchoes(this.#events)].sort((a, b) => second(a) - second(b));

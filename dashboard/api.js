@@ -27,7 +27,11 @@ export class Problem extends Error {
 export async function ask(name, request) {
   const unanswered = () => {
     dispatchEvent(new Event("unanswered"));
-    throw new Problem("The dashboard did not answer.", "Try again.", 0);
+    throw new Problem(
+      "The dashboard did not answer. Check that `placeguard dashboard` is still running.",
+      "Try again.",
+      0,
+    );
   };
   const response = await fetch(`/api/${name}`, {
     method: "POST",

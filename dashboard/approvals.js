@@ -129,7 +129,7 @@ function drawHold(hold) {
     h(
       "header",
       {},
-      h("div.heading", {}, h("h2", {}, "An insert is held out of the place"), meta),
+      h("div.heading", {}, h("h2", {}, "A suspicious insert was taken out of the place"), meta),
       h(
         "div.actions",
         {},
@@ -167,7 +167,7 @@ export class Approvals {
   #drawStanding = remembering(drawStanding);
   #nothing = empty(
     "Nothing is waiting",
-    "A call that reaches outside the place, or cannot be undone, stops here.",
+    "When an agent wants to do something that cannot be undone, or that reaches outside the place, it asks you here.",
   );
   #turn = 0;
 

@@ -174,6 +174,7 @@ function drawBranch(branch, open) {
 /** @param {Changes} changes */
 export function drawChanges({ shown, left_out }) {
   const rest =
-    left_out > 0 && h("p.muted", {}, `${count(left_out, "more change")} are too many to show here.`);
+    left_out > 0 &&
+    h("p.muted", {}, `${count(left_out, "more change")} not shown, because the list is too long.`);
   return h("div.tree", {}, contents(grow(shown)), rest);
 }

@@ -47,7 +47,7 @@ function drawBridge({ kind, command, problem, clients, studios }) {
     "article.card",
     {},
     h("header", {}, heading, health),
-    problem && notice("bad", problem, "`placeguard doctor` checks each link."),
+    problem && notice("bad", problem, "Run `placeguard doctor` to check each connection."),
     section("Clients", clients.length ? names : none("None is connected.")),
     section(
       "Studios",
@@ -97,7 +97,10 @@ function drawController({ running, home }) {
     {},
     h("header", {}, h("h2", {}, "Controller"), health),
     facts([
-      ["Process", running ?? "It starts with the first client. The journal can be read without it."],
+      [
+        "Process",
+        running ?? "Not running. It starts when an MCP client connects. You can still read the history.",
+      ],
       ["Home", h("code", {}, home)],
     ]),
   );

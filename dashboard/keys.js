@@ -18,7 +18,11 @@ export function showHelp(shortcuts) {
     ),
     h("dd", {}, does),
   ]);
-  const note = h("p.muted", {}, "No shortcut approves a call. Tab to its button, and press Enter.");
+  const note = h(
+    "p.muted",
+    {},
+    "There is no shortcut for approving a call. Tab to its button, and press Enter.",
+  );
   dialog("Keyboard", h("div.body", {}, h("dl.facts", {}, rows), note));
 }
 

@@ -27,7 +27,7 @@ export const makeSafe = () => act({ act: "safe" });
 export function chooseEdit(studio, name, unlock) {
   choose(
     `${unlock ? "Unlock, and switch" : "Switch"} to Edit mode${name ? ` in ${name}` : ""}`,
-    "Agents can then change the place. Each change is recorded, and what cannot be undone waits for you.",
+    "Agents can then change the place. Each change is recorded, and they must ask you before doing anything that cannot be undone.",
     SPANS.map(([minutes, label]) => [
       label,
       () => actOn({ act: "edit", studio, minutes, unlock }, name),
@@ -45,7 +45,7 @@ export function chooseGeneral(studio, name, general) {
   const now = general === "edit" ? "Edit mode, so agents can change it at once" : "Safe mode";
   choose(
     `Return ${name} to the general mode`,
-    `It loses any lock or mode of its own, and follows the switch at the top. That is set to ${now}.`,
+    `This removes the place’s own mode and any lock, so it follows the switch at the top. That switch is set to ${now}.`,
     [["Use the general mode", () => actOn({ act: "general", studio }, name), ".primary"]],
   );
 }

@@ -20,7 +20,7 @@ function drawNovelty({ bridge, name, kind, description }) {
   const accept = () =>
     choose(
       `What does ${name} do?`,
-      "What changes nothing works in Safe mode too. The rest needs Edit mode, and what changes the place or reaches beyond Studio asks you each time.",
+      "If it changes nothing, agents can use it in Safe mode too. Otherwise they need Edit mode. If it changes the place or reaches beyond Studio, they must also ask you each time.",
       CHOICES.map(([choice, label]) => [
         label,
         () => report(ask("accept", { bridge, name, choice })),
@@ -42,11 +42,11 @@ export const drawNovelties = (all) =>
   h(
     "article.card.novelties",
     {},
-    h("h2", {}, "New at your bridges"),
+    h("h2", {}, "New tools and arguments in your bridges"),
     h(
       "p.muted",
       {},
-      "Until you accept them, agents are not shown these arguments and values, and a call that uses one of these is refused in Safe mode and asks you in Edit mode.",
+      "placeguard has no rules for these yet. Until you accept one, a call that uses it is refused in Safe mode and needs your approval in Edit mode. Agents are not shown the new arguments and values.",
     ),
     h("div", {}, all.map(drawNovelty)),
   );

@@ -20,7 +20,7 @@ const LEGEND = [
 ];
 
 const HELP =
-  "Drag or press the arrows to turn. With Shift, that pans. Scroll, pinch, + and − zoom. F frames the change.";
+  "Drag or press the arrow keys to turn the view, and hold Shift to pan. To zoom, scroll, pinch, or press + and −. Press F to focus on the change.";
 const NO_WEBGL = "This browser cannot draw the picture, because WebGL 2 is off or missing.";
 const LOST = "The browser has stopped drawing the picture. Reload the page to see it again.";
 
@@ -81,7 +81,7 @@ export function drawPicture(scene, { onPick } = {}) {
     };
     return h("button", { type: "button", "aria-label": name, onclick }, sign);
   };
-  const framer = button("Frame the change", frame);
+  const framer = button("Focus on the change", frame);
   const tools = h(
     "div.tools",
     {},
@@ -146,7 +146,7 @@ export function drawPicture(scene, { onPick } = {}) {
     const within = scene.paths.map((own) => path !== null && isWithin(own, path));
     chosen = within.includes(true) ? within : null;
     fill(label, chosen && path);
-    fill(framer, chosen ? "Frame this" : "Frame the change");
+    fill(framer, chosen ? "Focus on this" : "Focus on the change");
     painter?.choose(chosen);
     redraw();
   }

@@ -33,7 +33,7 @@ export function protectButton(segments) {
   const open = () =>
     choose(
       `Protect ${path}`,
-      "This covers all that is in it, and any other instance with the same path, in every place.",
+      "This protects the instance and everything inside it, in every place. It also covers any other instance with the same path.",
       DECISIONS.map(([decision, label]) => [
         label,
         () => protect({ path, decision }),
@@ -46,7 +46,7 @@ export function protectButton(segments) {
 /** @param {Protection} protection */
 function drawProtection({ path, decision, reason, only }) {
   const remove = () =>
-    choose(`Stop protecting ${path}`, "This takes the path out of every rule that names it.", [
+    choose(`Stop protecting ${path}`, "This removes the path from every rule that lists it.", [
       ["Stop protecting it", () => protect({ path }), ".danger"],
     ]);
   const limits = Object.entries(only).map(([key, value]) => badge(`${key} ${JSON.stringify(value)}`));
@@ -96,7 +96,11 @@ export class Protected {
       "article.card",
       {},
       h("h2", {}, "Protected paths"),
-      h("p.muted", {}, "A path covers that instance and all that is in it, in Edit mode too."),
+      h(
+        "p.muted",
+        {},
+        "Protecting a path keeps agents from changing that instance and everything inside it, even in Edit mode.",
+      ),
       drawForm(),
       this.#list,
     ),

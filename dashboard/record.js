@@ -78,7 +78,7 @@ function details(record) {
     ["Place", place && placeName(place)],
     ["Class", scope ? `${record.class}, ${scope}` : record.class],
     ["Decision", [`${record.decision}, by rule `, h("code", {}, record.rule)]],
-    ["Asked by", resumes !== null && [recordLink(resumes), ", which holds any changes"]],
+    ["Asked by", resumes !== null && [recordLink(resumes), ", which lists any changes"]],
     ["Grants", record.grants.join("\n")],
     ["Undoes", undoes.length > 0 && [...undone, undoes.length > MOST_LINKS && "…"]],
     ["Steps", steps.map((step) => `${step.outcome} ${clock(step.time)}`).join(" → ")],
@@ -141,7 +141,9 @@ export function drawRecord(record) {
     h("header", {}, heading, h("div.actions", {}, actions(record))),
     record.label && h("p", {}, h("span.muted", {}, "Labelled "), h("q", {}, record.label)),
     reason && notice(outcome === "refused" ? "bad" : outcome === "waiting" ? "warn" : "plain", reason),
-    hold && hold.id !== id && notice("bad", "It looks suspicious, and is held out of the place", hold.reason),
+    hold &&
+      hold.id !== id &&
+      notice("bad", "It looks suspicious, so it was taken out of the place", hold.reason),
     error && error !== reason && notice("bad", "Error", error),
     gaps.length > 0 && notice("warn", "Not covered by an undo", ...gaps),
     has_changes && section("Changes", changesOf(id)),

@@ -38,7 +38,7 @@ document.body.append(
   h(
     "main.report",
     {},
-    h("header", {}, heading, h("p.muted", {}, `Written by placeguard on ${time}. Keys are masked.`)),
-    places.length ? places.map(drawPlace) : h("p.notice.plain", {}, "Nothing was written."),
+    h("header", {}, heading, h("p.muted", {}, `Written by placeguard on ${time}. Secret keys are hidden.`)),
+    places.length ? places.map(drawPlace) : h("p.notice.plain", {}, "Nothing was changed."),
   ),
 );

@@ -137,12 +137,8 @@ export class DiffPane {
       {},
       h("a.back", { href: "#review" }, "← Tasks"),
       this.#header,
-      chooser && h("p.meta", {}, `${places.length} places were written. This is`, chooser),
-      h(
-        "div.change",
-        {},
-        this.#tree?.element ?? empty("Nothing yet", "Nothing has been written since then."),
-      ),
+      chooser && h("p.meta", {}, `${places.length} places were changed. Showing`, chooser),
+      h("div.change", {}, this.#tree?.element ?? empty("Nothing yet", "Nothing has changed since then.")),
     );
     fill(this.element, article, this.#bar);
   }
@@ -206,7 +202,7 @@ export class DiffPane {
         h(
           "span.stale",
           {},
-          "There are newer writes.",
+          "There are newer changes.",
           button("Show them", () => this.#load(), ".more"),
         ),
       this.#ticked > 0 && [

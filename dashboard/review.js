@@ -204,7 +204,7 @@ export class Review {
     this.#summarising = this.#summarising.then(async () => {
       if (this.#summaries.get(number) !== own) return;
       const text = await ask("summary", { task: number }).catch(() => null);
-      if (text !== null) fill(own.element, text || "No net change.");
+      if (text !== null) fill(own.element, text || "Nothing changed overall.");
     });
     return own.element;
   }
@@ -249,7 +249,7 @@ export class Review {
         : { title: `Since ${point}`, undo: "Go back to here", undoing: `Go back to ${point}` };
     const since =
       kind === "new"
-        ? "From the first write that you have not reviewed"
+        ? "Starts at the first change that you have not reviewed"
         : checkpoint && when(checkpoint.time);
     return {
       wanted: { from, studio },
@@ -277,7 +277,8 @@ export class Review {
     const records = new Set(answer.outline?.records);
     const stillNew = new Set(newTasks(this.#tasks?.items ?? []).map((task) => task.number));
     const shown = newTasks(items).filter((task) => records.has(task.last) && stillNew.has(task.number));
-    if (!shown.length || last === null) return h("span.muted", {}, `All is reviewed${inPlace(answer)}.`);
+    if (!shown.length || last === null)
+      return h("span.muted", {}, `Everything is reviewed${inPlace(answer)}.`);
     const isAlone = places.length < 2 && answer.places.length < 2;
     const marks = isAlone ? [{ all: last }] : shown.map((task) => ({ reviewed: task.last }));
     return button(`Mark all${inPlace(answer)} as reviewed`, () => this.#mark(marks), ".primary.mark");

@@ -69,7 +69,8 @@ function placeField() {
       };
       if (second) fill(row, select("Place", [[undefined, "Choose a place…"], ...options], choose));
       else if (first) fill(row, h("span", {}, "It runs in ", h("strong", {}, first.name), "."));
-      else fill(row, notice("warn", "No place is open.", "Open one in Studio, and then this form again."));
+      else
+        fill(row, notice("warn", "No place is open.", "Open a place in Studio, then open this form again."));
       if (!second) choose(first?.studio);
     },
     (error) => fill(row, failure(error)),

@@ -34,7 +34,11 @@ function drawGrant({ name, built_in, permissions, ungranted = [], lets, seen }, 
   return section(
     "Permissions",
     facts(permissions.map((it) => [it, `Lets it ${lets[it]}.`])),
-    h("p.muted", {}, "A grant ends when an agent changes the skill. It lifts nothing of the gate."),
+    h(
+      "p.muted",
+      {},
+      "You must grant these again whenever an agent changes the skill. Safe mode, your rules and approvals still apply to it.",
+    ),
     h(
       "div.actions",
       {},
@@ -101,12 +105,15 @@ function open(name) {
       h("p.meta", {}, badges(skill), skill.description),
       problem && notice("bad", problem),
       undeclared.length > 0 &&
-        notice("warn", `It seems to need ${undeclared.join(", ")}, which it does not declare.`),
+        notice(
+          "warn",
+          `It seems to need ${undeclared.join(", ")}, but its @permissions line does not list that.`,
+        ),
       snapshot
         ? h(
             "div.actions",
             {},
-            button("Back to the present text", () => show()),
+            button("Back to the current version", () => show()),
           )
         : drawGrant(skill, act),
       needs.length > 0 &&

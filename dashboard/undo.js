@@ -35,7 +35,7 @@ const drawConflict = ({ target, record, why, diff, later_work, later_records }, 
     {},
     h("p", {}, h("code", {}, target), ` (record ${record}): ${why}`),
     inBatches(later_records, MOST_LINKS, (id) => drawLater(id, known)),
-    (diff || later_work.shown.length > 0) && h("p.muted", {}, "What the record left, and what is there now:"),
+    (diff || later_work.shown.length > 0) && h("p.muted", {}, "How this record left it, and how it is now:"),
     diff && drawDiff(diff),
     later_work.shown.length > 0 && drawChanges(later_work),
   );
@@ -65,19 +65,23 @@ function describe(
   const left = conflicts.filter((conflict) => !conflict.overwritten);
   return [
     fitsNowhere
-      ? notice("info", "Nothing else is left to undo.", "With the later work kept, the place stays as it is.")
+      ? notice(
+          "info",
+          "Nothing else is left to undo.",
+          "If you keep the later work, the undo changes nothing.",
+        )
       : notice(status === "conflict" ? "bad" : status === "dry_run" ? "info" : "warn", headline),
     isPreview &&
       overwritten.length > 0 &&
       notice(
         "warn",
         `This overwrites later work, in ${count(overwritten.length, "conflict")}.`,
-        "The undo records what it overwrites, so undoing it brings that back.",
+        "The undo records what it overwrites. To get that work back, undo the undo.",
       ),
-    status !== "conflict" && warnings.length > 0 && notice("warn", "Check what stays", ...warnings),
+    status !== "conflict" && warnings.length > 0 && notice("warn", "Check these after the undo", ...warnings),
     gaps.length > 0 && notice("warn", "Not restored", ...gaps),
     drawConflicts("Later work that is overwritten", overwritten, later_records),
-    drawConflicts("Later work in the way", left, later_records),
+    drawConflicts("Later work that blocks the undo", left, later_records),
     changes.shown.length > 0 &&
       section(`${isPreview ? "Would change" : "Changed"}${place && ` in ${place}`}`, drawChanges(changes)),
   ];
@@ -177,7 +181,7 @@ export function openUndo(title, asked, { verb, caution, onUndone } = {}) {
       case "dry_run":
       case "changed":
         if (force) return [steadyButton("Overwrite and undo", go({}), ".danger")];
-        if (partial) return [steadyButton("Undo what fits", go({}), ".primary")];
+        if (partial) return [steadyButton("Undo all but the conflicts", go({}), ".primary")];
         return [
           steadyButton(
             (first.also ? undefined : verb) ?? `Undo ${count(ids.length, "record")}`,
@@ -191,10 +195,10 @@ export function openUndo(title, asked, { verb, caution, onUndone } = {}) {
         const forceable = conflicts.filter((conflict) => conflict.forceable).length;
         const later = [...new Set(conflicts.flatMap((conflict) => conflict.later_records))];
         const which = later.length === 1 ? `record ${later[0]}` : count(later.length, "later record");
-        const keep = later.length ? `Keep ${which}…` : "Take back what fits…";
+        const keep = later.length ? `Keep ${which}…` : "Skip the conflicts…";
         return [
           later.length > 0 &&
-            button(`Take ${which} too…`, () => widen({ also: [...(first.also ?? []), ...later] })),
+            button(`Undo ${which} too…`, () => widen({ also: [...(first.also ?? []), ...later] })),
           !partial && button(keep, preview({ partial: true })),
           !force &&
             forceable > 0 &&

@@ -214,7 +214,9 @@ fn duration<'de, D: Deserializer<'de>>(input: D) -> Result<Duration, D::Error> {
 fn approval_wait<'de, D: Deserializer<'de>>(input: D) -> Result<Duration, D::Error> {
     Some(duration(input)?)
         .filter(|&wait| wait <= LONGEST_APPROVAL_WAIT)
-        .ok_or_else(|| Error::custom("expected at most 45s, since clients give up after a minute"))
+        .ok_or_else(|| {
+            Error::custom("expected at most 45s, because MCP clients stop waiting after a minute")
+        })
 }
 
 pub(crate) fn timeout<'de, D: Deserializer<'de>>(input: D) -> Result<Duration, D::Error> {

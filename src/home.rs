@@ -40,7 +40,7 @@ impl Home {
                 default_homes().into_iter().next()
             })
             .ok_or_else(|| {
-                Problem::new("This system names no data folder.")
+                Problem::new("placeguard cannot find a folder to keep its data in.")
                     .hint(format!("Set {HOME_VARIABLE} to a folder."))
             })?;
         Self::at(&root)
@@ -57,8 +57,8 @@ impl Home {
         }
         if !os::is_private(&root).context(&doing)? {
             let why = match ours {
-                true => "its disk cannot keep other users out",
-                false => "other users can open it, and it holds files that are not placeguard's",
+                true => "its disk does not support private folders",
+                false => "other users can open it, and it contains files that are not placeguard's",
             };
             return Err(Problem::new(format!("{doing}: {why}.")).hint(format!(
                 "Set {HOME_VARIABLE} to a new folder on this computer's own disk."

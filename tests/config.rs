@@ -62,7 +62,7 @@ fn mistakes_name_the_line_and_the_fix() {
     insta::assert_snapshot!(errors.join("\n"), @r#"
     HOME/config.toml, line 2: unknown field `require_terminl`, expected one of `require_terminal`, `notify`, `approve_in_client`, `approval_wait`, `call_timeout`, `luau_deadline`, `job_after`, `hang_after`, `studio`, `native_tools`, `look`, `cloud`, `workspace`, `sync`, `geometry`, `bridge_geometry`, `bridge`, `limits`
     HOME/config.toml, line 1: invalid type: string "no", expected a boolean
-    HOME/config.toml, line 1: expected at most 45s, since clients give up after a minute
+    HOME/config.toml, line 1: expected at most 45s, because MCP clients stop waiting after a minute
     HOME/config.toml, line 1: expected a duration with its unit, like "30s" or "2m"
     HOME/config.toml, line 1: expected more than 0s and at most 24h
     HOME/config.toml, line 1: too few unicode value digits, expected unicode hexadecimal value

@@ -63,8 +63,8 @@ async fn a_failure_says_whether_the_request_can_have_been_sent() {
 
     let long = reply(200, "", "seventeen letters");
     for (answer, cause) in [
-        (Some(String::new()), "No whole reply"),
-        (Some("garbage\r\n\r\n".to_owned()), "No whole reply"),
+        (Some(String::new()), "No complete reply"),
+        (Some("garbage\r\n\r\n".to_owned()), "No complete reply"),
         (long, "more than 16 bytes"),
     ] {
         let service = Service::start(move |_| answer.clone());

@@ -327,7 +327,7 @@ fn a_failed_undo_says_that_nothing_was_changed_only_if_its_rollback_left_nothing
     );
     let left = headline(vec![create("Workspace.Wall", 1)]);
     assert!(
-        left.ends_with("record 5 holds what is left: Added Workspace.Wall.\n"),
+        left.ends_with("Record 5 lists the changes that remain: Added Workspace.Wall.\n"),
         "{left}"
     );
 }

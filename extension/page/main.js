@@ -60,7 +60,9 @@ class Conversation {
     this.#observer.disconnect();
     if (started) this.#observer.observe(document, { childList: true, attributes: true, subtree: true });
     this.#tell(
-      started ? "Waiting for a reply." : "Start lets this chat read your place, and in Edit mode change it.",
+      started
+        ? "Waiting for a reply."
+        : "Press Start to let this chat read your place. In Edit mode, it can also change it.",
     );
   }
 

@@ -51,7 +51,7 @@ class Panel {
     this.#note.role = "status";
     this.#box.ariaLabel = "placeguard";
     const header = Panel.#make("header", "", this.#grip, this.#mode, this.#fold);
-    const footer = Panel.#make("p", "site", `${site}: this profile is unverified.`);
+    const footer = Panel.#make("p", "site", `${site}: not tested on the real site.`);
     this.#box.append(header, Panel.#make("div", "body", this.#link, this.#note, this.#offers, footer));
     const [root, sheet] = [this.#host.attachShadow({ mode: "open" }), new CSSStyleSheet()];
     sheet.replaceSync(style);
@@ -89,7 +89,7 @@ class Panel {
     const down = status instanceof Error;
     this.#mode.dataset.mode = down ? "offline" : status.mode;
     this.#mode.textContent = this.#mode.dataset.mode;
-    const waiting = !down && status.waiting > 0 && "A call waits for you: see `placeguard approvals`.";
+    const waiting = !down && status.waiting > 0 && "A call needs your approval. Run `placeguard approvals`.";
     this.#link.textContent = down ? status.message : waiting || "";
   }
 

@@ -113,7 +113,7 @@ class Site {
     const bare = (/** @type {string} */ words) => words.replace(/\s/g, "");
     const draft = this.#draft();
     if (draft && bare(draft) !== bare(text))
-      throw new Error("The message waits, since you have typed something.");
+      throw new Error("The message was not sent yet, because you have typed something in the box.");
     if (!draft) await this.#type(text);
     if (!(await this.#await(() => bare(this.#draft()) === bare(text))))
       throw this.fault("composer", "matches a box that did not take the whole text");

@@ -19,7 +19,8 @@ function describe({ mode, until, waiting }) {
 async function refresh() {
   /** @type {Status | Error} */
   const status =
-    (await ask("status", {}).catch((error) => error)) ?? new Error("This browser is not paired yet.");
+    (await ask("status", {}).catch((error) => error)) ??
+    new Error("This browser is not paired yet. Run `placeguard extension` to get a code.");
   const down = status instanceof Error;
   element("state", HTMLElement).textContent = down ? status.message : describe(status);
   element("connected", HTMLElement).hidden = down;

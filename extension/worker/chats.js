@@ -137,7 +137,7 @@ async function answer(tab, blocks, dry, signal) {
   const [reading, to] = [readBlocks(blocks, chat.nonce, chat.last), await digest(blocks)];
   switch (reading.kind) {
     case "none":
-      return { note: "The reply asks for nothing." };
+      return { note: "The reply has no tool calls." };
     case "foreign":
       return { note: "Not run: the block does not have this chat’s key." };
     case "unfinished":

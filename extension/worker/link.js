@@ -152,7 +152,9 @@ async function open() {
     const challenge = randomHex(24);
     const { proof } = await turn({ challenge });
     if (!(await proves(key, `${port} ${challenge}`, String(proof))))
-      throw new Error(`What listens on port ${port} is not the placeguard that was paired. Pair again.`);
+      throw new Error(
+        `The program on port ${port} is not the placeguard that this browser was paired with. Pair again.`,
+      );
     await turn({ token });
     link = new Link(socket);
     return link;

@@ -59,7 +59,8 @@ async function answer({ name, request }, { origin, tab, frameId }) {
   }
   if (origin === location.origin) return follow(forOwnPages);
   const profile = (await profiles()).find((profile) => profile.origin === origin);
-  if (!profile || frameId !== 0) throw new Error("placeguard has no profile for this site.");
+  if (!profile || frameId !== 0)
+    throw new Error("placeguard is not set up for this site. Add it under “Sites and selectors”.");
   return follow(forChatPages, { id: tab?.id, origin, profile });
 }
 

@@ -40,7 +40,7 @@ local function fact(name: string, check: () -> ...string?)
 	folder:ClearAllChildren()
 	local said = string.gsub(if held then result or "" else `{result} `, "%c", " ")
 	if not held and isSandboxed and string.find(said, "[Cc]apabilit") then
-		held, said = true, "not tried, since Roblox's sandbox withholds it"
+		held, said = true, "not tried, because Roblox's sandbox does not allow it"
 	end
 	table.insert(lines, if held then `{name}\t\t{said}` else `{name}\t{said}`)
 end
@@ -51,7 +51,7 @@ local function luauFacts()
 	end)
 	fact("`shared` can be written", function()
 		if not shared then
-			return "not tried, since there is none here"
+			return "not tried, because `shared` does not exist here"
 		end
 		return same(table.isfrozen(shared), false)
 	end)
@@ -309,7 +309,7 @@ local function packageFacts()
 			return link.Status
 		end)
 		return `a plugin {if isReadable then "can" else "cannot"} read whether it is modified. `
-			.. "placeguard takes an edit inside one to mark it, and has not tried that on yours"
+			.. "placeguard assumes that an edit inside a package marks it as modified, and has not tried that on yours"
 	end)
 end
 
@@ -378,7 +378,8 @@ local function serviceFacts()
 		if service:IsRecordingInProgress() then
 			return same(service:TryBeginRecording("placeguard doctor"), nil)
 		end
-		local recording = service:TryBeginRecording("placeguard doctor") or error("it gave none", 0)
+		local recording = service:TryBeginRecording("placeguard doctor")
+			or error("TryBeginRecording returned nil", 0)
 		local second = service:TryBeginRecording("placeguard doctor")
 		service:FinishRecording(recording, Enum.FinishRecordingOperation.Append)
 		same(second, nil)

@@ -189,7 +189,7 @@ elseif step == "stop" then
 	tests:EndTest({ stoppedBy = "placeguard" })
 else
 	fact("EndTest stops the playtest", function()
-		await("it still runs: press Stop", 1800, function()
+		await("it is still running: press Stop", 1800, function()
 			return home.kept.selfTest.ending
 		end)
 	end)

@@ -12,9 +12,9 @@ local WAITING_ROWS, RECENT_ROWS = 3, 8
 local ANSWERS = { "Approve", "Rest of call", "For 10 min", "Deny" }
 -- An agent can make rows move. A press that comes this soon after was aimed at what was there before.
 local SETTLING_TIME = 0.7
-local MOVED = "The list had just changed, so that press did nothing. Look again, then press."
+local MOVED = "The list changed just as you clicked, so nothing was done. Check it, then click again."
 local OFFLINE: View = {
-	status = "Not connected. placeguard runs while an MCP client uses it.",
+	status = "Not connected. placeguard starts when your AI app (its MCP client) uses it.",
 	mode = "",
 	notice = "",
 	waiting = {},

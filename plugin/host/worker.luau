@@ -55,7 +55,7 @@ local function evaluate(link: any, chunk: Chunk, data: string): (string, string)
 		value = if type(value) == "string" then value else `an error that is a {typeof(value)}`
 	end
 	if #value > LONGEST_REPLY then
-		return "failed", `its reply has {#value} bytes, which is more than the plugin carries`
+		return "failed", `its reply is {#value} bytes long, which is too large for the plugin to send`
 	end
 	return if ran then "returned" else "failed", value
 end

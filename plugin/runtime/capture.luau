@@ -46,7 +46,7 @@ local function need(capture: Capture, what: string, why: string)
 	end
 	Receipt.addGap(
 		capture.receipt,
-		`With approval, it {Text.cut(what, 200)}. What follows from that is not recorded.`
+		`With approval, it {Text.cut(what, 200)}. Any effects of that are not recorded.`
 	)
 end
 
@@ -80,7 +80,7 @@ local function requireAbility(able: boolean, what: string)
 	if not able then
 		stop({
 			refused = `Studio does not let Luau {what} through this bridge, so the change could not be undone.`,
-			hint = "`placeguard status` says what this bridge can do at the moment.",
+			hint = "Run `placeguard status` to see what this bridge can do at the moment.",
 		})
 	end
 end
@@ -254,7 +254,7 @@ local function checkModel(capture: Capture, model: string)
 		return Studio.service("SerializationService"):DeserializeInstancesAsync(Text.fromBase64(model))
 	end)
 	if not loaded then
-		need(capture, `{what} that placeguard cannot read`, "It may hold code that runs inside Studio.")
+		need(capture, `{what} that placeguard cannot read`, "It may contain code that runs inside Studio.")
 	end
 	for _, root in if loaded then roots else {} do
 		for _, member in Reach.members(root) do

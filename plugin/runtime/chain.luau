@@ -33,7 +33,9 @@ return function(state: State.State, code: Protocol.Code, run: () -> any): any
 	State.put(state.chain, code.operation, link)
 	local mayStart = not code.ahead
 		or (mayFollow(state, code.ahead, link.arrived) and not isInterrupted(state, code))
-	local reply: any = if mayStart then run() else { stopped = "The write ahead of it has not ended." }
+	local reply: any = if mayStart
+		then run()
+		else { stopped = "An earlier write has not finished, so this one did not run." }
 	-- Code that is paused is not over, and a loaded model has yet to be scanned and perhaps taken out.
 	-- What has interrupted this one may be Safe mode.
 	local holdsUp = reply.loaded or state.paused[code.operation] or isInterrupted(state, code)

@@ -69,7 +69,10 @@ function Conclude.rollBack(state: State.State, log: Log.Log): (Receipt.Receipt, 
 		if isWrittenOver and not merged and not (readable and Value.same(now, entry.before)) then
 			-- It stays in the record, for an undo to take out.
 			local field = show(instance) .. Field.describe(key)
-			table.insert(gaps, `Someone set {field} after the call had, so that edit was not rolled back.`)
+			table.insert(
+				gaps,
+				`Someone changed {field} after the call did, so that edit was not rolled back.`
+			)
 		elseif not (key == "Parent" and holders[instance] and not was(instance)) then
 			table.insert(own, entry)
 			earlier[entry] = entry.earlier

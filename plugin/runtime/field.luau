@@ -177,7 +177,7 @@ local SIGILS: { [string]: Access } = {
 			return if name == "WorldPivot" then isPinned(instance) else instance[name]
 		end,
 		write = function()
-			error("no plugin can set it", 0)
+			error("Studio does not let plugins set it", 0)
 		end,
 	},
 	["~"] = { read = Voxels.read, write = Voxels.write },

@@ -75,7 +75,10 @@ function Inspect.tree(state: State.State, request: Protocol.Tree)
 	end
 	for _, target in request.roots do
 		local root, why = resolve(target)
-		assert(root or why == "gone", `{Target.show(target)} cannot be told from its namesakes`)
+		assert(
+			root or why == "gone",
+			`{Target.show(target)} cannot be told apart from others with the same name`
+		)
 		if root and root:IsDescendantOf(game) then
 			read(root)
 			for _, descendant in root:GetDescendants() do

@@ -13,10 +13,10 @@ local ROOTS_OWN =
 
 local MARKED = "counts as modified from now on, which stops its automatic updates."
 local CARRIED =
-	"goes back as a whole, so that it does not count as modified. Its parts may be off by a rounding error."
+	"is moved back in one piece, so that it does not count as modified. Its parts may be off by a rounding error."
 
 local function pinned(model: string): string
-	return `{model} had no pivot of its own, and a pivot cannot be unset.`
+	return `{model} had no pivot of its own before, and Studio cannot remove a pivot once it is set.`
 end
 
 local function pinsWhenPrimaryIsCleared(): boolean
@@ -33,7 +33,7 @@ function Losses.ofFields(log: Log.Log, fixed: { Log.Entry }, sets: { Log.Entry }
 	for _, entry in sets do
 		local model = entry.key == "PrimaryPart" and entry.before == nil and entry.instance
 		if model and not Field.read(model, Field.PINNED) and pinsWhenPrimaryIsCleared() then
-			table.insert(gaps, `Taking away its primary part will set a pivot: {pinned(show(model))}`)
+			table.insert(gaps, `An undo clears the PrimaryPart, which sets a pivot: {pinned(show(model))}`)
 		end
 	end
 	for _, entry in fixed do
@@ -42,7 +42,7 @@ function Losses.ofFields(log: Log.Log, fixed: { Log.Entry }, sets: { Log.Entry }
 			gaps,
 			if entry.key == Field.PINNED
 				then pinned(name)
-				else `Studio has changed {name}{Field.describe(entry.key)}, which no plugin can set.`
+				else `Studio changed {name}{Field.describe(entry.key)}, and does not let plugins set it back.`
 		)
 	end
 	return gaps
@@ -83,7 +83,7 @@ function Losses.following(log: Log.Log, was: (Instance?) -> boolean): { string }
 		then
 			table.insert(
 				gaps,
-				"Studio replaces a current camera that leaves the workspace, and may keep both."
+				"When the current camera leaves Workspace, Studio makes a new one. After an undo there may be two."
 			)
 		elseif Field.isFixed(key) then
 			continue

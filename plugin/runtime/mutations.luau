@@ -17,7 +17,9 @@ local function once(state: State.State, kind: string, operation: string, write: 
 	if State.get(state.operations, operation) then
 		local kept = State.get(state.receipts, operation)
 		return kept and kept[kind]
-			or { stopped = "This call arrived twice, or after it was given up, and did not run." }
+			or {
+				stopped = "This call did not run: it had already arrived once, or it arrived after placeguard gave up on it.",
+			}
 	end
 	State.put(state.operations, operation, "running")
 	local done, reply = pcall(write)

@@ -162,7 +162,7 @@ function Observer.new(listener: Listener): Observer
 							and not (child.Parent or held or bare[child] or hasChildren(child))
 						then
 							listener.lost(
-								`Studio removed {child.Name} from {Target.describe(instance)}. What was in it is not recorded.`
+								`Studio removed {child.Name} from {Target.describe(instance)}. Its contents are not recorded.`
 							)
 						end
 					end
@@ -188,7 +188,7 @@ function Observer.new(listener: Listener): Observer
 				tally.due = SAMPLE
 			elseif tally.hasSkipped and wasPossible then
 				listener.lost(
-					`Studio changed more than {pair} itself, and that is recorded for only some instances.`
+					`Studio changed other things along with {pair}, and those are recorded for only some instances.`
 				)
 			end
 			if restless[pair] ~= nil then

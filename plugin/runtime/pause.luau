@@ -9,7 +9,7 @@ local Pause = {}
 -- In seconds of Studio's own frames, so that a frozen Studio ends nothing.
 local LEASE, LEASE_WHEN_CUT_OFF, LONGEST_FRAME = 10, 3, 0.1
 
-local ABANDONED = "Stopped: the code waited for an answer from placeguard, and none came."
+local ABANDONED = "Stopped: the code was paused, and placeguard never told it to continue."
 
 type Run = {
 	readOnly: boolean,
@@ -79,7 +79,7 @@ end
 function Pause.resume(state: State.State, operation: string, readOnly: boolean, answer: Protocol.Answer?): any
 	local run: Run? = state.paused[operation]
 	if not run or run.answer or run.readOnly ~= readOnly then
-		return { stopped = "The code no longer waits." }
+		return { stopped = "The code is no longer paused." }
 	end
 	run.visited, run.answer = true, answer
 	return if answer then listen(run) else {}

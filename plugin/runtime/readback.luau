@@ -79,7 +79,10 @@ local function readFields(reading: Reading)
 		elseif made then
 			reading.log.add(instance, key, before)
 		elseif not Value.spells(field.value, Field.read(instance, key)) then
-			table.insert(reading.gaps, `{name} may have changed, and its old value cannot be made again.`)
+			table.insert(
+				reading.gaps,
+				`{name} may have changed, and placeguard cannot recreate its old value.`
+			)
 		end
 	end
 end
@@ -169,8 +172,8 @@ local function inserted(reading: Reading, isNew: (Instance) -> boolean?): { Inst
 			table.move(fresh, 1, #fresh, #ours + 1, ours)
 		elseif owed > 0 then
 			local why = if #fresh == 0
-				then "nothing there is new for certain"
-				else "more appeared there than it inserted"
+				then "placeguard found nothing there that is certainly new"
+				else "more instances appeared there than the bridge inserted"
 			table.insert(reading.gaps, `The bridge reported {path}, but {why}. An undo leaves it alone.`)
 		end
 		claims[path] = nil
@@ -215,7 +218,10 @@ local function readInsertions(reading: Reading, isNew: (Instance) -> boolean?)
 	local unclaimed = if reading.pre.census and #ours == 0 then newcomer(reading, isNew) else nil
 	if unclaimed and #reading.gaps == 0 then
 		local where = Target.describe(unclaimed)
-		table.insert(reading.gaps, `{where} has appeared, and nothing shows whether this call inserted it.`)
+		table.insert(
+			reading.gaps,
+			`{where} has appeared, and placeguard cannot tell whether this call inserted it.`
+		)
 	end
 	for _, instance in ours do
 		isOurs[instance] = true
@@ -350,7 +356,7 @@ return function(context: Protocol.Context, request: Protocol.Comparison, unstage
 	if #made == 1 then
 		reading.log.add(made[1], "Parent", nil)
 	elseif pre.absent and (#made > 1 or not parent) then
-		table.insert(reading.gaps, `Whether "{pre.absent.name}" was made by this call cannot be told.`)
+		table.insert(reading.gaps, `placeguard cannot tell whether this call made "{pre.absent.name}".`)
 	end
 	local isNew = novelty(reading)
 	local replaced = readSubtrees(reading, isNew)

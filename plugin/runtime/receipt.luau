@@ -128,7 +128,7 @@ function Receipt.addGap(receipt: Receipt, gap: string)
 	elseif #receipt.gaps < MOST_GAPS then
 		table.insert(receipt.gaps, gap)
 	elseif #receipt.gaps == MOST_GAPS then
-		table.insert(receipt.gaps, "There are more gaps than are listed.")
+		table.insert(receipt.gaps, "There are more problems like these.")
 	end
 end
 
@@ -139,7 +139,7 @@ end
 -- Why an old value cannot be put back exactly, if it cannot.
 local function inexact(instance: Instance, key: string, raw: any, value: Value.Value): string?
 	if value.t == "opaque" then
-		return "a plugin cannot make its old value"
+		return "a plugin cannot recreate its old value"
 	elseif
 		type(raw) == "number"
 		and math.abs(raw) >= 2 ^ 53
@@ -148,9 +148,9 @@ local function inexact(instance: Instance, key: string, raw: any, value: Value.V
 	then
 		return "Luau rounds an integer of that size"
 	elseif key == "CameraSubject" and raw == nil then
-		return "Studio does not take nil for it"
+		return "Studio does not allow setting it to nil"
 	elseif (key == "Size" or string.sub(key, 1, 1) == "@") and instance:IsA("ProceduralModel") then
-		return "Studio makes the model's content anew, which is not recorded"
+		return "Studio regenerates the model's contents, and that is not recorded"
 	elseif not utf8.len(key) then
 		return "its name is not UTF-8"
 	end
@@ -292,12 +292,15 @@ function Receipt.of(state: State.State, log: Log.Log, sorted: Sorted, brief: boo
 			local field = show(entry.instance) .. Field.describe(entry.key)
 			Receipt.addGap(
 				receipt,
-				`Someone changed {field} during the call. An undo leaves the call's edit from before that.`
+				`Someone changed {field} during the call. An undo does not reverse what the call did to it before that.`
 			)
 		end
 	end
 	for root in log.shared do
-		Receipt.addGap(receipt, `Someone worked on {show(root)}, which the call created, while it waited.`)
+		Receipt.addGap(
+			receipt,
+			`The call created {show(root)}, and someone worked on it while the call was waiting.`
+		)
 	end
 	addSets(receipt, sorted.sets, locator, pace)
 	for _, entry in sorted.moves do

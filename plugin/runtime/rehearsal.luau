@@ -107,7 +107,7 @@ function Rehearsal.compare(seen: Seen, instance: any, log: Log.Log, resolve: Res
 	local function doubt(what: string)
 		table.insert(
 			gaps,
-			`{name}{what} meanwhile, and nothing shows that this call did it. An undo leaves that.`
+			`{name}{what} during the call, and placeguard cannot tell whether the call did it. An undo leaves that alone.`
 		)
 	end
 

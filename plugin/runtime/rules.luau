@@ -145,7 +145,7 @@ local function cached<T>(look: (any, string) -> T): (any, string) -> T
 	end
 end
 
-local UNKNOWN: Method = { kind = "unknown", reason = "placeguard has no rule for it." }
+local UNKNOWN: Method = { kind = "unknown", reason = "placeguard does not know what this method does." }
 
 Rules.method = cached(function(object, name): Method
 	return find(methods, object, name) or find(methods, object, capitalised(name)) or UNKNOWN

@@ -258,7 +258,7 @@ local function nameOf(goal: Goal): string
 end
 
 local function failure(goal: Goal): string
-	local why = if goal.problem then Text.reason(goal.problem) else "the engine did not keep the value"
+	local why = if goal.problem then Text.reason(goal.problem) else "Studio did not keep the value"
 	return `{nameOf(goal)} was not restored: {why}`
 end
 
@@ -320,7 +320,7 @@ function Settle.write(writes: { View.Write }, log: Log.Log, orders: Order.Orders
 		-- Setting a pivot or a primary part may give a model a pivot of its own. Their record has said so.
 		local model = goal.key == Field.PINNED and goal.instance
 		if not (model and (isAsked(model, "WorldPivot") or isAsked(model, "PrimaryPart"))) then
-			table.insert(notes, `The engine changed {nameOf(goal)} as well.`)
+			table.insert(notes, `Studio changed {nameOf(goal)} as well.`)
 		end
 	end
 	for parent, order in goals.orders do

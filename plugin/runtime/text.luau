@@ -122,7 +122,7 @@ function Text.argument(value: any): string
 	end
 	-- It also stops reading some names at a NUL, and would then change another field than we noted.
 	return if string.find(value :: string, "\0", 1, true)
-		then error("a name cannot hold a NUL", 0)
+		then error("a name cannot contain a NUL character", 0)
 		else `{value}`
 end
 

@@ -18,13 +18,13 @@ local markRepeats = require("./restore/repeats")
 
 local Undo = {}
 
-local TOO_LARGE = "Nothing was changed: the record of this %s does not fit in one of this bridge's replies. "
-	.. "Name fewer records at once."
+local TOO_LARGE = "Nothing was changed: this %s is too large for one reply from this bridge. "
+	.. "Try fewer records at a time."
 
-local PAUSED = "Part of this seems to be done already, but that may be the work of a call that waits for a person, "
-	.. "and may yet be rolled back. Answer its request first: `placeguard approvals` lists it."
+local PAUSED = "Part of this seems to be done already, but a call that is waiting for approval may have done it, "
+	.. "and could still be rolled back. Answer its request first: `placeguard approvals` lists it."
 
-local OUTDATED = "Nothing was changed: the place has changed since this undo was shown."
+local OUTDATED = "Nothing was undone, because the place has changed since the preview."
 
 -- A range may replace an instance by a copy of it as it once was, which takes over its handles. They go back to it if
 -- this undo is undone.

@@ -223,7 +223,7 @@ function Value.decode(value: Value): any
 	elseif SPELLED[kind] then
 		return SPELLED[kind].read(text)
 	elseif not NUMERIC[kind] then
-		error(`a plugin cannot make the value {text}`, 0)
+		error(`a plugin cannot recreate the value {text}`, 0)
 	end
 	local numbers: { any } = string.split(text, ", ")
 	for position, number in numbers do

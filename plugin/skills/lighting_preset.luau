@@ -52,4 +52,7 @@ local lighting = game:GetService("Lighting")
 S.set(lighting, chosen)
 
 local hidesFog = lighting:FindFirstChildOfClass("Atmosphere") ~= nil
-return { preset = options.preset, note = if hidesFog then "An Atmosphere takes the place of fog." else nil }
+return {
+	preset = options.preset,
+	note = if hidesFog then "The place has an Atmosphere, so Roblox ignores the fog settings." else nil,
+}

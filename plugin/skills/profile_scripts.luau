@@ -15,7 +15,7 @@ local PATIENCE = 3
 local seconds = options.seconds or 3
 assert(type(seconds) == "number" and seconds > 0 and seconds <= 6, "`seconds` must be over 0, and at most 6")
 local runService = game:GetService("RunService")
-assert(runService:IsRunning(), 'no playtest runs here. Start one, and give dm "server" or "client"')
+assert(runService:IsRunning(), 'no playtest is running here. Start one, and set dm to "server" or "client"')
 
 local profiler = game:GetService("ScriptProfilerService")
 local player = if runService:IsServer() then nil else game:GetService("Players").LocalPlayer

@@ -204,7 +204,7 @@ end
 return function(S: any, args: any): any
 	local place = if game.PlaceId ~= 0 then tostring(game.PlaceId) else game.Name
 	if args.place and args.place ~= place then
-		error("Studio holds another place now. Start sync again to mirror that one", 0)
+		error("Studio has a different place open now. Start sync again to mirror that one", 0)
 	end
 
 	local rested = os.clock()
@@ -239,7 +239,7 @@ return function(S: any, args: any): any
 			local child = listing(at)[names[depth]]
 			if not child then
 				local forks = child == false
-				return at, depth - 1, if forks then "several siblings on its path have one name" else nil
+				return at, depth - 1, if forks then "several siblings on its path have the same name" else nil
 			end
 			at = child
 		end
@@ -321,7 +321,7 @@ return function(S: any, args: any): any
 	local function create(edit: Edit, old: any, row: Row): any
 		local made, new: any = pcall(Instance.new :: any, edit.class)
 		if not made then
-			row.problem = `no {edit.class} can be made`
+			row.problem = `Studio cannot create a {edit.class}`
 			return nil
 		elseif old then
 			inherit(new, old)
@@ -354,7 +354,7 @@ return function(S: any, args: any): any
 			put(at, nil, nil)
 			row.changed = true
 		elseif depth < edit.within then
-			row.problem = "the script that holds it is not in the place"
+			row.problem = "its parent script is not in the place"
 		elseif #names == 1 then
 			setValues(game:GetService(names[1]), edit, false, row)
 		elseif depth < #names or edit.replaces then

@@ -85,8 +85,10 @@ impl Pipeline {
     ) -> Result<Subscription> {
         let toolbox = caller.attachment.toolbox().await?;
         let name = toolbox.listed_as("events").ok_or_else(|| {
-            Problem::new("Events are not offered beside a bridge.")
-                .hint("Set `native_tools = true` in config.toml.")
+            Problem::new(
+                "Events are turned off, because placeguard's own tools are off for this bridge.",
+            )
+            .hint("Set `native_tools = true` in config.toml.")
         })?;
         let exchange = Exchange::new(Extras::default()).0;
         let call = self

@@ -71,7 +71,7 @@ pub(super) async fn bridge(
         Ok(_) if link.adapter().is_err() => Ok(Vec::new()),
         Ok(_) => match tokio::time::timeout(PATIENCE, link.windows()).await {
             Ok(windows) => windows.map_err(|problem| problem.cause),
-            Err(_) => Err("It does not answer.".to_owned()),
+            Err(_) => Err("It is not responding.".to_owned()),
         },
     };
     let studios = windows
@@ -107,10 +107,10 @@ async fn studio(
         .concat())
     };
     let probed = tokio::time::timeout(PATIENCE, probe).await;
-    let shortfalls = match probed.unwrap_or_else(|_| Err("It does not answer.".to_owned())) {
+    let shortfalls = match probed.unwrap_or_else(|_| Err("It is not responding.".to_owned())) {
         Ok(shortfalls) => shortfalls,
         Err(why) => vec![format!(
-            "Its place is out of reach, so edits to it are refused. {why}"
+            "placeguard cannot reach its place, so agents cannot edit it. {why}"
         )],
     };
     StudioStatus {
@@ -137,7 +137,7 @@ async fn idle_zones(gate: &Gate, vm: &Vm) -> Vec<String> {
         .filter(|&(_, count)| count == 0);
     let sentences = idle.map(|(zone, _)| {
         let (path, rule) = (&zone.path, &zone.source.rule);
-        format!("Nothing is at {path}, which the rule {rule} protects. Check its spelling.")
+        format!("The rule {rule} protects {path}, but nothing is at that path. Check its spelling.")
     });
     sentences.collect()
 }

@@ -35,7 +35,7 @@ pub async fn ask(dialog: &Dialog) -> Result<Answer> {
     if !is_there() {
         return Err(Problem::new("DISPLAY is not set"));
     }
-    let line = serde_json::to_string(dialog).context("Cannot word the question")? + "\n";
+    let line = serde_json::to_string(dialog).context("Cannot prepare the window's text")? + "\n";
     let mut command = Command::new(std::env::current_exe().context("Cannot find placeguard")?);
     command
         .arg("window")
@@ -43,7 +43,9 @@ pub async fn ask(dialog: &Dialog) -> Result<Answer> {
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
         .kill_on_drop(true);
-    let mut child = command.spawn().context("Cannot start placeguard")?;
+    let mut child = command
+        .spawn()
+        .context("Cannot start placeguard's window")?;
     let mut open = child.stdin.take();
     if let Some(stdin) = &mut open {
         // If it has failed already, its stderr says why.
@@ -53,7 +55,7 @@ pub async fn ask(dialog: &Dialog) -> Result<Answer> {
     let Ok(output) = ended.await else {
         return Ok(Answer::TimedOut);
     };
-    let output = output.context("Cannot hear it")?;
+    let output = output.context("Cannot read the window's answer")?;
     serde_json::from_slice(&output.stdout).map_err(|_| {
         let said = String::from_utf8_lossy(&output.stderr);
         let why = said.lines().last().unwrap_or("it ended with no answer");

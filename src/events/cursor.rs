@@ -35,8 +35,8 @@ impl FromStr for Cursor {
             Some(Self { stream, passed })
         };
         read().ok_or_else(|| {
-            Problem::new("That is not a cursor of the event stream.")
-                .hint("Send the `cursor` of an earlier reply as it was, or leave it out.")
+            Problem::new("That `cursor` did not come from `events`.")
+                .hint("Send the `cursor` of an earlier reply unchanged, or leave it out.")
         })
     }
 }

@@ -38,7 +38,7 @@ async fn ask_each(session: &Session, sink: &Sink, requests: Params) -> Responses
         let params = object(request.get("params").cloned().unwrap_or_default());
         let _ = sink.send(Message::request(id.clone(), method, params));
         let _open = Open { session, sink, id };
-        let left = |_| ErrorData::internal_error("The client has left.", None);
+        let left = |_| ErrorData::internal_error("The client has disconnected.", None);
         let answer = replied.await.map_err(left)??;
         responses.insert(key, serde_json::from_str(answer.get()).unwrap_or_default());
     }

@@ -45,14 +45,16 @@ impl Channel {
         params.insert("_meta".to_owned(), keys);
         let line = Message::request(id, method, params).encode() + "\n";
         let sent = self.writer.write_all(line.as_bytes()).await;
-        sent.context("The controller has gone")?;
+        sent.context("Lost the connection to placeguard's controller")?;
         while let Some(line) = self.lines.next().await {
             if let Ok(Message::Response { answer, .. }) = line.parse() {
                 return Ok(answer);
             }
         }
-        Err(Problem::new("The controller stopped during the call.")
-            .hint("`placeguard audit` shows what became of it."))
+        Err(
+            Problem::new("placeguard's controller stopped during the call.")
+                .hint("Run `placeguard audit` to see whether the call ran."),
+        )
     }
 }
 

@@ -6,9 +6,10 @@ use crate::model::BridgeKind;
 use crate::rpc::text_at;
 use crate::studio::Toolbox;
 
-const GATE: &str = "placeguard gates these tools. In Safe mode you can only read, and only the user \
-    can switch to Edit mode. Every write is recorded: `history` lists the records and gives the \
-    mode, and a result says when the mode has changed.";
+const GATE: &str = "placeguard checks calls to these tools. In Safe mode you can only read, and \
+    only the user can switch to Edit mode. Every write is recorded: `history` \
+    lists the records and gives the mode, and a result says when the mode has \
+    changed.";
 
 const ROLLBACK: &str = "If Luau that edits the place fails, that call's edits are rolled back, \
     and its result says if any were left. Not rolled back: other tools, playtests, `--!unguarded` \

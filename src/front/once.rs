@@ -15,7 +15,7 @@ use crate::studio::{BridgeSpec, Launch};
 pub fn require_skills(config: &Config, bridge: &BridgeSpec) -> Result<()> {
     match bridge.launch {
         Launch::Command(_) if !config.native_tools => Err(Problem::new(
-            "Beside a bridge, skills run only with placeguard's own tools on.",
+            "Skills are turned off, because placeguard's own tools are off for this bridge.",
         )
         .hint("Set `native_tools = true` in config.toml, and restart your MCP clients.")),
         _ => Ok(()),

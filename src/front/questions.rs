@@ -56,7 +56,9 @@ pub(super) fn attribute_to_bridge(requests: &mut Params) {
             let barred: String = lines
                 .map(|line| format!("\n| {}", text::escape(line)))
                 .collect();
-            let message = format!("The bridge asks this. It is not a placeguard approval.{barred}");
+            let message = format!(
+                "This question comes from the bridge. It is not a placeguard approval.{barred}"
+            );
             params.insert("message".to_owned(), message.into());
         }
     }
@@ -67,7 +69,7 @@ pub(super) fn unanswerable(requests: &Params, capabilities: &Value) -> Option<Er
     requests.values().find_map(|request| {
         let method = text_at(request, "method").unwrap_or_default();
         let Some((_, capability)) = ASKS.iter().find(|(known, _)| *known == method) else {
-            let cause = format!("placeguard does not pass on {method}.");
+            let cause = format!("placeguard does not forward {method}.");
             return Some(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, cause, None));
         };
         let offered = capabilities.get(capability).is_some_and(Value::is_object);
@@ -98,7 +100,9 @@ impl Parking {
         let mut waiting = self.waiting.lock();
         if waiting.len() >= MOST_PARKED {
             work.cancel.cancel();
-            let cause = format!("{MOST_PARKED} requests wait for their client's input already.");
+            let cause = format!(
+                "{MOST_PARKED} requests are already waiting for input from their client, which is the limit."
+            );
             return Err(ErrorData::internal_error(cause, None));
         }
         let ticket = fresh_id();
@@ -138,7 +142,7 @@ impl Parking {
             .then(|| waiting.remove(ticket))
             .flatten()
             .ok_or_else(|| {
-                let cause = "This requestState is unknown, used, expired or another request's.";
+                let cause = "This requestState is unknown, already used, expired, or belongs to another request.";
                 ErrorData::invalid_params(cause, None)
             })?;
         let responses = params.remove("inputResponses").unwrap_or_default();

@@ -83,11 +83,11 @@ async fn send_trusting(
         Ok(Err(ureq::Error::Timeout(_))) => "it took too long".to_owned(),
         Ok(Err(ureq::Error::BodyExceedsLimit(most))) => format!("it sent more than {most} bytes"),
         Ok(Err(error)) => error.to_string(),
-        Err(_) => "the request was cut short".to_owned(),
+        Err(_) => "the request was interrupted".to_owned(),
     };
     let (origin, may_be_sent) = (url.origin().ascii_serialization(), connected.get());
     let cause = match may_be_sent {
-        true => format!("No whole reply came from {origin}: {why}."),
+        true => format!("No complete reply came from {origin}: {why}."),
         false => format!("Cannot reach {origin}: {why}."),
     };
     Err(Failure { cause, may_be_sent })

@@ -103,12 +103,16 @@ impl Key {
         let fault = match text.len() {
             0 => "it is empty",
             length if length > LONGEST => "it is too long",
-            _ if !text.bytes().all(fits) => "it holds a space, a line break or an odd character",
+            _ if !text.bytes().all(fits) => {
+                "it contains a space, a line break or an unusual character"
+            }
             length if length < SHORTEST => "it is too short",
             _ => return HeaderValue::from_str(text).map(Self).context(source),
         };
-        Err(Problem::new(format!("{source} is no API key: {fault}."))
-            .hint("It must hold the key alone, on one line."))
+        Err(
+            Problem::new(format!("{source} is not a valid API key: {fault}."))
+                .hint("It must contain only the key, on one line."),
+        )
     }
 
     pub fn header(&self) -> HeaderValue {

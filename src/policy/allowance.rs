@@ -135,7 +135,7 @@ impl TryFrom<Vec<String>> for Allowances {
         let kinds = names.iter().map(|name| {
             Allowance::named(name).ok_or_else(|| {
                 let all = Vec::from(Self(u64::MAX)).join(", ");
-                format!("{name:?} is no kind of request. The kinds are {all}")
+                format!("{name:?} is not a kind of request. The kinds are {all}")
             })
         });
         let kinds = kinds.collect::<Result<Vec<_>, _>>()?;

@@ -131,15 +131,16 @@ fn doubt(call: &Call, rules: &[&Rule], matching: &[&Rule]) -> Option<String> {
     let tool = || quoted(&call.tool);
     let any = |class| matching.iter().any(|rule| rule.class == Some(class));
     if rules.iter().all(|rule| rule.class.is_none()) {
-        Some(format!("No rule knows the tool `{}`.", tool()))
+        Some(format!("placeguard has no rule for the tool `{}`.", tool()))
     } else if let Some(unseen) = Seen(rules).first_unseen(&call.arguments) {
-        Some(format!("No rule for `{}` has seen {unseen}.", tool()))
+        Some(format!("The rules for `{}` do not cover {unseen}.", tool()))
     } else if matching.iter().all(|rule| rule.class.is_none()) {
         Some(format!("No rule for `{}` covers these arguments.", tool()))
     } else if any(Class::Luau) && any(Class::Write) {
         // As a plain write its code would go unguarded, and as Luau it would run in Safe mode.
         Some(
-            "This call runs Luau, and a rule says that it also writes outside the guard."
+            "This call runs Luau, and a rule says that it also makes changes that placeguard \
+             cannot check."
                 .to_owned(),
         )
     } else {

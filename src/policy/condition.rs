@@ -38,7 +38,7 @@ impl TryFrom<Value> for Condition {
             let conditions = conditions
                 .iter()
                 .map(|one| match Self::try_from(one.clone())? {
-                    Self::Present(_) => Err("`present` stands alone, and not in a list"),
+                    Self::Present(_) => Err("`present` cannot be used inside a list"),
                     condition => Ok(condition),
                 });
             return conditions.collect::<Result<_, _>>().map(Self::Any);

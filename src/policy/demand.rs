@@ -114,8 +114,8 @@ impl Classification {
             let anywhere = demand.places.is_empty();
             let unknown = !anywhere && matches!(selected, StudioSelector::Unknown);
             if unknown && !demand.is_fence() {
-                let why = "The rule cannot be applied to this call: a generic bridge does not say \
-                           which place it goes to.";
+                let why = "The rule cannot be applied to this call: the rule is for certain \
+                    places, and this bridge does not say which place a call goes to.";
                 self.raise(Decision::Deny, &demand.source.rule, why.to_owned());
             } else if !(anywhere || unknown || demand.places.iter().any(|own| selected.is(own))) {
                 continue;
@@ -181,8 +181,8 @@ impl Classification {
         let (path, source) = (&zone.path, &zone.source);
         if source.decision == Decision::Deny && (unguarded || self.unrecorded) {
             let why = format!(
-                "placeguard cannot see what it would change, and {path} is protected. {} \
-                 Guarded Luau can change the rest of the place.",
+                "placeguard cannot see what it would change, and {path} is protected. {} To \
+                 change the rest of the place, use Luau without `--!unguarded`.",
                 source.reason
             );
             self.raise(Decision::Deny, &source.rule, why);

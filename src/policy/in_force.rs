@@ -58,18 +58,18 @@ impl InForce {
         Some(match self.hold.as_ref()? {
             Hold::Broken(problem) if self.policy.is_bare() => problem.clone(),
             Hold::Broken(problem) => Problem::new(problem.to_string())
-                .hint("The earlier rules stay in force until it is mended."),
+                .hint("Your earlier rules still apply until the file is fixed."),
             Hold::Loosens(ways) => {
                 let ways = ways
                     .iter()
                     .map(|way| format!("\n  It {}.", text::escape(way)));
                 Problem::new(format!(
-                    "{USER_FILE} loosens the gate, and no person has confirmed that:{}",
+                    "{USER_FILE} now allows more than before, and that has not been confirmed:{}",
                     ways.collect::<String>()
                 ))
                 .hint(
-                    "The earlier rules stay in force, with any new ask or deny. \
-                     To confirm, run `placeguard policy accept` in a terminal.",
+                    "The earlier rules still apply, along with any new ask or deny rules. To \
+                     confirm, run `placeguard policy accept` in a terminal.",
                 )
             }
         })
@@ -161,15 +161,15 @@ impl InForce {
 
     fn news(&self) -> Intent {
         let (decision, reason) = match &self.hold {
-            None => (Decision::Allow, format!("The new {USER_FILE} is in force.")),
+            None => (Decision::Allow, format!("The new {USER_FILE} now applies.")),
             Some(Hold::Broken(problem)) => (
                 Decision::Deny,
-                format!("The earlier rules stay in force: {}", problem.cause),
+                format!("The earlier rules still apply: {}", problem.cause),
             ),
             Some(Hold::Loosens(ways)) => (
                 Decision::Deny,
                 format!(
-                    "The earlier rules stay in force until a person confirms {USER_FILE}. It {}.",
+                    "The earlier rules still apply until {USER_FILE} is confirmed. It {}.",
                     ways.join("; it ")
                 ),
             ),
@@ -192,7 +192,7 @@ impl Kept {
     }
 
     fn write(&self, home: &Home) -> Result<()> {
-        let json = serde_json::to_vec_pretty(self).context("Cannot store the rules in force")?;
+        let json = serde_json::to_vec_pretty(self).context("Cannot save the current rules")?;
         home.write(KEPT_FILE, &json)
     }
 

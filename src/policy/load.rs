@@ -277,7 +277,7 @@ fn check_shape(rule: &Rule) -> Fallible<()> {
             rule.tool.is_empty(),
             "a rule needs a `tool`, or one of `client`, `place`, `subtree`, `removes` and `changes`",
         ),
-        (rule.reason.trim().is_empty(), "`reason` must say why"),
+        (rule.reason.trim().is_empty(), "`reason` cannot be empty"),
         (
             rule.class.is_none()
                 && rule.decision.is_none()
@@ -286,7 +286,8 @@ fn check_shape(rule: &Rule) -> Fallible<()> {
         ),
         (
             rule.is_demand() && rule.timeout.is_some(),
-            "a `timeout` goes by the tool and its arguments alone; give it a rule of its own",
+            "a rule with a `timeout` can match only on the tool and its arguments; put the \
+             `timeout` in a separate rule",
         ),
         (
             users && (rule.localhost || !rule.only_if_listed.is_empty()),
@@ -294,16 +295,16 @@ fn check_shape(rule: &Rule) -> Fallible<()> {
         ),
         (
             rule.is_demand() && !users,
-            "only a user's rule can allow, or go by a client, a place, a subtree or a size",
+            "only a user's rule can allow, or match on a client, a place, a subtree or a size",
         ),
         (
             rule.is_demand() && classifies,
-            "a rule that allows, or goes by a client, a place, a subtree or a size, only decides; \
-             classify the tool in a rule of its own",
+            "a rule that allows, or matches on a client, a place, a subtree or a size, cannot \
+             also classify the tool; do that in a separate rule",
         ),
         (
             !allows && !rule.kinds.is_empty(),
-            "`kinds` goes with `decision = \"allow\"`",
+            "`kinds` needs `decision = \"allow\"`",
         ),
         (
             users && rule.control.is_some(),
@@ -311,15 +312,16 @@ fn check_shape(rule: &Rule) -> Fallible<()> {
         ),
         (
             allows && rule.is_fence(),
-            "a rule with a subtree or a size asks or denies; to ask less often, give a higher number",
+            "a rule with a subtree or a size can only ask or deny; to ask less often, give a \
+             higher number",
         ),
         (
             !rule.subtree.is_empty() && rule.sizes().next().is_some(),
-            "a rule has a subtree or a size, and not both",
+            "a rule can have a subtree or a size, but not both",
         ),
         (
             is(Class::Unknown) || is(Class::Admin),
-            "`class` is `read` or `write`",
+            "`class` must be `read` or `write`",
         ),
         (
             is(Class::Write) && rule.scope.is_none(),
@@ -331,7 +333,7 @@ fn check_shape(rule: &Rule) -> Fallible<()> {
                 Some(_) => !is(Class::Write),
                 None => false,
             },
-            "only a write has a `scope`",
+            "only a write can have a `scope`",
         ),
         (
             rule.class.is_some() && rule.bridge.is_none(),
@@ -349,7 +351,7 @@ fn check_shape(rule: &Rule) -> Fallible<()> {
             rule.tool
                 .iter()
                 .any(|tool| tool != ANY && tool.contains(ANY)),
-            "`*` stands alone, for every tool; list the names instead",
+            "`*` means every tool, and cannot be part of a name; list the names instead",
         ),
         (
             any(&rule.arguments) && rule.bridge != Some(BridgeKind::Generic),

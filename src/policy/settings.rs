@@ -46,15 +46,15 @@ impl Settings {
     pub(super) fn loosenings(&self, new: &Self) -> Vec<String> {
         let mut ways = match (&self.hosts, &new.hosts) {
             (None, _) => Vec::new(),
-            (Some(_), None) => vec!["takes assets from any host".to_owned()],
+            (Some(_), None) => vec!["allows assets from any host".to_owned()],
             (Some(old), Some(new)) => {
                 let more = new.iter().filter(|host| !old.contains(host));
-                more.map(|host| format!("takes assets from {host}"))
+                more.map(|host| format!("allows assets from {host}"))
                     .collect()
             }
         };
         if self.changed_code_asks && !new.changed_code_asks {
-            ways.push("no longer asks before an agent's code is played".to_owned());
+            ways.push("no longer asks before a playtest runs an agent's code".to_owned());
         }
         ways
     }

@@ -19,8 +19,8 @@ impl Subtree {
         let path = path.trim();
         let mut names = split(path).ok_or_else(|| {
             format!(
-                "`{path}` is no path like `Workspace.Map`; a name with any of `{SPECIAL}` in it \
-                 goes in brackets, like 'Workspace[\"v1.2\"]'"
+                "`{path}` is not a path like `Workspace.Map`; put a name with any of \
+                 `{SPECIAL}` in it in brackets, like 'Workspace[\"v1.2\"]'"
             )
         })?;
         if names.first().is_some_and(|first| first == "game") {

@@ -72,7 +72,8 @@ impl Layout {
             Entry::Vacant(entry) => drop(entry.insert(node)),
             Entry::Occupied(mut entry) => {
                 let twin = shown(&node.path);
-                entry.get_mut().problem = Some(format!("{twin} stands for the same script"));
+                entry.get_mut().problem =
+                    Some(format!("{twin} is another file for the same script"));
             }
         }
     }

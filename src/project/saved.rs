@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 use std::path::Path;
 
-pub const LINK: &str = "a symbolic link is never followed";
+pub const LINK: &str = "placeguard does not follow symbolic links";
 
 /// Whether any part of `path`, which is below `root`, is a link.
 pub fn has_link(root: &Path, path: &Path) -> bool {
@@ -18,7 +18,7 @@ pub fn read_saved(file: &Path, limit: usize) -> io::Result<String> {
         let why = if kind.is_symlink() {
             LINK
         } else {
-            "it is no plain file"
+            "it is not a regular file"
         };
         return Err(io::Error::other(why));
     }

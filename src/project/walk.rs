@@ -114,7 +114,8 @@ fn read_as(root: &Path, source: &Source, dialect: Dialect) -> Result<Layout> {
             let project: Project = walk.json(file).map_err(unusable)?;
             if project.tree.class.as_deref() != Some("DataModel") {
                 return Err(unusable(
-                    "it makes a model, and does not say where in a place that goes".into(),
+                    "it describes a model, not a place, so sync cannot tell where its scripts go"
+                        .into(),
                 )
                 .hint("Name a project file whose tree has \"$className\": \"DataModel\"."));
             }
@@ -161,7 +162,7 @@ impl Walk<'_> {
         self.visits += 1;
         match names.first() {
             Some(first) if !SERVICES.contains(&first.as_str()) => {
-                self.unmirrored(path, format!("sync leaves {first} alone"));
+                self.unmirrored(path, format!("sync does not mirror {first}"));
             }
             _ if names.len() > DEEPEST => {
                 self.unread(
@@ -185,7 +186,11 @@ impl Walk<'_> {
         } else if whole.exists() {
             self.file(path, |_| names.to_vec(), scope);
         } else if is_required {
-            self.unread(path, names, "the project names it, and it is not there");
+            self.unread(
+                path,
+                names,
+                "the project file lists it, but it does not exist",
+            );
         } else if scope.within.is_some() {
             self.layout.in_doubt.insert(names.to_vec());
         }
@@ -258,7 +263,7 @@ impl Walk<'_> {
                     return self.nested(path, named, scope);
                 }
                 (_, Some(stem)) => (Some(stem), Usage::Other),
-                _ => return self.unmirrored(path, "it is no script"),
+                _ => return self.unmirrored(path, "it is not a script"),
             },
         };
         let names = instance(own.clone());
@@ -267,7 +272,7 @@ impl Walk<'_> {
             _ if !self.admits(path, &names) => {}
             Usage::Script(role) => self.script(path, names, (own, role), scope.dialect),
             Usage::Other => {
-                self.unmirrored(path, "sync mirrors scripts, and no models or data");
+                self.unmirrored(path, "sync mirrors only scripts, not models or data");
                 // Only Rojo would have put it in the place.
                 self.layout
                     .models
@@ -337,7 +342,7 @@ impl Walk<'_> {
             .or_insert_with(|| Node::new(file));
         if let (Some(class), Some(_)) = (&class, node.script) {
             node.problem = Some(format!(
-                "{} makes it a {class}, and it is a script",
+                "{} says that it is a {class}, but it is a script",
                 shown(file)
             ));
         }
@@ -349,7 +354,7 @@ impl Walk<'_> {
     fn nested(&mut self, file: &Path, instance: impl Fn(Option<String>) -> Names, scope: &Scope) {
         let mut around = std::iter::successors(scope.within, |(_, outer)| outer.within);
         let project = match around.any(|(outer, _)| outer == file) {
-            true => Err("this project holds itself".to_owned()),
+            true => Err("this project includes itself".to_owned()),
             false => self.json::<Project>(file),
         };
         let names = instance(project.as_ref().ok().and_then(|it| it.name.clone()));

@@ -56,7 +56,9 @@ impl ToolResult {
             Err(error) => return Self::error(error.message.clone()),
         };
         let Ok(mut rest) = serde_json::from_str::<BTreeMap<String, Raw>>(result.get()) else {
-            return Self::error(format!("The bridge's result is no object: {result}"));
+            return Self::error(format!(
+                "The bridge's result is not a JSON object: {result}"
+            ));
         };
         Self {
             is_error: Self::reports_error(answer),

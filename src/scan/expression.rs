@@ -28,7 +28,7 @@ impl Walk<'_> {
 
     pub fn let_go(&mut self, value: &Value) {
         if value.is_global("require") {
-            self.hit("require-unproven", "require is handed on");
+            self.hit("require-unproven", "require is passed around as a value");
         }
     }
 

@@ -61,7 +61,7 @@ impl<'a> Tree<'a> {
             found.extend(self.placement(index, node, enables));
             match node.source.as_deref().and_then(|text| analyses.get(text)) {
                 Some(analysis) => found.extend(code(&modules, index, analysis)),
-                None => found.push(Hit::new("unreadable", None, "its text is out of reach")),
+                None => found.push(Hit::new("unreadable", None, "its text cannot be read")),
             }
         }
         let unproven = (hits.values().flatten()).any(|hit| hit.pattern == "require-unproven");

@@ -231,7 +231,7 @@ impl Bridge {
         mut notices: mpsc::UnboundedReceiver<Notice>,
     ) -> Result<std::convert::Infallible> {
         let greeting = tokio::time::timeout(START_LIMIT, connection.greet()).await;
-        let greeting = greeting.context("It did not answer the handshake")??;
+        let greeting = greeting.context("It did not answer when placeguard connected")??;
         connection.listen(json!({
             "toolsListChanged": true, "promptsListChanged": true, "resourcesListChanged": true,
         }));
@@ -298,7 +298,7 @@ impl Bridge {
             () = open => {}
             () = self.hangs(connection) => {}
         }
-        Err(Problem::new("It no longer answered"))
+        Err(Problem::new("It stopped responding"))
     }
 
     async fn hangs(&self, connection: &Connection) {

@@ -121,8 +121,8 @@ impl Connection {
         let refusal = match self.request("initialize", object(hello), None).await? {
             Ok(greeting) => {
                 self.notify("notifications/initialized", Params::new());
-                let greeting: Value =
-                    serde_json::from_str(greeting.get()).context("Its greeting is unreadable")?;
+                let greeting: Value = serde_json::from_str(greeting.get())
+                    .context("Its first reply cannot be read")?;
                 *self.log_floor.lock() = greeting
                     .pointer("/capabilities/logging")
                     .map(|_| usize::MAX);
@@ -134,8 +134,8 @@ impl Connection {
         let greeting = self.request("server/discover", Params::new(), None).await?;
         let greeting = greeting
             .map_err(|_| refusal.message)
-            .context("It refused the handshake")?;
-        serde_json::from_str(greeting.get()).context("Its greeting is unreadable")
+            .context("It refused the connection")?;
+        serde_json::from_str(greeting.get()).context("Its first reply cannot be read")
     }
 
     /// Sends a request and waits with no deadline. An `Err` means that no answer will come.
@@ -282,7 +282,7 @@ impl Connection {
         let mut lines = Lines::new(stdout, LINE_LIMIT);
         while let Some(line) = lines.next().await {
             if is_stray(&line) {
-                tracing::info!("The bridge wrote a line that is no message on stdout.");
+                tracing::info!("The bridge wrote a line on stdout that is not an MCP message.");
                 continue;
             }
             match line.parse().map_err(|owed| *owed) {

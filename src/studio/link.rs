@@ -95,7 +95,10 @@ impl Link {
 
     pub fn adapter(&self) -> Result<&'static dyn Adapter> {
         adapter::of(self.kind()).ok_or_else(|| {
-            Problem::new("this bridge is neither Roblox's nor chrrxs's, so placeguard cannot reach a Studio through it.")
+            Problem::new(
+                "placeguard can reach Studio only through Roblox's or chrrxs's bridge, \
+                and this is a different one.",
+            )
         })
     }
 
@@ -252,7 +255,7 @@ impl Link {
     ) -> Result<Answer, Fault> {
         if checked.guarded_code().is_some() {
             return Err(Fault::NotRun(Problem::new(
-                "Luau reaches Studio only inside the guard.",
+                "placeguard does not send Luau to Studio without checking it.",
             )));
         }
         let (call, studio) = (checked.call(), to.studio.as_deref());
@@ -269,7 +272,7 @@ impl Link {
     /// Passes on a request that is no tool call.
     pub async fn relay(&self, method: &str, params: Params, exchange: &Exchange) -> Answer {
         if !RELAYED.contains(&method) {
-            let cause = format!("placeguard does not pass on {method}.");
+            let cause = format!("placeguard does not forward {method}.");
             return Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, cause, None));
         }
         let failed = |problem: Problem| ErrorData::internal_error(problem.to_string(), None);

@@ -150,7 +150,7 @@ pub async fn find(link: &Arc<Link>, place: &Place, selector: Option<&str>) -> Re
             .hint("Choose one: placeguard undo RECORD --studio STUDIO")),
         (None, _) if windows.is_empty() => Err(Problem::new(format!("{name} is not open: no Studio is connected."))
             .hint("Open it in Studio, then try again.")),
-        (None, _) => Err(Problem::new(format!("{name} is not open. These are:{}", list(&windows)))
+        (None, _) => Err(Problem::new(format!("{name} is not open. These places are open:{}", list(&windows)))
             .hint("Open it in Studio. If it has been renamed since, choose it with `placeguard undo RECORD --studio STUDIO`.")),
     }
 }

@@ -98,7 +98,9 @@ impl Process {
 fn command(spec: &BridgeSpec, home: &Home) -> Result<Command> {
     match &spec.launch {
         Launch::Command(words) => super::launcher::command(words, spec),
-        Launch::Plugin => Err(Problem::new("The plugin is no process.")),
+        Launch::Plugin => Err(Problem::new(
+            "The plugin runs inside Studio, so placeguard cannot start it as a program.",
+        )),
         Launch::Place { file, save_to } => {
             let copy = super::working_copy::prepare(home, file, save_to.as_deref())?;
             let program =

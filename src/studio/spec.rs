@@ -180,7 +180,7 @@ impl BridgeSpec {
     pub fn last_used(home: &Home) -> Result<Self> {
         let key = std::fs::read_to_string(home.file(LAST_USED)).map_err(|_| {
             Problem::new("No bridge has been used yet.")
-                .hint("Name one after `--`, or a place file with --place.")
+                .hint("Give the bridge's command after `--`, or a place file with --place.")
         })?;
         Self::recall(home, key.trim())
     }

@@ -72,7 +72,9 @@ impl Toolbox {
         for tool in &catalogue.tools {
             let name = text_at(tool, "name").unwrap_or_default();
             if name.is_empty() || toolbox.tools.contains_key(name) {
-                tracing::warn!("A tool with no name, or with another's, is withheld: {name:?}");
+                tracing::warn!(
+                    "A tool is hidden, because its name is empty or already taken: {name:?}"
+                );
                 continue;
             }
             let mut tool = object(tool.clone());

@@ -55,7 +55,7 @@ on_both_bridges!(
 fn a_suspicious_insert_is_held_until_a_person_releases_it(bridge: Bridge) {
     let (rig, mut studio, mut agent) = Rig::new(bridge).editing();
     let clean = succeeded(insert(&rig, &mut studio, &mut agent, &cart("print(1)")));
-    assert!(text(&clean).contains("it holds 1 script."), "{clean}");
+    assert!(text(&clean).contains("it contains 1 script."), "{clean}");
     let before = studio.dump();
 
     let result = insert(&rig, &mut studio, &mut agent, &backdoored());
@@ -75,9 +75,9 @@ fn a_suspicious_insert_is_held_until_a_person_releases_it(bridge: Bridge) {
     );
 
     let ids = json!({ "ids": [id.parse::<i64>().unwrap()] });
-    failed(&agent.call("undo", ids), "only a person releases");
+    failed(&agent.call("undo", ids), "only the user can release it");
     rig.sandbox.write("config.toml", "notify = false");
-    rig.refused(&["undo", &id], "only a person releases");
+    rig.refused(&["undo", &id], "only the user can release it");
     rig.refused(&["release", &id, "--yes"], "for a person to do");
     rig.refused(&["discard", &id], "for a person to do");
     rig.sandbox.write("config.toml", "require_terminal = false");

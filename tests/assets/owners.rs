@@ -93,7 +93,7 @@ fn a_permanent_grant_to_a_published_experience_waits_also_for_ones_own_asset() {
         &format!("{{ {THEIRS}, IsPublicDomain = true }}"),
     );
 
-    pending_because(&insert(&rig, &mut agent, 1), "cannot be taken back");
+    pending_because(&insert(&rig, &mut agent, 1), "a permanent permission");
     // A user who has the number of the owning group is not that group.
     pending_because(&insert(&rig, &mut agent, 3), "belongs to");
     for spelling in ["02", "2 ", "0x2"] {

@@ -167,7 +167,7 @@ fn a_rule_makes_any_changed_code_ask_and_two_questions_are_one() {
     desk.luau("workspace.Door.Transparency = 1");
     desk.plays();
     desk.edit("RATE = 1", "RATE = 2");
-    let id = desk.waits("A rule asks before an agent's code is played");
+    let id = desk.waits("a rule requires approval before a playtest runs an agent's code");
     desk.rig.ok(&["approve", &id]);
     desk.plays();
     desk.plays();
@@ -178,7 +178,7 @@ fn a_rule_makes_any_changed_code_ask_and_two_questions_are_one() {
         .sandbox
         .write("rules.toml", format!("{changed}{ask}"));
     desk.edit("RATE = 2", "RATE = 3");
-    let id = desk.waits("It is live. A rule asks");
+    let id = desk.waits("It is live. An agent changed");
     desk.rig.ok(&["approve", &id]);
     desk.plays();
 }

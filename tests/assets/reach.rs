@@ -220,14 +220,14 @@ fn an_upload_from_this_computer_asks_each_time_unless_its_host_is_listed() {
     ] {
         failed(&agent.call("upload_image", upload(url)), saying);
     }
-    let request = pending_because(&agent.call("upload_image", local.clone()), "this machine");
+    let request = pending_because(&agent.call("upload_image", local.clone()), "this computer");
     assert!(!rig.run(&["approve", &request, "--for", "10m"]).1);
     assert!(rig.calls_of("upload_image").is_empty());
     rig.ok(&["approve", &request]);
     succeeded(agent.call("upload_image", local.clone()));
     pending_because(
         &agent.call("upload_image", upload("http://127.0.0.1:8000/door.png")),
-        "this machine",
+        "this computer",
     );
     assert_eq!(rig.calls_of("upload_image").len(), 1);
 

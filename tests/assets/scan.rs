@@ -321,7 +321,7 @@ fn every_format_gives_the_same_report_and_text_stays_text() {
 
     suspicious: webhook at Cart.Seat.Drive:3
       \u{1b}[2J/api/webhooks
-      It names a webhook, the usual way to report an infected game.
+      It contains a webhook address. Backdoors often use one to report an infected game.
 
     3 instances, 1 script, 0 package links. 2 suspicious findings.
     [exit 1]

@@ -138,7 +138,7 @@ fn a_long_task_is_followed_by_its_id_and_no_other_path_is() {
     for id in [&elsewhere, "operations/..", "operations/a?b", "users/1"] {
         failed(
             &live.call(json!({ "action": "status", "id": id })),
-            "no task of this place",
+            "or to a Luau task of this place",
         );
     }
     assert_eq!(live.server.service.received().len(), seen);
@@ -159,10 +159,13 @@ fn bad_arguments_are_refused_before_anyone_is_asked() {
         ),
         (json!({ "action": "info", "universe": 1 }), "schema"),
         (json!({ "action": "undo" }), "schema"),
-        (player("delete", "p1", "5"), "takes no `value`"),
+        (player("delete", "p1", "5"), "does not take `value`"),
         (player("set", "p1", "hello"), "not JSON"),
-        (player("set", "p1", "null"), "no null"),
-        (player("set", "..", "1"), "no URL can name"),
+        (player("set", "p1", "null"), "cannot store null"),
+        (
+            player("set", "..", "1"),
+            "cannot reach a store, a scope or a key named",
+        ),
         (player("set", &"k".repeat(51), "1"), "50 characters"),
         (player("increment", "p1", "1.5"), "whole number"),
         (score("set", "p1", "\"1\""), "whole number"),
@@ -178,7 +181,7 @@ fn bad_arguments_are_refused_before_anyone_is_asked() {
             json!({ "action": "luau", "code": "if" }),
             "does not compile",
         ),
-        (file("../outside.png"), "no file in the workspace"),
+        (file("../outside.png"), "not a file in the workspace"),
         (file(".env"), "must end in"),
         (file("large.ogg"), "20 MB"),
     ] {

@@ -54,7 +54,10 @@ fn no_redirect_is_followed_and_a_message_in_doubt_is_not_sent_again() {
     let location = format!("location: {}/\r\n", elsewhere.service.address);
     live.server
         .trick("GET", Trick::Answer(307, location, String::new()));
-    failed(&live.call(json!({ "action": "info" })), "no redirect");
+    failed(
+        &live.call(json!({ "action": "info" })),
+        "does not follow redirects",
+    );
     assert!(elsewhere.service.received().is_empty());
 
     let message = json!({ "action": "publish", "topic": "t", "value": "m" });
@@ -137,7 +140,7 @@ fn an_entry_in_doubt_takes_no_other_write() {
     live.approve("cloud", &second);
     live.server.trick("POST", Trick::LoseRequest);
     failed(&live.approved(player("increment", "p1", "2")), "unknown");
-    failed(&live.call(second), "not known yet");
+    failed(&live.call(second), "does not know yet");
     assert_eq!(live.server.writes().len(), 1);
 }
 

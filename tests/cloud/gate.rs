@@ -141,7 +141,7 @@ fn the_key_shows_nowhere_even_when_the_server_echoes_it() {
     live.put("leak", &format!("\"{escaped}\""));
     let mut said = vec![live.call(player("get", "leak", ""))];
     said.push(live.call(player("set", "leak", "1")));
-    failed(&said[1], "holds the API key");
+    failed(&said[1], "contains the API key");
     said.push(live.call(player("set", "p1", &format!("\"{KEY}\""))));
     for status in [200, 403] {
         live.server.trick("GET", echo(status));

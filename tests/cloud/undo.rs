@@ -129,7 +129,7 @@ fn a_write_never_replaces_what_it_did_not_read() {
     }
     let mut stale = player("set", "old", "2");
     stale["etag"] = json!("e1");
-    failed(&live.call(stale), "written since it had that etag");
+    failed(&live.call(stale), "changed since it had that etag");
 
     // A write between the reply and the read-back is not the record's.
     let later = Trick::Race(Box::new(|state| state.put("old", "9")));
@@ -204,14 +204,14 @@ fn an_agents_undo_of_an_entry_asks_and_takes_only_its_own() {
 
     let redo = json!({ "ids": [undo] });
     live.studio.eval("game:SetUniverseId(5)");
-    failed(&live.agent.call("undo", redo), "another experience");
+    failed(&live.agent.call("undo", redo), "a different experience");
 
     // A shell with no terminal is no person, in either mode.
     let config = std::fs::read_to_string(live.rig.sandbox.home.file("config.toml")).unwrap();
     let config = config.replace("require_terminal = false", "");
     live.rig.sandbox.write("config.toml", config);
     live.rig
-        .refused(&["undo", &undo.to_string()], "takes a person");
+        .refused(&["undo", &undo.to_string()], "only the user can do it");
     live.holds("p1", "1");
 }
 
@@ -228,14 +228,16 @@ fn a_range_takes_the_place_first_and_then_its_entries_together() {
     live.write(player("set", "p1", "2"));
     live.write(player("set", "p2", "3"));
     let both = [first, record_id(&edit)].map(|id| id.to_string());
-    live.rig
-        .refused(&["undo", "--yes", &both[0], &both[1]], "an undo of its own");
+    live.rig.refused(
+        &["undo", "--yes", &both[0], &both[1]],
+        "must be undone separately",
+    );
 
     let range = ["undo", "--since", "1h", "--yes"];
     assert!(
         live.rig
             .ok(&range)
-            .contains(&format!("Record {first} is of a DataStore"))
+            .contains(&format!("Record {first} changed a DataStore"))
     );
     assert_eq!(
         live.studio.eval("return workspace:GetAttribute('A')"),
@@ -263,7 +265,8 @@ fn a_404_from_a_wrong_address_or_universe_undoes_nothing() {
     for _ in ["the entry", "its universe"] {
         live.server.trick("GET", missing(r#"{"code":"NOT_FOUND"}"#));
     }
-    live.rig.refused(&undo, "Nothing shows");
+    live.rig
+        .refused(&undo, "Cannot tell whether this entry exists");
     assert!(live.rig.record(id)["undone_by"].is_null());
     live.holds("p1", "1");
     live.undo(id);
@@ -276,7 +279,7 @@ fn a_delete_that_leaves_the_entry_is_no_undo() {
     let id = live.write(player("set", "p1", "1"));
     let nod = Trick::Answer(200, String::new(), String::new());
     live.server.trick("DELETE", nod);
-    live.rig.refused(&["undo"], "still shows the entry");
+    live.rig.refused(&["undo"], "the entry is still there");
     assert!(live.rig.record(id)["undone_by"].is_null());
     live.holds("p1", "1");
 }
@@ -301,7 +304,7 @@ fn undo_walks_past_a_write_that_the_game_has_taken_back() {
         live.write(player("set", key, "2"));
     }
     live.put("p2", "1");
-    assert!(live.rig.ok(&["undo"]).contains("like that already"));
+    assert!(live.rig.ok(&["undo"]).contains("already in that state"));
     live.rig.ok(&["undo"]);
     live.holds("p1", "1");
     assert_eq!(live.server.writes().len(), 3);

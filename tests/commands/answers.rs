@@ -76,7 +76,7 @@ fn a_paused_call_is_listed_with_how_it_stands_and_each_answer() {
     let lines = Vec::from_iter(listed.lines().skip(1).take(5).map(str::trim));
     assert_snapshot!(lines.join("\n"), @r#"
     Line 2 calls Coins:SetAsync("a", 1).
-    The call, record 2, is paused there, and goes on when you approve. If you deny it, its edits are rolled back. Anything that it has already done outside the place stays.
+    The call (record 2) is paused there, and continues when you approve. If you deny it, its edits are rolled back. Anything that it has already done outside the place stays.
     grants: calls Coins:SetAsync("a", 1)
     With `placeguard approve 3 --rest-of-call`, this call can use DataStore:SetAsync on "Coins" until it ends, as often as it likes, with any data.
     `placeguard approve 3 --for 10m` also allows: its kind.
@@ -85,14 +85,14 @@ fn a_paused_call_is_listed_with_how_it_stands_and_each_answer() {
     assert_eq!(listed["rest_of_call"], MEMBER);
     assert_eq!(listed["resumes"], 2);
 
-    assert_snapshot!(last_line(&sandbox, &["approve", "3"]), @"Approved 3, this one time. The call goes on now.");
+    assert_snapshot!(last_line(&sandbox, &["approve", "3"]), @"Approved 3, this one time. The call now continues.");
     assert_eq!(record(&sandbox, "3")["grants"].as_array().unwrap().len(), 1);
 }
 
 #[test]
 fn the_rest_of_a_call_is_stored_with_its_approval() {
     let (sandbox, _controller) = paused("edit");
-    assert_snapshot!(last_line(&sandbox, &["approve", "3", "--rest-of-call"]), @r#"Approved 3, and this call can use DataStore:SetAsync on "Coins" until it ends, as often as it likes, with any data. The call goes on now."#);
+    assert_snapshot!(last_line(&sandbox, &["approve", "3", "--rest-of-call"]), @r#"Approved 3, and this call can use DataStore:SetAsync on "Coins" until it ends, as often as it likes, with any data. The call now continues."#);
     let journal = sandbox.journal();
     journal.settle(3, &Settlement::bare(Outcome::Done)).unwrap();
     let covers = MEMBER.to_owned();
@@ -186,9 +186,9 @@ fn an_approval_says_when_the_call_runs_or_which_command_lets_it() {
         approved_after(&[&lock, &own], Class::Write, true),
     ];
     assert_snapshot!(said.join("\n"), @r#"
-    It runs now if the agent still waits, or else when the agent sends it again within 10 minutes.
-    It runs now if the agent still waits, or else when the agent sends it again within 10 minutes.
-    It runs now if the agent still waits, or else when the agent sends it again within 10 minutes, unless it may reach a Studio that is in Safe mode.
+    If the agent is still waiting, it runs now. Otherwise it runs when the agent sends it again within 10 minutes.
+    If the agent is still waiting, it runs now. Otherwise it runs when the agent sends it again within 10 minutes.
+    If the agent is still waiting, it runs now. Otherwise it runs when the agent sends it again within 10 minutes, unless it could affect a Studio that is in Safe mode.
     But Safe mode is on, so it cannot run. Run `placeguard edit`, then have the agent send it again within 10 minutes.
     But My Town is in Safe mode, so it can only read. Run `placeguard edit --studio "my town"`, then have the agent send it again within 10 minutes.
     But My Town is in Safe mode, so it cannot run. Run `placeguard edit --studio 42 --unlock` and `placeguard edit --studio "my town"`, then have the agent send it again within 10 minutes.

@@ -36,7 +36,7 @@ fn an_agents_text_cannot_pass_for_ours() {
         | \u{1b}[2JApproved, for this exact call, once.
         api_key:
         | [masked]
-        With no answer by TIME, it is denied.
+        If you do not answer by TIME, it is denied.
 
     Answer with `placeguard approve ID` or `placeguard deny ID`.
     ");

@@ -228,7 +228,7 @@ fn show_gives_every_part_of_a_record() {
       Line 3: \u{1b}[2Jboom
 
     Changes
-      + Workspace.Map.Shop (Model, 12 instances, no whole copy in the journal)
+      + Workspace.Map.Shop (Model, 12 instances, no complete copy in the journal)
       ~ Workspace.Map.Door: Size: Vector3(1, 2, 3) → Vector3(4, 5, 6); attribute Sign: "" → "\u{202e}nepo"
 
     Not covered by an undo

@@ -106,7 +106,7 @@ fn bad_input_gets_a_cause_and_a_next_step() {
     ");
     assert_snapshot!(sandbox.run(&["call", "history"]), @"
     error: No bridge has been used yet.
-    Name one after `--`, or a place file with --place.
+    Give the bridge's command after `--`, or a place file with --place.
     [exit 1]
     ");
     sandbox.write("wide.json", b"\xff\xfe{\0}\0");

@@ -61,7 +61,7 @@ fn a_target_is_found_inside_its_parent_and_under_its_other_name() {
     );
     rig.refused(
         &["audit", "--target", "Brick", "--exact"],
-        "No record tells of Brick",
+        "No record mentions Brick",
     );
     rig.refused(&["audit", "--exact"], "goes with --target");
 }

@@ -51,7 +51,7 @@ fn a_lock_outlasts_safe_and_needs_its_own_word_to_lift() {
     sandbox.run(&["edit", "--studio", "Dev"]);
     assert_snapshot!(sandbox.run(&["edit", "--studio", "LIVE"]), @"
     error: LIVE is locked to Safe mode.
-    Add --unlock to lift the lock.
+    Add --unlock to remove the lock.
     [exit 1]
     ");
     let status = sandbox.run(&["status"]);
@@ -156,7 +156,10 @@ fn safe_works_beside_a_change_of_mode_that_is_stuck() {
     sandbox.run(&["edit"]);
     let turn = RightsLock::take(&sandbox.home).unwrap();
     let said = sandbox.run(&["safe"]);
-    assert!(said.contains("in force, but not journalled"), "{said}");
+    assert!(
+        said.contains("took effect, but could not be saved in the history"),
+        "{said}"
+    );
     assert_eq!(sandbox.mode(), "safe");
     drop(turn);
 }

@@ -106,7 +106,7 @@ fn explain_gives_the_rule_and_both_decisions() {
     Tool       bake (generic)
     Class      unknown
     Rule       unknown
-    Reason     No rule knows the tool `bake`.
+    Reason     placeguard has no rule for the tool `bake`.
     Safe mode  deny
     Edit mode  ask
     ");
@@ -167,7 +167,7 @@ fn accept_appends_rules_keeps_comments_and_is_journalled() {
     accept(&["bake"], "session");
     assert!(
         accept(&["export_rbxm"], "read")
-            .starts_with("error: `export_rbxm` is not among what is new.")
+            .starts_with("error: `export_rbxm` is not one of the new tools, arguments or values.")
     );
 
     assert_snapshot!(std::fs::read_to_string(sandbox.home.file("rules.toml")).unwrap(), @r#"

@@ -18,14 +18,14 @@ fn accepting_one_thing_confirms_no_other_change_to_the_rules() {
         rules.replace("\"area.x\"", "\"area.x\", \"area.y\""),
     );
     let answer = json!({ "bridge": "generic", "name": "find.limit", "choice": "read" });
-    tab.refused("accept", answer.clone(), "no person has confirmed");
+    tab.refused("accept", answer.clone(), "has not been confirmed");
     rig.sandbox.write("rules.toml", rules);
     tab.ask("accept", answer.clone());
     assert_eq!(
         listed(&mut client)["inputSchema"]["properties"]["limit"]["type"],
         "number"
     );
-    tab.refused("accept", answer, "not among what is new");
+    tab.refused("accept", answer, "not one of the new tools");
 }
 
 #[test]

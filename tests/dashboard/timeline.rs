@@ -83,7 +83,7 @@ fn a_person_finds_undoes_and_runs_in_one_of_two_places_from_chromium() {
         "meetLaterWork",
         meet(
             &format!("Keep record {later}…"),
-            "Undo what fits",
+            "Undo all but the conflicts",
             "partly undone by",
         ),
     );
@@ -100,7 +100,7 @@ fn a_person_finds_undoes_and_runs_in_one_of_two_places_from_chromium() {
     person.does(
         "meetLaterWork",
         meet(
-            &format!("Take record {later} too…"),
+            &format!("Undo record {later} too…"),
             "Undo 2 records",
             "undone by",
         ),

@@ -74,7 +74,7 @@ fn the_camera_moves_only_in_edit_mode_and_is_put_back_exactly() {
     rig.ok(&["edit"]);
     failed(
         &shoot(&mut agent, json!({ "frame": "Lighting" })),
-        "nothing to frame",
+        "nothing to point at",
     );
     failed(
         &shoot(&mut agent, json!({ "frame": "Workspace.Nil" })),
@@ -100,7 +100,10 @@ fn the_camera_moves_only_in_edit_mode_and_is_put_back_exactly() {
     ));
     assert_eq!(quarters(&image), [RED, GREEN, BLUE, WHITE]);
     let framed = json!({ "frame": "Workspace.Door", "dm": "client" });
-    failed(&shoot(&mut agent, framed), "own the camera");
+    failed(
+        &shoot(&mut agent, framed),
+        "camera cannot be moved in a playtest",
+    );
 }
 
 #[test]
@@ -111,13 +114,13 @@ fn a_capture_that_never_answers_ends_with_the_reason_and_the_camera_back() {
     rig.ok(&["edit"]);
     let before = studio.dump();
     let result = shoot(&mut agent, json!({ "frame": "Workspace.Door" }));
-    failed(&result, "none while Studio is minimised");
+    failed(&result, "Check that it is not minimised");
     studio.is(&before);
 
     let mut command = rig.command(&["mcp", "--place"]);
     command.arg(repository("fixtures/demo.rbxlx"));
     let result = shoot(&mut Client::start(command, "agent"), json!({}));
-    failed(&result, "draws nothing");
+    failed(&result, "has no window to take a screenshot of");
 }
 
 #[test]

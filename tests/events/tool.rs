@@ -31,7 +31,10 @@ fn modes_and_approvals_are_told() {
     assert_eq!(reader.missed, 0);
 
     let call = |agent: &mut Client, arguments| agent.call("events", arguments);
-    failed(&call(&mut agent, json!({ "cursor": "7" })), "not a cursor");
+    failed(
+        &call(&mut agent, json!({ "cursor": "7" })),
+        "did not come from `events`",
+    );
     failed(&call(&mut agent, json!({ "kinds": ["logs"] })), "milestone");
     failed(
         &call(&mut agent, json!({ "studio": "x" })),

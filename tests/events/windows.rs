@@ -64,7 +64,7 @@ fn only_a_window_that_studios_process_owns_is_listed_or_captured() {
     let title = "Dev - Roblox Studio";
     let _early = window(other, title, [0, 0, 700, 500], 0, card);
     assert!(listed(&mut agent).is_empty());
-    failed(&shoot(&mut agent, json!({})), "No window of Studio");
+    failed(&shoot(&mut agent, json!({})), "cannot find a Studio window");
 
     let dev = window(&studio, title, [20, 30, 400, 200], 0, card);
     let (about, image) = open(shoot(&mut agent, json!({ "max_size": 200 })));
@@ -102,5 +102,8 @@ fn only_a_window_that_studios_process_owns_is_listed_or_captured() {
     let rule = "[[rule]]\nplace = 'Live'\ntool = 'observe'\ndecision = 'deny'\nreason = 'No.'\n";
     rig.sandbox.write("rules.toml", rule);
     let sideways = json!({ "studio": ids[0], "window": live.1 });
-    failed(&shoot(&mut agent, sideways), "A rule keeps this call");
+    failed(
+        &shoot(&mut agent, sideways),
+        "A rule blocks this call in some places",
+    );
 }

@@ -62,7 +62,7 @@ fn only_a_paired_extension_gets_a_socket() {
         assert!(front.dial_with(headers).is_none(), "{headers:?}");
     }
     let edit = || json!({ "mode": "edit" });
-    refused(front.dial().request("mode", edit()), "no way to begin");
+    refused(front.dial().request("mode", edit()), "did not understand");
     refused(front.dial().say(json!({ "code": "0" })), "wrong");
     let pairing = front.pair();
     refused(Some(front.pair()), "used");
@@ -77,7 +77,7 @@ fn only_a_paired_extension_gets_a_socket() {
     }
     let mut proved = front.dial();
     assert!(proved.say(json!({ "challenge": "a" })).unwrap()["proof"].is_string());
-    refused(proved.request("mode", edit()), "no way to begin");
+    refused(proved.request("mode", edit()), "did not understand");
     let other = front.dial_with(&[("origin", "chrome-extension://another")]);
     let token = json!({ "token": pairing["token"] });
     refused(other.unwrap().say(token.clone()), "not paired");

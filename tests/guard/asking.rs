@@ -206,7 +206,7 @@ fn in_a_playtest_no_new_script_text_comes_in_unasked() {
         "game:GetService('SerializationService'):DeserializeInstancesAsync(buffer.create(1))",
     ] {
         let asked = need(rig.run(code, Rights::Edit));
-        assert!(asked.why.contains("unguarded"), "{code}");
+        assert!(asked.why.contains("placeguard cannot check"), "{code}");
         let dry = rig.run(code, Rights::DryRun).ending;
         assert!(matches!(dry, Ending::Refused { .. }), "{code}: {dry:?}");
     }

@@ -131,7 +131,7 @@ fn what_a_person_has_pointed_at_or_pointed_elsewhere_is_not_removed() {
     for (later, why) in [
         (
             "gate:SetAttribute('Home', hut.Door)",
-            r#"Gate's attribute "Home" has since been pointed at it"#,
+            r#"Gate's attribute "Home" points at it now"#,
         ),
         ("hut:SetAttribute('Out', coins[2])", "has been changed"),
         ("hut:SetAttribute('In', hut)", "has been changed"),

@@ -333,7 +333,7 @@ fn probing_changes_nothing_and_names_what_the_sandbox_takes() {
     assert!(
         shortfalls()
             .iter()
-            .any(|it| it.starts_with("Scripts cannot be parented"))
+            .any(|it| it.starts_with("A script's Parent cannot be set"))
     );
     assert_same(&before, &rig.dump(), "after probing");
 

@@ -179,7 +179,7 @@ fn where_no_helper_can_run_the_call_fails_and_no_module_runs_again() {
         ] {
             let ending = format!("{:?}", rig.run(code, Rights::Edit).ending);
             assert!(
-                ending.contains("needs a Script in the playtest"),
+                ending.contains("must run a Script in the playtest"),
                 "{obstacle}: {ending}"
             );
         }

@@ -74,7 +74,7 @@ fn what_only_looks_like_a_read_is_refused_or_asks_with_its_reason() {
             "game:GetService('StarterGui'):SetCoreGuiEnabled(Enum.CoreGuiType.All, false)",
             "running game",
         ),
-        ("game:BindToClose(print)", "outlasts the call"),
+        ("game:BindToClose(print)", "stays after the call ends"),
     ] {
         assert_refused(&rig, code);
         let why = need(rig.run(code, Rights::Edit)).why;

@@ -113,7 +113,7 @@ fn what_a_person_puts_in_the_calls_own_model_during_the_wait_stays() {
             rig.deny(CALL)
         };
         assert!(
-            ran.receipt.gaps[0].starts_with("Someone worked on Workspace.Model"),
+            ran.receipt.gaps[0].starts_with("The call created Workspace.Model"),
             "{ran:?}"
         );
         assert!(rig.conflict(&[&ran.receipt]).contains("Workspace.Model"));
@@ -140,7 +140,10 @@ fn an_edit_that_another_call_writes_over_during_the_wait_is_never_lost_from_the_
                 ran = rig.approve(CALL);
             }
             if approvals == 2 {
-                assert!(ran.receipt.gaps[0].contains("from before that"), "{ran:?}");
+                assert!(
+                    ran.receipt.gaps[0].contains("what the call did to it before that"),
+                    "{ran:?}"
+                );
                 continue;
             }
             let denied = rig.deny(CALL).receipt;
@@ -175,7 +178,7 @@ fn an_undo_does_not_take_a_paused_calls_removal_for_done() {
         &rig,
         "workspace.Seat:Destroy() store:SetAsync('a', 1)",
     ));
-    assert!(rig.conflict(&[&made]).contains("waits for a person"));
+    assert!(rig.conflict(&[&made]).contains("is waiting for approval"));
     rig.deny(CALL);
     assert_eq!(rig.undo(&[&made]).changes.len(), 1);
 }

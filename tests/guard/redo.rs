@@ -45,7 +45,7 @@ fn studio_gives_up_a_survey_that_nobody_waits_for() {
         .map(|saved| saved.list)
     };
     let fault = within(0).unwrap_err().to_string();
-    assert!(fault.contains("longer than a listing waits"), "{fault}");
+    assert!(fault.contains("The check took too long"), "{fault}");
     assert_eq!(within(3600).unwrap()[0].count, 1);
 }
 

@@ -120,7 +120,11 @@ fn a_pivot_that_was_unset_goes_back_to_where_it_was_and_the_record_says_that_it_
                 "{code}: {:?}",
                 edit.gaps
             );
-            assert!(edit.gaps.iter().all(|gap| gap.contains("cannot be unset")));
+            assert!(
+                edit.gaps
+                    .iter()
+                    .all(|gap| gap.contains("cannot remove a pivot"))
+            );
 
             let (rig, before) = scene(Options::default());
             let failed = rig.run(&format!("{code} error()"), Rights::Edit).receipt;
@@ -135,7 +139,7 @@ fn what_cannot_be_taken_back_is_a_gap() {
     for (code, gap) in [
         (
             "workspace.CurrentCamera.Parent = game.ServerStorage",
-            "replaces a current camera",
+            "Studio makes a new one",
         ),
         (
             "local label = game.StarterGui.ImageLabel task.wait(1) label.Image = 'rbxassetid://2'",

@@ -296,7 +296,7 @@ fn only_what_the_bridge_reports_counts_as_inserted() {
         let twice = "for _ = 1, 2 do Instance.new('Model', workspace).Name = 'Tree' end";
         let receipt = tool(&rig, &watch, twice, &paths(&["game.Workspace.Tree"]));
         assert!(
-            receipt.changes.is_empty() && receipt.gaps[0].contains("more appeared"),
+            receipt.changes.is_empty() && receipt.gaps[0].contains("more instances appeared"),
             "{receipt:?}"
         );
     }

@@ -78,7 +78,7 @@ fn the_original_is_not_removed_for_a_copy_that_was_worked_on() {
     let receipt = rig.edit(&code("all()[1]:Clone().Parent = workspace"));
     rig.person(&code("all()[2]:AddTag('Mine')"));
     rig.restart();
-    assert!(rig.conflict(&[&receipt]).contains("for certain"));
+    assert!(rig.conflict(&[&receipt]).contains("cannot be identified"));
 }
 
 #[test]
@@ -96,7 +96,7 @@ fn a_creation_that_someone_has_since_pointed_at_is_a_conflict() {
         }
         assert_eq!(
             rig.conflict(&[&receipt]),
-            "Workspace.Twin is in use: Workspace.Theirs.Value has since been pointed at it."
+            "Workspace.Twin is in use: Workspace.Theirs.Value points at it now."
         );
         let force = Apply {
             force: true,

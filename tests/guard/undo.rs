@@ -209,7 +209,7 @@ fn a_removal_that_was_never_saved_is_not_doubled_once_someone_has_changed_it() {
     assert!(
         reopened
             .conflict(&[&removal])
-            .contains("may be there still")
+            .contains("may still be there")
     );
 
     // Something of another class cannot be it.
@@ -332,7 +332,7 @@ fn what_was_made_and_then_moved_or_renamed_is_not_passed_over_in_silence() {
     rig.conflict(&[&receipt]);
 
     for (later, expected) in [
-        ("Name = 'Mine'", "cannot be found for certain"),
+        ("Name = 'Mine'", "cannot be identified"),
         ("Parent = workspace.Map", "still in the place"),
     ] {
         let mut rig = Rig::scene(Options::default());

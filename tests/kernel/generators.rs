@@ -63,7 +63,7 @@ fn still_running_is_no_settlement() {
         let before = studio.dump();
         let record = record_id(&succeeded(agent.call("generate_mesh", mesh(is_async))));
         still_runs(&rig, WAIT, record);
-        rig.refused(&["undo"], "not known yet");
+        rig.refused(&["undo"], "does not know yet");
         finish(&mut studio);
         is_recorded_and_undone(&rig, &mut studio, record, &before);
     }

@@ -54,7 +54,7 @@ fn a_folder_of_other_files_is_refused_and_left_as_it_was() {
     let project = open_folder(&machine, &["default.project.json"]);
     let said = refusal(at(&project, machine.command(&["status"])));
     assert!(
-        said.contains("holds files that are not placeguard's"),
+        said.contains("contains files that are not placeguard's"),
         "{said}"
     );
     assert!(!is_private(&project));

@@ -153,7 +153,7 @@ fn a_stale_or_missing_launcher_with_no_studio_is_named() {
     let said = complaint(machine.mcp(&DOCUMENTED));
     assert!(said.contains(r"Roblox\mcp.bat starts "), "{said}");
     assert!(
-        said.contains(r"version-gone\StudioMCP.exe, which is gone"),
+        said.contains(r"version-gone\StudioMCP.exe, which no longer exists"),
         "{said}"
     );
 

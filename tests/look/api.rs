@@ -178,7 +178,7 @@ fn whatever_the_service_says_is_one_call_and_shows_no_key() {
         ("429", "429: Slow down\nTry again in 7 s."),
         ("redirect", "answered 307"),
         ("nothing", "gave no answer"),
-        ("garbage", "no message of Anthropic's API"),
+        ("garbage", "not in the format of Anthropic's API"),
         ("flood", "more than 1048576 bytes"),
     ];
     for (question, cause) in cases {

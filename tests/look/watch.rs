@@ -57,7 +57,7 @@ fn only_a_changed_picture_is_paid_for_and_each_is_recorded() {
     assert_eq!(scene.calls(), 2);
 
     scene.light(2);
-    events.until(&mut scene.agent, "made all its calls");
+    events.until(&mut scene.agent, "reached its limit of `calls`");
     assert_eq!(events.messages()[..3], ["White.", "Black.", "White."]);
     assert_eq!((scene.calls(), scene.watches()), (3, json!([])));
     let records = scene.records();

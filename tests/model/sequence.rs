@@ -255,7 +255,7 @@ impl<'a> Sequence<'a> {
         let said = reply.joined_text();
         // A surprise can take an instance out of the place under the code, which then must ask.
         let is_outside = said.contains("That is not in the place")
-            || said.contains("a dry run could not take back");
+            || said.contains("a dry run could not roll back");
         let asks = is_outside && surprises != 0;
         let has_left_work = is_dry && !event.records.is_empty();
         require!(

@@ -22,7 +22,7 @@ const steps = {
     await page.reload();
     await see("Choose a record");
     await page.keyboard.press("?");
-    await see("No shortcut approves a call");
+    await see("no shortcut for approving a call");
     await page.keyboard.press("Escape");
   },
 
@@ -178,10 +178,10 @@ const steps = {
   },
 
   async allowTheRest(id) {
-    await see("is paused there, and goes on when you approve");
+    await see("is paused there, and continues when you approve");
     await see('this call can use DataStore:IncrementAsync on "Coins" until it ends');
     await press("Approve the rest of this call", request(id));
-    await see("The call goes on now.");
+    await see("The call now continues.");
   },
 
   async findResult(saying) {
@@ -260,7 +260,7 @@ const steps = {
 
   async returnTown() {
     await page.getByRole("button", { name: "General mode…" }).click();
-    await see("That is set to Edit mode");
+    await see("That switch is set to Edit mode");
     await press("Use the general mode");
     await see("Town follows the general mode");
     await page.locator(".own-modes").waitFor({ state: "detached" });

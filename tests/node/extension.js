@@ -115,7 +115,7 @@ const steps = {
   async start(composer) {
     await page.goto(`${site}/?${composer}`);
     await button("Start").dispatchEvent("click");
-    await note("Start lets this chat");
+    await note("Press Start to let this chat");
     await button("Start").click();
     const introduction = await hear();
     assert.match(introduction, /\n- execute_luau.*\n- undo/s);
@@ -196,7 +196,7 @@ const steps = {
       ["details pre code", text],
       ["pre code", `Result of block 1:\n${text}`],
     );
-    await note("asks for nothing");
+    await note("has no tool calls");
     await begin();
     await post("user", block(call));
     await page.evaluate("chat.setBusy(false)");
@@ -230,9 +230,9 @@ const steps = {
   },
 
   async stopWhileItWaits() {
-    await note("A call waits for you");
+    await note("A call needs your approval");
     await button("Stop").click();
-    await note("Start lets this chat");
+    await note("Press Start to let this chat");
   },
 
   async moveThePanel() {

@@ -174,7 +174,7 @@ const steps = {
       await fingers.send("Input.dispatchTouchEvent", { type, touchPoints });
     }
     assert((await look()).removed.pixels > far.removed.pixels * 2);
-    await page.getByRole("button", { name: "Frame the change" }).click();
+    await page.getByRole("button", { name: "Focus on the change" }).click();
     assert(Math.abs((await look()).removed.x - turned.removed.x) < 2);
   },
 

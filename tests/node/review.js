@@ -73,7 +73,7 @@ const steps = {
     await click("Undo task");
     await dialog.getByText(`#${fix}`).first().waitFor();
     await dialog.getByRole("button", { name: /Keep/ }).click();
-    await press("Undo what fits", dialog);
+    await press("Undo all but the conflicts", dialog);
     await see("Undid part of");
     await page.keyboard.press("Escape");
   },
@@ -118,7 +118,7 @@ const steps = {
     await box("all").check();
     await box("Workspace.Yard.Gate").uncheck();
     await click("Undo selected");
-    await dialog.getByRole("button", { name: `Take record ${later} too…` }).click();
+    await dialog.getByRole("button", { name: `Undo record ${later} too…` }).click();
     await confirm("Undo 2 records");
     await review.getByRole("button", { name: "Undo the rest" }).waitFor();
   },
@@ -161,7 +161,7 @@ const steps = {
   },
 
   async seeWhatIsNew() {
-    await see("There are newer writes.");
+    await see("There are newer changes.");
     assert(await box("Scripts.Shop").isChecked());
     assert.equal(await news.textContent(), "1");
     await open("All that is new");
@@ -192,7 +192,7 @@ const steps = {
   },
 
   async keepTheTicks() {
-    await see("There are newer writes.");
+    await see("There are newer changes.");
     await see("299 instances selected");
     await review.getByLabel("Place", { exact: true }).selectOption("All places");
   },
@@ -207,7 +207,7 @@ const steps = {
   async stayInTown() {
     assert.equal((await (await nextDiff).json()).places[0].name, "Lobby");
     await click("Mark all in Town as reviewed");
-    await see("All is reviewed in Town.");
+    await see("Everything is reviewed in Town.");
     assert.deepEqual(await texts(".instance .title"), ["Lamp"]);
     assert.deepEqual(await texts(".task.new .meta > :last-child"), ["Lobby"]);
   },

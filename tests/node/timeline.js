@@ -82,7 +82,7 @@ const steps = {
   async undoAllSince({ id, place }) {
     await open(id);
     await click("Undo all since…");
-    await see("of several places");
+    await see("belong to several places");
     await box.getByLabel("Place").selectOption(place);
     await see(`Would change in ${place}`);
     await press(/^Undo \d+ records$/, box);

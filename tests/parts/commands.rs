@@ -55,7 +55,7 @@ fn one_model_comes_back_and_later_the_others(bridge: Bridge) {
     studio.is(&gone);
 
     let said = rig.ok(&["undo", "--only", "Workspace.Park.Bench"]);
-    let warning = "Value of Workspace.Park.Bench.View points at Workspace.Park.Statue, which does not come back";
+    let warning = "Value of Workspace.Park.Bench.View points at Workspace.Park.Statue, which is not being restored";
     assert!(
         said.starts_with("Undid part of record") && said.contains(warning),
         "{said}"
@@ -108,9 +108,9 @@ fn a_part_of_what_was_made_goes(bridge: Bridge) {
     ];
     let said = rig.ok(&[&["undo", &made, "--only", "Workspace.Park"], &except[..]].concat());
     for warning in [
-        "Workspace.Park stays as it is, because",
-        "Value of Workspace.Park.Bench.View points at Workspace.Park.Statue, which goes",
-        "may use Workspace.Park.Statue, which goes",
+        "Workspace.Park is kept, because",
+        "Value of Workspace.Park.Bench.View points at Workspace.Park.Statue, which is being removed",
+        "may use Workspace.Park.Statue, which is being removed",
     ] {
         assert!(said.contains(warning), "{said}");
     }
@@ -221,7 +221,7 @@ fn an_agent_takes_back_a_part_of_its_own(bridge: Bridge) {
     ));
     assert_eq!(studio.eval(IN_PARK), "Bench Fountain Statue");
     let none = agent.call("undo", json!({ "only": [] }));
-    assert!(text(&none).contains("names no path"), "{none}");
+    assert!(text(&none).contains("`only` is empty"), "{none}");
     succeeded(agent.call("undo", json!({ "except": ["Workspace.Park.Statue"] })));
     assert_eq!(studio.eval(IN_PARK), "Statue");
     let others = rig.agent("other").call("undo", json!({ "task": made }));
@@ -285,9 +285,6 @@ fn only_the_references_that_were_warned_of_are_broken(bridge: Bridge) {
     let later = write(&rig, &mut agent, mine);
     let before = studio.dump();
     let undo = ["undo", &made, "--only", "Workspace.Park.Statue"];
-    rig.refused(
-        &undo,
-        &format!("has since been pointed at it (see record {later})"),
-    );
+    rig.refused(&undo, &format!("points at it now (see record {later})"));
     studio.is(&before);
 }

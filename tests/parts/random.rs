@@ -205,7 +205,7 @@ fn check(stage: &mut Stage, seed: u64) -> [bool; 2] {
                 report
                     .gaps
                     .iter()
-                    .all(|it| it.starts_with("The engine changed")),
+                    .all(|it| it.starts_with("Studio changed") && it.ends_with(" as well.")),
                 "{story}"
             );
             return [false; 2];

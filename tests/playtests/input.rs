@@ -35,7 +35,7 @@ fn keys_clicks_and_text_reach_the_game_and_nothing_stays_held() {
         { "type": "wait", "seconds": 0.01 },
     ])));
     let typo = json!([{ "type": "key", "key": "Q" }, { "type": "key", "key": "Hyper" }]);
-    failed(&send(typo), r#"action 2: "Hyper" is no KeyCode"#);
+    failed(&send(typo), r#"action 2: "Hyper" is not a KeyCode"#);
     failed(
         &send(json!([{ "type": "click" }])),
         "needs `x` and `y`, or `path`",
@@ -61,5 +61,8 @@ fn a_studio_with_no_virtual_input_says_so() {
     let mut game = Game::open("", &["virtual_input=false"]);
     game.ok(json!({ "action": "start", "players": 1 }));
     let key = json!({ "actions": [{ "type": "key", "key": "E" }] });
-    failed(&game.agent.call("input", key), "offers no VirtualInput");
+    failed(
+        &game.agent.call("input", key),
+        "VirtualInput is not available",
+    );
 }

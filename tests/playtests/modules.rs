@@ -114,7 +114,7 @@ fn the_official_bridges_sandbox_says_that_it_cannot() {
         json!({ "action": "test", "code": "return require(game.ReplicatedStorage.Round).state" });
     failed(
         &agent.call("playtest", test),
-        "needs a Script in the playtest",
+        "must run a Script in the playtest",
     );
 }
 

@@ -71,7 +71,7 @@ fn a_hot_patch_restarts_a_script_where_it_runs_and_leaves_the_place_alone() {
     );
     failed(
         &game.call(hotpatch(SERVICE, &"-".repeat(200_000))),
-        "fewer than 200000",
+        "must be under 200000",
     );
     failed(
         &game.call(hotpatch("Workspace.Coins", "return")),

@@ -111,7 +111,7 @@ fn a_script_is_held_to_the_guard_and_to_the_users_rules() {
         ),
         (
             "ctx.input({{type = 'key', key = 'W'}})",
-            "a rule of the user's",
+            "one of the user's rules",
         ),
     ] {
         let installed = game.ok(install(&format!(

@@ -24,7 +24,7 @@ fn each_mode_starts_with_its_data_models_and_stops() {
     failed(&game.call(json!({ "action": "start" })), "running already");
     failed(
         &game.call(json!({ "action": "add_players" })),
-        "Only a multiplayer",
+        "only be added to a multiplayer",
     );
     game.ok(stop.clone());
     assert!(!is_playing(&mut game.studio));
@@ -37,7 +37,7 @@ fn each_mode_starts_with_its_data_models_and_stops() {
         "2"
     );
     let crowd = json!({ "action": "add_players", "players": 7 });
-    failed(&game.call(crowd), "takes 8 players, and has 2");
+    failed(&game.call(crowd), "at most 8 players, and this one has 2");
     assert_eq!(game.ok(status)["mode"], "multiplayer");
     game.ok(stop);
     assert!(!is_playing(&mut game.studio));

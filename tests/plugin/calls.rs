@@ -76,7 +76,7 @@ fn a_reply_over_the_limit_fails_its_call_alone() {
     let (_studio, mut agent) = home.connected(&[]);
     let code = "--!unguarded\nreturn string.rep('x', 128 * 1024 * 1024)";
     home.ok(&["approve", &pending(&run(&mut agent, code))]);
-    failed(&run(&mut agent, code), "more than the plugin carries");
+    failed(&run(&mut agent, code), "too large for the plugin to send");
     assert_eq!(value(&mut agent, "return 1"), "1");
 }
 

@@ -132,7 +132,10 @@ fn in_robloxs_sandbox_it_passes_and_says_what_it_could_not_try() {
         passes(
             &rig,
             &mut studio,
-            &["not tried, since Roblox's sandbox withholds it", "\nlimit "],
+            &[
+                "not tried, because Roblox's sandbox does not allow it",
+                "\nlimit ",
+            ],
         );
     }
 }
@@ -165,7 +168,7 @@ fn it_needs_a_studio_that_it_may_edit() {
         "Live (unpublished)",
     );
     home.sandbox.write("config.toml", "");
-    home.refused(&doctor, "for a person to run");
+    home.refused(&doctor, "only the user can run this test");
     home.ok(&["safe", "--studio", "Live", "--lock"]);
     home.refused(&doctor, "locked to Safe mode");
     studio.is(&before);

@@ -81,7 +81,11 @@ fn a_person_reads_a_request_as_plain_text_and_answers_it() {
     press(&mut studio, "Waiting1.Buttons.Deny");
     home.await_outcome(id, "denied");
     let id = request_id(&run(&mut agent, code));
-    shows(&mut studio, "Waiting1.Words", &format!("{id} waits"));
+    shows(
+        &mut studio,
+        "Waiting1.Words",
+        &format!("{id} needs your approval"),
+    );
     assert_eq!(studio.eval("return workspace.Door.Name"), "Door");
     press(&mut studio, "Waiting1.Buttons.Approve");
     home.await_outcome(id, "approved");
@@ -95,7 +99,7 @@ fn a_person_reads_a_request_as_plain_text_and_answers_it() {
     // What cannot be shown whole cannot be approved here.
     let long = format!("--!unguarded\n{}game:ClearAllChildren()", "\n".repeat(3000));
     run(&mut agent, &long);
-    shows(&mut studio, "Waiting1.Words", "cut short");
+    shows(&mut studio, "Waiting1.Words", "too long to show in full");
     let click = json!({ "code": format!("Headless.click({PANEL}.Waiting1.Buttons.Approve)") });
     failed(
         &studio.0.call("headless_evaluate", click),
@@ -116,7 +120,7 @@ fn a_person_allows_the_rest_of_a_call_and_is_told_that_it_goes_on() {
     let offer = r#"With "Rest of call", this call can use DataStore:SetAsync on "S""#;
     assert!(shown.contains(offer), "{shown}");
     press(&mut studio, "Waiting1.Buttons['Rest of call']");
-    shows(&mut studio, "Notice", "The call goes on now.");
+    shows(&mut studio, "Notice", "The call now continues.");
     home.await_outcome(id, "done");
     succeeded(run(&mut agent, code));
     assert_eq!(studio.effects(), earlier + 3);
@@ -138,7 +142,7 @@ fn a_press_on_a_row_that_has_just_changed_does_nothing() {
         row.Words:GetPropertyChangedSignal('Text'):Once(function() Headless.click(row.Buttons.Approve) end)"
     ));
     let id = request_id(&run(&mut agent, "--!unguarded\nreturn 1"));
-    shows(&mut studio, "Notice", "had just changed");
+    shows(&mut studio, "Notice", "changed just as you clicked");
     assert_eq!(home.record(id)["outcome"], "waiting");
 
     // Safe takes back an approval that has not been used.

@@ -269,17 +269,17 @@ fn what_no_rule_has_seen_is_unknown_and_the_reason_says_what() {
         classify(&policy, bridge, call).reason
     });
     insta::assert_snapshot!(reasons.join("\n"), @r#"
-    No rule knows the tool `get_place_info`.
-    No rule knows the tool `Get_Place_Info`.
-    No rule knows the tool `*`.
-    No rule for `get_place_info` has seen the argument `confirm\u{1b}`.
-    No rule for `selection` has seen the value "delete" for `action`.
-    No rule for `search_objects` has seen the value "destroy" for `searchType`.
+    placeguard has no rule for the tool `get_place_info`.
+    placeguard has no rule for the tool `Get_Place_Info`.
+    placeguard has no rule for the tool `*`.
+    The rules for `get_place_info` do not cover the argument `confirm\u{1b}`.
+    The rules for `selection` do not cover the value "delete" for `action`.
+    The rules for `search_objects` do not cover the value "destroy" for `searchType`.
     No rule for `execute_luau` covers these arguments.
-    No rule for `import_rbxm` has seen the argument `source.ftp`.
-    No rule for `import_rbxm` has seen the argument `source.path`.
-    No rule for `user_mouse_input` has seen the value "drag" for `actions.action`.
-    No rule for `search_asset` has seen the value "disk" for `includeSources`.
+    The rules for `import_rbxm` do not cover the argument `source.ftp`.
+    The rules for `import_rbxm` do not cover the argument `source.path`.
+    The rules for `user_mouse_input` do not cover the value "drag" for `actions.action`.
+    The rules for `search_asset` do not cover the value "disk" for `includeSources`.
     "#);
 }
 
@@ -380,7 +380,7 @@ fn a_change_to_the_live_game_is_approved_once_and_says_what_is_at_stake() {
     for (call, stake) in [
         (
             r#"manage_monetization {"action":"create","kind":"game_pass"}"#,
-            "nobody delete",
+            "can never be deleted",
         ),
         (
             r#"manage_monetization {"action":"update","kind":"game_pass"}"#,

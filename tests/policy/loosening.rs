@@ -182,10 +182,10 @@ fn a_first_file_starts_as_it_is_unless_it_lifts_a_built_in_rule() {
     let seen = |sandbox| ["a", "b", "upload_asset"].map(|tool| in_force(sandbox, tool));
     assert_eq!(seen(&new), ["deny ask", "deny deny", "deny ask"]);
     assert_snapshot!(new.run(&["policy", "check"]), @r"
-    error: rules.toml loosens the gate, and no person has confirmed that:
+    error: rules.toml now allows more than before, and that has not been confirmed:
       It classifies a as read (line 1).
       It allows upload_asset without asking (line 10).
-    The earlier rules stay in force, with any new ask or deny. To confirm, run `placeguard policy accept` in a terminal.
+    The earlier rules still apply, along with any new ask or deny rules. To confirm, run `placeguard policy accept` in a terminal.
     [exit 1]
     ");
     new.write("config.toml", "require_terminal = false");

@@ -191,11 +191,11 @@ fn every_mistake_is_an_error_with_its_line() {
     rules.toml, line 5: unknown variant `Deny`, expected one of `allow`, `ask`, `deny`
     rules.toml, line 5: unknown field `decison`, expected one of `bridge`, `tool`, `name`, `when`, `unless`, `client`, `place`, `subtree`, `removes`, `changes`, `class`, `scope`, `decision`, `kinds`, `reason`, `arguments`, `values`, `only_if_listed`, `once`, `timeout`, `record`, `shows_script`, `replaces_script`, `code`, `files`, `files_or_urls`, `urls`, `outputs`, `assets`, `localhost`, `starts_playtest`, `control`, `matches`, `not_matches`
     rules.toml, line 4: expected a tool's name, or a list of names
-    rules.toml, line 2: `*` stands alone, for every tool; list the names instead
+    rules.toml, line 2: `*` means every tool, and cannot be part of a name; list the names instead
     rules.toml, line 2: a rule with a `class` needs a `bridge`: chrrxs, official, native or generic
     rules.toml, line 2: a rule for every tool can only ask or deny
     rules.toml, line 2: a write needs a `scope`: session, place or external
-    rules.toml, line 2: only a write has a `scope`
+    rules.toml, line 2: only a write can have a `scope`
     rules.toml, line 2: only built-in rules can guard Luau or record a write; use class `write`
     rules.toml, line 2: only built-in rules can guard Luau or record a write; use class `write`
     rules.toml, line 2: only a generic bridge's tool can take any argument

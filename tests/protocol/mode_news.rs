@@ -140,7 +140,7 @@ fn a_generic_bridge_is_told_that_a_lock_anywhere_binds_it() {
     rig.run(&["safe", "--studio", "1818", "--lock"]);
     insta::assert_snapshot!(look(&mut client), @r#"
     done
-    placeguard: the mode has changed. "1818" is locked to Safe mode, and only the user can unlock it. Safe mode is on for this whole bridge, which does not say where a call goes: you can read, and change nothing.
+    placeguard: the mode has changed. "1818" is locked to Safe mode, and only the user can unlock it. Safe mode is on for this whole bridge, because it does not say which place a call goes to: you can read, and change nothing.
     "#);
 }
 

@@ -229,7 +229,7 @@ fn a_schema_that_clients_choke_on_is_repaired_and_the_rest_are_untouched() {
     );
     let log = rig.home_log("controller.log");
     assert!(
-        log.contains(r#""count" was repaired"#) && log.contains("withheld"),
+        log.contains(r#""count" was repaired"#) && log.contains("A tool is hidden"),
         "{log}"
     );
 }

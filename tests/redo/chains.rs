@@ -168,7 +168,7 @@ fn one_record_or_one_client_is_redone_alone() {
         .refused(&["redo", "9999"], "There is no record 9999");
     desk.home.refused(&["redo", "1"], "cannot be redone");
     let said = desk.home.ok(&["redo", &faded.to_string(), "--yes"]);
-    assert!(said.contains("which the place lacks too"), "{said}");
+    assert!(said.contains("also missing from the place"), "{said}");
     assert_eq!(desk.studio().eval(state), "0.5 0 nil");
     desk.home.ok(&["redo", "--client", "Other", "--yes"]);
     assert_eq!(desk.studio().eval(state), "0.5 0.5 nil");

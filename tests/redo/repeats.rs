@@ -44,7 +44,7 @@ fn a_lost_removal_does_not_take_what_was_made_again() {
     desk.crash_to(save);
     desk.write(ROCK);
     desk.home
-        .refused(&["redo", "--partial", "--yes"], "has been made again");
+        .refused(&["redo", "--partial", "--yes"], "was made again later");
     let state = "return `{workspace.Door.Transparency} {workspace.Rock}`";
     assert_eq!(desk.studio().eval(state), "0.5 Rock");
 }
@@ -72,13 +72,13 @@ fn what_was_made_again_among_namesakes_and_then_changed_is_not_made_twice() {
 
     let lacking = desk.lacking();
     assert_eq!([&lacking[&fade], &lacking[&lost]], ["redoable", "conflict"]);
-    let why = format!("record {again} has made the same");
+    let why = format!("record {again} already made an identical one");
     desk.home.refused(&["redo", "--partial", "--yes"], &why);
     let count = "return #workspace.Coins:GetChildren()";
     assert_eq!(desk.studio().eval(count), "9");
 
     desk.crash_to(save);
-    let why = format!("record {lost} has made the same");
+    let why = format!("record {lost} already made an identical one");
     desk.home.refused(&["redo", "--partial", "--yes"], &why);
     assert_eq!(desk.studio().eval(count), "9");
 }

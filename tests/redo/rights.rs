@@ -31,7 +31,7 @@ fn a_shell_redoes_only_in_edit_mode_and_nothing_that_was_approved() {
     without_a_person(&desk);
     desk.home.refused(
         &["redo", &fade, "--yes"],
-        "In Safe mode a redo is for a person",
+        "In Safe mode, only the user can run a redo",
     );
     desk.home.ok(&["redo", &fade, "--dry-run"]);
     with_a_person(&desk);
@@ -134,7 +134,7 @@ fn a_write_that_died_with_studio_is_named_and_not_redone() {
 
     desk.home.refused(
         &["redo", &lost.to_string()],
-        "nothing has shown what it did",
+        "placeguard does not know what it did",
     );
     let said = desk.home.ok(REDO);
     assert!(

@@ -49,7 +49,7 @@ fn it_lists_its_own_tasks_and_their_net_change() {
         &mut agent,
         json!({ "view": "diff", "since": fade.to_string() }),
     );
-    let left_out = format!("work of others: record {theirs}.");
+    let left_out = format!("others made them: record {theirs}.");
     holds(
         &all,
         &["2 tasks, 3 writes", "Gate", "0 → 0.5", &left_out],
@@ -65,7 +65,7 @@ fn it_lists_its_own_tasks_and_their_net_change() {
     for (arguments, saying) in [
         (
             json!({ "view": "diff", "id": theirs }),
-            "none of your tasks",
+            "not part of any of your tasks",
         ),
         (
             json!({ "view": "diff", "id": fade, "since": "1" }),
@@ -73,9 +73,9 @@ fn it_lists_its_own_tasks_and_their_net_change() {
         ),
         (
             json!({ "view": "tasks", "client": "other" }),
-            "does not go with",
+            "cannot be used with",
         ),
-        (json!({ "path": "Workspace.Nothing" }), "No record tells"),
+        (json!({ "path": "Workspace.Nothing" }), "No record mentions"),
     ] {
         failed(&agent.call("history", arguments), saying);
     }

@@ -238,8 +238,8 @@ fn a_history_follows_an_instance_through_its_parent_its_names_and_a_reopening() 
     "#);
     assert_eq!(town.run(&["log", "vault"]), history);
     assert_snapshot!(town.run(&["log", "Workspace.Vault"]), @r#"
-    error: No record tells of Workspace.Vault.
-    Records know Workspace.Plaza.Bank.Safe.
+    error: No record mentions Workspace.Vault.
+    Did you mean Workspace.Plaza.Bank.Safe?
     "#);
 }
 
@@ -285,9 +285,9 @@ fn show_gives_what_was_there_at_a_point() {
     "#);
     assert_snapshot!(show("Shop", "start") + &show("Shop", "4"), @r#"
     error: There was no ServerScriptService.Shop at that point.
-    `placeguard log PATH` says when there was.
+    Run `placeguard log PATH` to see when it existed.
     error: There was no ServerScriptService.Shop at that point.
-    `placeguard log PATH` says when there was.
+    Run `placeguard log PATH` to see when it existed.
     "#);
     assert_snapshot!(town.run(&["show", "Workspace.Door", "--at", "start"]), @r#"
     Workspace.Door (Part)
@@ -321,7 +321,7 @@ fn what_someone_else_did_is_named() {
 
     ~ Workspace.Door: someone changed Transparency outside this task
 
-    ! Left out, as the work of others: record 3.
+    ! Left out, because others made them: record 3.
     "#);
 }
 
@@ -341,7 +341,7 @@ fn what_is_made_anew_is_compared_with_what_it_replaces() {
 
     + Workspace.Plaza.Fountain.Spout (Part)
     ~ Workspace.Goal: Value: Workspace.Plaza.Fountain → nil
-    ~ Workspace.Plaza.Fountain: removed and made anew
+    ~ Workspace.Plaza.Fountain: removed and made again
 
     To see inside what was added or removed, add --only PATH.
     "#);
@@ -406,8 +406,8 @@ fn a_mistake_gets_a_hint() {
     Nothing was written to Lobby since record 1 (HH:MM:SS).
     error: `Workspace['a` is not the path of an instance.
     Write it like Workspace.Map.Door, Workspace.Door#2 or 'Workspace["v1.2"]'.
-    error: No record tells of Workspace.Nothing.
-    The journal knows only what has been changed through placeguard. Write the path from its service, like Workspace.Map.Door.
+    error: No record mentions Workspace.Nothing.
+    placeguard only knows about instances that were changed through it. Start the path with its service, like Workspace.Map.Door.
     "#);
 }
 
@@ -439,7 +439,7 @@ fn what_a_removal_took_of_another_is_shown() {
     assert_snapshot!(task.split_once("\n\n").unwrap().1, @r"
     - Workspace.Box.Fountain (Model, 31 parts); someone put this there outside this task
 
-    ! Left out, as the work of others: record 2.
+    ! Left out, because others made them: record 2.
     ");
     let whole = town.run(&["diff", "1", "--stat"]);
     assert!(
@@ -490,7 +490,7 @@ fn what_happens_to_a_whole_model_is_one_line() {
     );
     let mistyped = town.run(&["diff", "--only", "house3"]);
     assert!(
-        mistyped.ends_with("They know Workspace.Village.House3.\n"),
+        mistyped.ends_with("Did you mean Workspace.Village.House3?\n"),
         "{mistyped}"
     );
     let several = town.run(&["log", "Knob"]);

@@ -166,7 +166,7 @@ fn a_scene_is_true_of_the_place(bridge: Bridge) {
     );
     assert!(drawn(&alone, "changed").is_empty() && drawn(&alone, "neighbour").is_empty());
     for words in [
-        "only what the journal knows",
+        "only what placeguard recorded",
         "2 parts with no known position, 1 model with no known parts",
     ] {
         assert!(notes(&alone).contains(words), "{}", notes(&alone));

@@ -46,7 +46,7 @@ fn the_journals_of_the_first_release_are_read() {
     assert_snapshot!(sandbox.run(&["diff", "7", "--stat"]), @r#"
     Lobby, since record 7 (2026-12-26 08:00:12): 3 tasks, 8 writes
 
-    + Workspace["v1.2"] (Model, 3 instances, no whole copy in the journal)
+    + Workspace["v1.2"] (Model, 3 instances, no complete copy in the journal)
     - Workspace.Coins.Coin2 (Part)
     ~ ReplicatedStorage.Coin1: moved here from Workspace.Coins
     ~ Workspace.Door: turned 22°; Color: RGB(124, 92, 70) → RGB(26, 51, 77); Material: Wood → Neon; attribute Bytes: nil → (bytes); tag Opens added
@@ -115,7 +115,7 @@ fn a_diff_says_what_it_cannot_show_and_keeps_places_apart() {
     assert_snapshot!(sandbox.run(&["diff", "1"]), @r#"
     Town, since record 1 (14:05:00): 3 writes
 
-    + Workspace.Tree (Model, 12 instances, no whole copy in the journal)
+    + Workspace.Tree (Model, 12 instances, no complete copy in the journal)
 
     ! Ran with no record of the changes: record 4.
     ! Sent, and the outcome is not known: record 3.
@@ -127,7 +127,7 @@ fn a_diff_says_what_it_cannot_show_and_keeps_places_apart() {
     assert_snapshot!(sandbox.run(&["diff", "--stat"]), @r#"
     Town, task 2 "Added Workspace.Tree (12 instances)" (14:05:00): 3 writes
 
-    + Workspace.Tree (Model, 12 instances, no whole copy in the journal)
+    + Workspace.Tree (Model, 12 instances, no complete copy in the journal)
 
     ! Ran with no record of the changes: record 4.
     ! Sent, and the outcome is not known: record 3.

@@ -61,7 +61,7 @@ fn unguarded_code_needs_a_person_and_cannot_be_undone(bridge: Bridge) {
     assert_eq!(rig.record(request)["undoable"], "none");
     rig.refused(
         &["undo"],
-        &format!("To take back the one before it, undo {earlier}."),
+        &format!("To undo the write before it, undo {earlier}."),
     );
     rig.refused(
         &["undo", "--since", "1h"],

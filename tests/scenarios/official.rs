@@ -127,7 +127,7 @@ fn a_four_kilobyte_code_limit_is_worked_around() {
 fn in_the_sandbox_status_says_what_cannot_be_kept_and_such_a_write_waits() {
     let (rig, mut studio, mut agent) =
         Rig::with_config(Bridge::Official(&["--sandbox"]), QUICK).editing();
-    rig.await_status("Scripts cannot be parented");
+    rig.await_status("A script's Parent cannot be set");
     let before = studio.dump();
     pending(&rig.luau(&mut agent, &format!("{COIN_SERVICE}:Destroy()")));
     studio.is(&before);

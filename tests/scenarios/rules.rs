@@ -156,9 +156,10 @@ fn a_change_that_no_write_showed_is_caught_before_it_is_kept(bridge: Bridge) {
     );
     assert_eq!(studio.eval(till), before);
 
-    let status = rig.await_status("Nothing is at");
+    let status = rig.await_status("nothing is at that path");
     assert!(
-        status.contains("Nothing is at ServerStorage.Keys.Live") && !status.contains("Purchases")
+        status.contains("protects ServerStorage.Keys.Live, but nothing")
+            && !status.contains("Purchases")
     );
 }
 
@@ -292,7 +293,7 @@ fn a_big_removal_is_rolled_back_and_asks(bridge: Bridge) {
     succeeded(rig.luau(&mut agent, remove));
     failed(
         &rig.luau(&mut agent, &fill(600)),
-        "changes 600 instances, and a rule stops at 600.",
+        "changes 600 instances, and a rule forbids 600 or more.",
     );
     assert_eq!(studio.eval(left), "false");
     let (tool, arguments) = rig.replace_call("game.ReplicatedStorage.Config", "return", "return ");

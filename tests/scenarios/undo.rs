@@ -85,7 +85,7 @@ fn an_agent_undoes_only_its_own_and_only_in_edit_mode(bridge: Bridge) {
     failed(&agent.call("undo", json!({})), "Safe mode is on");
     succeeded(agent.call("undo", json!({ "dry_run": true })));
     rig.sandbox.write("config.toml", "");
-    rig.refused(&["undo"], "for a person to do");
+    rig.refused(&["undo"], "only the user can run an undo");
     assert_eq!(studio.eval(state), "0.5 0.5");
 
     rig.sandbox.write("config.toml", "require_terminal = false");

@@ -141,7 +141,7 @@ fn where_the_engine_lacks_physics_the_place_stays_as_it_was() {
     bench.studio.is(&before);
     failed(
         &bench.run("profile_scripts", json!({})),
-        "no playtest runs here",
+        "no playtest is running here",
     );
 }
 

@@ -21,7 +21,7 @@ fn the_list_names_what_is_wrong_with_each_file_and_hides_none() {
     fetch            needs a grant  http             \u{1b}[2JFetches.
     old_fog          deleted
     raise            ready          transform        Raises a part.
-    typo             unusable                        line 1: "htp" is no permission. There are http, datastore, remotes, dynamic_code, transform, frame_loop.
+    typo             unusable                        line 1: "htp" is not a permission. The permissions are http, datastore, remotes, dynamic_code, transform, frame_loop.
     my tool.luau     unusable                        "my tool" cannot be a skill's name. Use up to 64 letters, digits, `_` and `-`, such as count_parts. Rename the file.
     bulk_attributes  built in                        Sets or removes attributes on every instance that fits all t…
     "#);

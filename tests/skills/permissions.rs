@@ -148,7 +148,7 @@ fn only_a_person_grants_and_a_grant_lifts_nothing_of_the_gate() {
         failed(&bench.call(call), "schema");
     }
     let inline = json!({ "action": "run", "name": "list_scripts", "source": lift });
-    failed(&bench.call(inline), "`source` is for save alone");
+    failed(&bench.call(inline), "`source` can only be used with save");
     let bare = json!({ "action": "save", "name": "lift", "source": "--!unguarded\nreturn 1" });
     failed(&bench.call(bare), "cannot be --!unguarded");
     bench.write("bare", "--!unguarded\nreturn 1");
@@ -182,7 +182,7 @@ fn only_a_person_grants_and_a_grant_lifts_nothing_of_the_gate() {
     bench.rig.ok(&["skills", "grant", "lift", "transform"]);
     failed(
         &bench.run("lift", json!({})),
-        "declares datastore, which no person",
+        "declares datastore, which the user has not granted",
     );
     bench.rig.ok(&["skills", "grant", "lift", "datastore"]);
     let request = pending(&bench.run("lift", json!({})));
@@ -197,7 +197,7 @@ fn only_a_person_grants_and_a_grant_lifts_nothing_of_the_gate() {
     bench.rig.ok(&["skills", "revoke", "lift", "datastore"]);
     failed(
         &bench.run("lift", json!({})),
-        "declares datastore, which no person",
+        "declares datastore, which the user has not granted",
     );
     bench.data(json!({ "action": "delete", "name": "lift" }));
     assert_eq!(bench.save("lift", lift)["ungranted"], json!(["transform"]));
@@ -225,7 +225,7 @@ fn a_grant_ends_when_an_agent_changes_the_skill_and_lasts_when_a_person_does() {
         json!({ "action": "rollback", "name": "lift", "snapshot": 1 }),
     ] {
         bench.data(change);
-        failed(&bench.run("lift", json!({})), "no person has granted");
+        failed(&bench.run("lift", json!({})), "the user has not granted");
         bench.rig.ok(&grant);
     }
     assert_eq!(bench.studio.eval("return workspace.Door.Position.Y"), "30");

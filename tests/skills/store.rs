@@ -31,7 +31,10 @@ fn every_change_is_a_snapshot_and_a_rollback_is_reversible() {
     act(&mut bench, "rollback", 1);
     act(&mut bench, "delete", 0);
     assert_eq!(bench.stored("count"), None);
-    failed(&bench.run("count", json!({})), "a rollback brings it back");
+    failed(
+        &bench.run("count", json!({})),
+        "Use `rollback` to bring it back",
+    );
     act(&mut bench, "rollback", 0);
     assert_eq!(bench.stored("count").unwrap(), "return 1");
     let got = act(&mut bench, "get", 0);
@@ -58,11 +61,11 @@ fn every_change_is_a_snapshot_and_a_rollback_is_reversible() {
         ),
         (
             json!({ "action": "save", "name": "count", "source": "-- @permissions htp" }),
-            "\"htp\" is no permission",
+            "\"htp\" is not a permission",
         ),
         (
             json!({ "action": "save", "name": "count", "source": "return 4", "dry_run": true }),
-            "for run alone",
+            "can only be used with run",
         ),
         (
             json!({ "action": "save", "name": "count", "source": "-".repeat(300_000) }),

@@ -51,7 +51,7 @@ fn with_a_bridge_alone_a_hang_shows_when_a_call_goes_unanswered() {
     until("the agent is told", || {
         let (tool, arguments) = desk.luau_call(FREEZE);
         let said = text(&agent.call(tool, arguments));
-        said.contains("it is hung, or waits at a dialog")
+        said.contains("it may be frozen, or waiting at a dialog")
             .then_some(())
     });
     assert_eq!(await_event(&mut agent, pid, "hung")["studio"], id);

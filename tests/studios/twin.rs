@@ -74,7 +74,10 @@ fn what_cannot_be_opened_is_refused_before_anything_starts() {
         "config.toml",
         "require_terminal = false\nstudio = '/no/such/studio'",
     );
-    desk.fails(&["twin", "a.rbxlx"], "/no/such/studio, which is no program");
+    desk.fails(
+        &["twin", "a.rbxlx"],
+        "/no/such/studio, which is not a program",
+    );
     assert_eq!(
         (desk.noted("pids"), desk.records_of("twin")),
         (String::new(), vec![])

@@ -152,8 +152,8 @@ fn what_cannot_be_read_is_named_and_neither_arrives_nor_is_removed() {
     project.fails(
         &[],
         &[
-            "src/server: the project names it",
-            "holds itself",
+            "src/server: the project file lists it",
+            "includes itself",
             "../.. is outside",
         ],
     );
@@ -163,7 +163,7 @@ fn what_cannot_be_read_is_named_and_neither_arrives_nor_is_removed() {
     );
     project.fails(
         &[],
-        &["default.project.json cannot be used: it makes a model"],
+        &["default.project.json cannot be used: it describes a model"],
     );
     project.write("default.project.json", b"\xff\xfe{\0");
     project.fails(

@@ -84,8 +84,8 @@ fn a_link_is_followed_in_neither_direction() {
     project.fails(
         &[],
         &[
-            "ReplicatedStorage: a symbolic link",
-            "Secret.luau: a symbolic link",
+            "ReplicatedStorage: placeguard does not follow symbolic links",
+            "Secret.luau: placeguard does not follow symbolic links",
         ],
     );
     project.studio.is(&before);

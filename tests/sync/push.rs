@@ -90,9 +90,9 @@ fn a_file_that_cannot_be_used_is_named_and_holds_up_no_other() {
     let before = project.studio.eval(count);
     let sayings = [
         "Broken/init.luau: line 2",
-        "Child.luau: the script that holds it",
+        "Child.luau: its parent script is not in the place",
         "Wide.luau: it is not UTF-8",
-        "stands for the same script",
+        "is another file for the same script",
         "Door.luau: it is a Part",
     ];
     project.fails(&[], &sayings);

@@ -80,7 +80,7 @@ fn the_note_names_the_file_and_the_journal_keeps_the_text_that_rojo_overwrites()
         assert!(run(&append).contains(WARNING));
     }
     std::fs::write(&sourcemap, r#"{"name":"#).unwrap();
-    assert!(run(&append).contains("sourcemap.json is no sourcemap"));
+    assert!(run(&append).contains("sourcemap.json is not a valid sourcemap"));
 
     let folder = workspace.path().to_str().unwrap();
     assert!(

@@ -15,7 +15,10 @@ fn a_checkpoint_is_named_once_and_listed() {
     assert!(run(&["BEFORE-shop"]).contains("\"before-shop\" already, from 14:05:00"));
     let long = "x".repeat(61);
     for unfit in ["12", "task:3", "10m", "14:30", " ", "a\nb", &long] {
-        assert!(run(&[unfit]).contains("cannot name"), "{unfit}");
+        assert!(
+            run(&[unfit]).contains("cannot be a checkpoint's name"),
+            "{unfit}"
+        );
     }
     assert_snapshot!(run(&["--list"]), @"
     NAME          WHEN      RECORD

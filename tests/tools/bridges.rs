@@ -67,10 +67,10 @@ fn work_beside_a_person(rig: &Rig, mut studio: Studio, mut agent: Client, own_st
     // The official bridge runs all Luau inside a recording of its own.
     if !own_steps {
         assert_eq!(step, "Assistant");
-        return assert!(text(&result).contains("undo_label went unused"));
+        return assert!(text(&result).contains("undo_label was not used"));
     }
     assert_eq!(step, format!("Hide the door (placeguard {id})"));
-    let undone = format!("Record {id} was undone in Studio's own history.");
+    let undone = format!("Record {id} was undone with Studio's own Undo or Redo.");
     assert_eq!(lines(&seen["warnings"]), [&undone]);
     studio.eval(&format!("{HISTORY}:Redo()"));
     let next = agent.call("run", json!({ "code": "return 1" }));
@@ -182,6 +182,6 @@ fn where_studio_keeps_nothing_only_diff_and_the_listener_are_lost() {
     }
     failed(
         &agent.call("observe", json!({ "what": "diff" })),
-        "keeps nothing",
+        "cannot store anything between calls",
     );
 }

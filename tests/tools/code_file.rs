@@ -66,7 +66,7 @@ fn only_luau_inside_the_clients_own_workspace_is_read() {
     fs::write(rig.file("workspace/wide.luau"), b"\xff\xfer\0").unwrap();
     fs::create_dir(rig.file("workspace/folder.luau")).unwrap();
 
-    let no_file = "names no file in the workspace";
+    let no_file = "is not a file in the workspace";
     failed(&run_file(agent, &outside), no_file);
     for name in [
         "../workspace-2/secret.luau",
@@ -102,6 +102,6 @@ fn a_configured_workspace_replaces_the_folder_and_never_holds_the_home() {
     let own = place.rig.sandbox.home.file("own.luau");
     failed(
         &run_file(&mut place.agent, own),
-        "names no file in the workspace",
+        "is not a file in the workspace",
     );
 }

@@ -121,7 +121,7 @@ fn a_thing_is_not_its_own_support_and_a_number_does_not_hide_a_name() {
 
     place.ran("S.create('Folder', { Name = 'Door#2', Parent = workspace.Map })");
     let removal = place.run("S.get('Workspace.Map.Door#2'):Destroy()");
-    failed(&removal, "fits two children of Workspace.Map");
+    failed(&removal, "matches two children of Workspace.Map");
     assert_eq!(place.holds("#workspace.Map:GetChildren()"), "5");
 }
 
@@ -162,7 +162,7 @@ fn a_mistake_names_the_callers_line_and_rolls_back() {
         ),
         (
             "S.replace('ServerScriptService.Spawner', 'count', '')",
-            "the script holds that text more",
+            "the script contains that text more",
         ),
         (
             "S.read('Workspace.Map')",

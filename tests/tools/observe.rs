@@ -247,11 +247,11 @@ fn a_mistake_is_named() {
         (json!({ "what": "grep" }), "grep needs `text`"),
         (
             json!({ "what": "diff", "cursor": "1/1" }),
-            "does not know that cursor",
+            "`cursor` is unknown or too old",
         ),
         (
             json!({ "what": "logs", "cursor": "abc" }),
-            "not a cursor that `logs` gave",
+            "did not come from `logs`",
         ),
         (json!({ "what": "logs", "dm": "server" }), "No playtest"),
     ] {

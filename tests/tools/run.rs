@@ -35,7 +35,7 @@ fn a_result_holds_the_value_output_counts_duration_and_warnings() {
             "output": ["made\tModel"],
             "changes": { "created": 2, "removed": 3, "reparented": 1, "set": 1 },
             "duration_ms": null,
-            "warnings": ["1 waiting thread ended with the call, unfinished. Wait for it in the call."],
+            "warnings": ["1 waiting thread ended with the call, unfinished. To let a thread finish, wait for it before the code returns."],
             "placeguard": null,
         })
     );
@@ -92,7 +92,7 @@ fn a_label_that_names_no_step_is_reported() {
     let result = succeeded(place.agent.call("run", call));
     assert_eq!(
         lines(&result["structuredContent"]["warnings"]),
-        ["Studio made no Ctrl+Z step under that name: undo_label went unused."]
+        ["undo_label was not used: Studio made no Ctrl+Z step with that name."]
     );
 }
 

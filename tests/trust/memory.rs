@@ -124,7 +124,7 @@ fn many_edits_of_a_long_script_are_undone_in_little_memory() {
     });
     within(&rig, 25, || {
         studio.eval(&set(version(99)));
-        let shown = rig.refused(&undo, "the report has no room to show how");
+        let shown = rig.refused(&undo, "the differences are too long to show");
         assert!(shown.contains("+-- 99") && shown.matches("Conflict at").count() == 40);
         studio.eval(&set(with_a_line(40)));
         rig.ok(&undo);

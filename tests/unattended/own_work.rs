@@ -123,7 +123,7 @@ fn the_rest_of_a_removal_counts_as_before_and_a_denial_still_binds() {
 
     let rules = crate::policy::rules("removes = 600; decision = 'deny'");
     desk.rig.sandbox.write("rules.toml", rules);
-    failed(&desk.luau(CLEAR), "a rule stops at 600");
+    failed(&desk.luau(CLEAR), "a rule forbids 600 or more");
     desk.rig.sandbox.write("rules.toml", "");
     desk.runs(&both);
 }

@@ -31,7 +31,7 @@ function Bounds.descent(): (depth: number) -> string?
 	return function(depth)
 		deepNames += math.max(depth - DEEP, 0)
 		return if deepNames > MOST_DEEP_NAMES
-			then `The call was rolled back: it changes too much that is over {DEEP} levels down for one record. `
+			then `The call was rolled back: it changes too many instances that are nested over {DEEP} levels deep. `
 				.. "Split the work into several calls, or nest it less deeply."
 			else nil
 	end
@@ -53,7 +53,7 @@ function Bounds.refusal(receipt: Receipt.Receipt): string?
 		return nil
 	end
 	local count = #receipt.changes
-	return `The call was rolled back: {count} changes, about {names // count} levels down, are too much for one `
+	return `The call was rolled back: {count} changes, nested about {names // count} levels deep, do not fit in one `
 		.. `record. Split the work into {calls} calls or more, or nest it less deeply.`
 end
 

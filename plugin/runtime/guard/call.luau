@@ -181,7 +181,7 @@ end
 -- For what cannot be recorded, and so needs the right to edit for real.
 function Call.requireEffects(call: Call, what: string)
 	if call.readOnly or call.dryRun then
-		Call.refuse(call, if call.dryRun then `{what}, which a dry run could not take back` else what)
+		Call.refuse(call, if call.dryRun then `{what}, which a dry run could not roll back` else what)
 	end
 end
 
@@ -250,7 +250,7 @@ function Call.noteEffect(call: Call, what: string, approval: string?)
 	call.unrepeatable = true
 	table.insert(
 		call.gaps,
-		`With {approval or "approval"}, it {Text.cut(what, 200)}. An undo does not take back what that did.`
+		`With {approval or "approval"}, it {Text.cut(what, 200)}. An undo cannot reverse that.`
 	)
 end
 

@@ -81,8 +81,8 @@ function Game.version(call: Call.Call, name: string, ours: any): any
 		Call.check(call)
 		local reached, offered = pcall(await, call)
 		if not reached then
-			local failed = "placeguard needs a Script in the playtest to reach the game's modules, _G and shared, "
-				.. `and cannot run one this way ({offered}). Its plugin can, with Script Injection allowed.`
+			local failed = "To reach the game's modules, _G and shared, placeguard must run a Script in the playtest, "
+				.. `and could not ({offered}). Use placeguard's plugin, and allow it Script Injection in Studio.`
 			Call.halt(call, { failed = failed })
 		end
 		return offered[name](...)

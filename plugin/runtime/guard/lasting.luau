@@ -113,7 +113,7 @@ function Lasting.bindings(call: Call.Call, _: Writes.Writes, threads: Threads.Th
 				steps[step] = false
 			elseif not call.live then
 				local what = `calls {Target.describe(service)}:{name}({Grant.spell(step)})`
-				Call.need(call, what, "This call did not bind that name, so it may be another script's.")
+				Call.need(call, what, "This call did not bind that name, so it may belong to another script.")
 				service[name](service, step)
 			end
 			if call.live then
@@ -168,7 +168,7 @@ function Lasting.others(call: Call.Call, writes: Writes.Writes): Recorders
 		for _, compare in watched do
 			compare()
 		end
-		return counted(count, "tween", " Wait for its Completed in the call.")
+		return counted(count, "tween", " To let a tween finish, wait for its Completed event.")
 	end)
 
 	return {
@@ -183,7 +183,7 @@ function Lasting.others(call: Call.Call, writes: Writes.Writes): Recorders
 				Call.need(
 					call,
 					"plays a tween that it did not create",
-					"What that tween changes is not known."
+					"placeguard cannot tell what that tween changes."
 				)
 			end
 			for key, value in if goal then goal.properties else {} do

@@ -164,7 +164,11 @@ function Membrane.new(call: Call.Call, handlersFor: (Membrane) -> Handlers): Mem
 			vet()
 		end
 		if not call.live then
-			Call.need(call, "calls a function of another script", "That function would run unguarded.")
+			Call.need(
+				call,
+				"calls a function of another script",
+				"placeguard cannot check or record what that function does."
+			)
 		end
 		call.unrepeatable = true
 		return callShared(real, allInward(true, ...))

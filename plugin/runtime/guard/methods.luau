@@ -71,7 +71,8 @@ function Methods.new(
 		local kind = rule.kind
 		local scratch = isScratch(if rule.subject == "argument" then (...) else real)
 		if kind == "make" and rule.loads and Call.playsUnseen(call) then
-			local why = "A model file may hold scripts, which in a playtest run unguarded."
+			local why =
+				"A model file may contain scripts, and placeguard cannot check what they do in a playtest."
 			Call.need(call, `{describe(real, name)}({Grant.spell(...)})`, why, true)
 			return true
 		elseif kind == "read" or kind == "make" then

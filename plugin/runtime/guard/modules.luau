@@ -73,7 +73,11 @@ function Modules.new(call: Call.Call, membrane: Membrane.Membrane, globalsFor: (
 			then follow(from, argument)
 			else membrane.inward(argument)
 		if type(module) == "number" then
-			Call.need(call, `calls require({module})`, "It downloads a module, and runs it unguarded.")
+			Call.need(
+				call,
+				`calls require({module})`,
+				"It downloads a module and runs it, and placeguard cannot check what the module does."
+			)
 			return membrane.callShared(Game.version(call, "require", call.host.require), module)
 		elseif typeof(module) ~= "Instance" or not module:IsA("ModuleScript") then
 			error("Attempted to call require with invalid argument(s).", 0)
@@ -86,7 +90,11 @@ function Modules.new(call: Call.Call, membrane: Membrane.Membrane, globalsFor: (
 				local function what(): string
 					return `requires {Target.describe(module)} with the text {Grant.spell(module.Source)}`
 				end
-				Call.need(call, what, "In a playtest a module runs unguarded, and this call wrote that one.")
+				Call.need(
+					call,
+					what,
+					"This call wrote that module, and placeguard cannot check what a module does in a playtest."
+				)
 			end
 			return membrane.callShared(Game.version(call, "require", call.host.require), module)
 		elseif loading[module] == coroutine.running() then

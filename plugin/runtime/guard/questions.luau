@@ -102,18 +102,18 @@ function Questions.deadEnd(call: Call.Call, ending: any): any
 		return nil
 	end
 	local why = if call.unrepeatable or (wants and (call.hasAsked or call.hooks.drive))
-		then "it has done something that must not happen twice.\nDo that first, or in a call of its own."
+		then "it has already done something that must not happen twice.\nMove that step to the start of the code, or into a separate call."
 		elseif
 			call.isInexact
-		then "its rollback was not exact.\nIf the code does not count on what has changed, send it again."
+		then "its edits could not be rolled back exactly.\nIf the code does not depend on what has changed, send it again."
 		else nil
 	local what = if wants
 		then `the code loads {wants.name}`
-		else `{if need.line then `line {need.line}` else "the code"} {need.what}, which takes a person's approval`
+		else `{if need.line then `line {need.line}` else "the code"} {need.what}, which needs the user's approval`
 	local where = if call.pause then "in an assignment, a metamethod or a callback" else "through this bridge"
 	return why
 		and {
-			failed = `Stopped: {what}. Code cannot wait for that {where}, and it cannot start again, since {why}`,
+			failed = `Stopped: {what}. The code cannot pause for that {where}, and it cannot be restarted, because {why}`,
 		}
 end
 

@@ -24,7 +24,7 @@ type Recorders = { [string]: Recorder }
 -- For one call. Enough for 4,000 by 4,000 studs of flat ground.
 local MOST_CUBES = 8192
 local IN_PARTS =
-	`One call can record {MOST_CUBES} cubes of 64 studs, such as 4,000 by 4,000 studs of flat ground.`
+	`One call can record up to {MOST_CUBES} cubes of terrain, each 64 studs wide: about 4,000 by 4,000 studs of flat ground.`
 -- How long, in seconds, `Terrain:Clear` looks for the terrain that it is to record.
 local CLEARING = 3
 
@@ -181,9 +181,9 @@ local function fieldRecorders(call: Call.Call, writes: Writes.Writes): Recorders
 				local parts = if count < math.huge
 					then `{count // MOST_CUBES + 1} calls or more`
 					else "smaller calls"
-				why = not touched and `{IN_PARTS} To keep the undo, split it into {parts}.`
+				why = not touched and `{IN_PARTS} To be able to undo it, split it into {parts}.`
 			elseif call.log and not clearNearby(terrain) then
-				why = `{IN_PARTS} To keep the undo, fill each area with Enum.Material.Air instead.`
+				why = `{IN_PARTS} To be able to undo it, fill each area with Enum.Material.Air instead.`
 			end
 			if why then
 				local what = `calls {Target.describe(terrain)}:{name}({Grant.spell(...)})`

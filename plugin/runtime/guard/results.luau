@@ -48,7 +48,7 @@ local function plain(value: any, arrays: boolean, above: { [any]: any }, depth: 
 	end
 	-- Tables that hold each other multiply in the same way, and `size` cannot see that.
 	above.visits = (above.visits or 0) + 1
-	assert(above.visits <= MOST_VALUES, "the result holds more than a million values; return less")
+	assert(above.visits <= MOST_VALUES, "the result has more than a million values; return less")
 	local count = 0
 	for _ in next, value do
 		count += 1
@@ -74,7 +74,7 @@ function Results.returned(dialect: string, membrane: Membrane.Membrane, ...: any
 			then real:GetFullName()
 			else tostring(value)
 	elseif size(real, {}) > MOST_VALUES then
-		error("the result holds more than a million values; return less", 0)
+		error("the result has more than a million values; return less", 0)
 	elseif dialect ~= "chrrxs" then
 		return toJson(plain(real, dialect == "native", {}, 0))
 	end

@@ -32,8 +32,8 @@ local GRACE = 10
 -- After a call of more seconds than this, the record gets a frame of its own.
 local LONG = 1
 
-local TOO_LARGE = "The call was rolled back: the record of its changes does not fit in one of this bridge's "
-	.. "replies, and Studio keeps nothing between calls at the moment. Make the change in smaller calls."
+local TOO_LARGE = "The call was rolled back: its list of changes is too long for one reply from this bridge, "
+	.. "and Studio cannot store it between calls at the moment. Make the change in smaller calls."
 
 local function start(call: Call.Call)
 	local dialect = call.request.dialect.results
@@ -120,7 +120,7 @@ local function awaitEnd(call: Call.Call)
 	if call.busy > 0 then
 		table.insert(
 			call.gaps,
-			"Studio was still at work on a change when the call ended. It is not recorded."
+			"Studio was still making a change when the call ended, so that change is not recorded."
 		)
 	end
 end
@@ -148,7 +148,8 @@ local function uncopied(call: Call.Call, receipt: Receipt.Receipt): Grant.Need?
 		end
 	end
 	table.sort(names)
-	local why = "Studio makes no copy through this bridge at the moment, so that could not be undone."
+	local why =
+		"placeguard cannot save a copy through this bridge at the moment, so the removal could not be undone."
 	return if #names > 0 then Grant.need(call.grants, `removes {table.concat(names, ", ")}`, why) else nil
 end
 
@@ -200,7 +201,9 @@ local function conclude(call: Call.Call, log: Log.Log, reply: any, fits: (unknow
 		local hasFailed = reply.ending.returned == nil and not (reply.ending.wants or reply.ending.needs)
 		reply.ending = if hasFailed
 			then reply.ending
-			else { failed = "The call could not be rolled back in full. Its record holds what is left." }
+			else {
+				failed = "The call could not be fully rolled back. Its record lists the changes that remain.",
+			}
 	elseif shelf then
 		-- It has finished, so an approval needs none of the code again.
 		Shelf.mark(state, shelf)

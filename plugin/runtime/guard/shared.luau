@@ -30,7 +30,7 @@ local function restore(call: Call.Call, membrane: Membrane.Membrane, mode: strin
 	local copied, tables: any = pcall(membrane.outward, call.state.globals[mode] or {}, nil)
 	if not copied then
 		call.state.globals[mode], tables = nil, {}
-		tell(call, "What was left in _G and shared was nested too deeply, and has been dropped.")
+		tell(call, "The data in _G and shared was nested too deeply, so it was cleared.")
 	end
 	for _, real in membrane.reals do
 		call.carried[real] = true
@@ -83,13 +83,19 @@ function Shared.new(call: Call.Call, membrane: Membrane.Membrane): Shared
 			local left, hasLost = withoutModules(tables[name])
 			tables[name] = left
 			if hasLost then
-				tell(call, `What modules added to {name} ended with the call. They load afresh in the next.`)
+				tell(
+					call,
+					`What modules added to {name} was cleared when the call ended. The next call loads them again.`
+				)
 			end
 		end
 		local kept, dropped = membrane.keepable(tables)
 		call.state.globals[mode] = if call.dryRun then call.state.globals[mode] else kept
 		if dropped > 0 then
-			tell(call, "Functions left in _G or shared ended with the call. Data there is kept.")
+			tell(
+				call,
+				"Functions stored in _G or shared were removed when the call ended. Other data there is kept."
+			)
 		end
 	end
 	return { _G = tables._G, shared = tables.shared, metatable = metatable, save = save }

@@ -59,7 +59,7 @@ function Threads.new(call: Call.Call, onError: (problem: any, hasWritten: boolea
 
 	local function own(thread: any): any
 		if type(thread) == "thread" and known[thread] == nil and coroutine.status(thread) ~= "dead" then
-			error("that thread is not this call's", 3)
+			error("that thread was not started by this call", 3)
 		end
 		return thread
 	end
@@ -113,7 +113,7 @@ function Threads.new(call: Call.Call, onError: (problem: any, hasWritten: boolea
 	end
 
 	local function notParallel()
-		error("guarded code cannot run in parallel", 2)
+		error("placeguard does not let code run in parallel", 2)
 	end
 
 	local tasks = {
@@ -195,7 +195,7 @@ function Threads.new(call: Call.Call, onError: (problem: any, hasWritten: boolea
 			end
 		end
 		return if count > 0
-			then `{Text.count(count, "waiting thread")} ended with the call, unfinished. Wait for it in the call.`
+			then `{Text.count(count, "waiting thread")} ended with the call, unfinished. To let a thread finish, wait for it before the code returns.`
 			else nil
 	end)
 

@@ -97,7 +97,7 @@ function Tracking.new(call: Call.Call, log: Log.Log, onJoined: (Instance) -> ())
 				local name = Target.describe(changed) .. Field.describe(key)
 				table.insert(
 					log.gaps,
-					`{name} has changed since a tween began, and nothing shows who did it.`
+					`{name} changed while a tween played, and placeguard cannot tell what changed it.`
 				)
 			end
 		end

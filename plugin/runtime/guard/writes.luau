@@ -175,8 +175,7 @@ function Writes.new(call: Call.Call, membrane: Membrane.Membrane): Writes
 	local function checkScript(script: Instance)
 		canParentScripts = if canParentScripts == nil then Studio.can("parent_scripts") else canParentScripts
 		if not canParentScripts then
-			local why =
-				"Studio does not let Luau parent a script through this bridge, so it could not be put back."
+			local why = "This bridge cannot set a script's Parent, so an undo could not put the script back."
 			Call.need(call, `moves or removes {Target.describe(script)}`, why)
 		end
 	end
@@ -277,7 +276,8 @@ function Writes.new(call: Call.Call, membrane: Membrane.Membrane): Writes
 			if Call.playsUnseen(call) and instance:IsA("LuaSourceContainer") then
 				-- The script editor's methods do not give their text beforehand.
 				local text = if value == nil then "" else ` to {Grant.spell(value)}`
-				local why = "In a playtest a script runs unguarded, and only `hotpatch` has its text checked."
+				local why =
+					"placeguard cannot check what a script does in a playtest. Use `hotpatch`, which checks the new text first."
 				Call.need(call, `sets {Target.describe(instance)}.Source{text}`, why, true)
 			end
 			call.rewritten[instance] = true
@@ -285,7 +285,7 @@ function Writes.new(call: Call.Call, membrane: Membrane.Membrane): Writes
 		if type(value) == "function" then
 			if not fresh[instance] then
 				local why =
-					"The callback that it replaces cannot be read, and the new one ends with this call."
+					"An undo cannot restore the old callback, and the new one stops working when this call ends."
 				Call.need(call, `sets the callback {Target.describe(instance)}.{key}`, why)
 			end
 		elseif not call.live then

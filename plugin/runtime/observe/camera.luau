@@ -27,7 +27,7 @@ local function bounds(look: Look.Look): (Vector3, number)
 		end
 	end)
 	if low.x > high.x then
-		Look.stop("There is nothing to frame: that path holds no part of the workspace.")
+		Look.stop("The camera has nothing to point at: that path contains no parts in Workspace.")
 	end
 	local centre = (low + high) / 2
 	return Vector3.new(centre.x, centre.y, centre.z), vector.magnitude(high - low) / 2

@@ -237,12 +237,14 @@ local function recall(look: Look): Reading
 			return reading
 		end
 	end
-	return Look.stop("Studio does not know that cursor, or no longer. Leave it out to start anew.")
+	return Look.stop("That `cursor` is unknown or too old. Leave it out to get a new one.")
 end
 
 return function(look: Look, state: State.State)
 	if not state.lasting then
-		Look.stop("diff needs Studio to remember the place between calls, and here it keeps nothing.")
+		Look.stop(
+			"diff does not work through this bridge, because Studio cannot store anything between calls."
+		)
 	end
 	local cursor = string.sub(look.id, 1, 12)
 	if not look.arguments.cursor then

@@ -81,7 +81,7 @@ end
 local function logCursor(cursor: string?): (number, number)
 	local time, count = string.match(cursor or "0/0", "^([%d.]+)/(%d+)$")
 	if not tonumber(time or "") then
-		Look.stop("That is not a cursor that `logs` gave.")
+		Look.stop("That `cursor` did not come from `logs`. Use one that did, or leave it out.")
 	end
 	return tonumber(time :: any) :: number, tonumber(count :: any) :: number
 end

@@ -108,7 +108,7 @@ end
 function Look.pace(look: Look)
 	if os.clock() > look.sliceEnds then
 		if os.clock() > look.givenUp then
-			Look.stop(`This was still going after {LONGEST} s. Give a \`path\` with less under it.`)
+			Look.stop(`This took more than {LONGEST} s. Give a \`path\` that contains fewer instances.`)
 		end
 		long[look.id] = os.clock()
 		task.wait()

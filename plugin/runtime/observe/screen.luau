@@ -22,8 +22,8 @@ function Screen.shoot(): { picture: string }
 	while not picture do
 		if waited > PATIENCE then
 			Look.stop(
-				`The engine took no picture in {PATIENCE} s. It takes none while Studio is minimised or `
-					.. "another tab hides the viewport, and in a playtest only with `dm` set to client."
+				`Studio took no screenshot within {PATIENCE} s. Check that it is not minimised, and that no `
+					.. "other tab hides the viewport. In a playtest, set `dm` to client."
 			)
 		end
 		waited += task.wait()
@@ -61,7 +61,7 @@ function Screen.develop(request: Protocol.Develop): Protocol.Pixels
 	local made, image = pcall(assets.CreateEditableImageAsync, assets, Content.fromUri(request.picture))
 	if not (made and image) then
 		Look.stop(
-			`The engine's picture cannot be read: {Text.reason(image or "no memory is left for it")}. `
+			`Studio's screenshot cannot be read: {Text.reason(image or "there is not enough memory")}. `
 				.. 'The place may need "Allow Mesh / Image APIs", in its security settings.'
 		)
 	end

@@ -41,7 +41,7 @@ local function keyCode(key: any): EnumItem
 			return item
 		end
 	end
-	return fail(`"{key}" is no KeyCode, such as W, Space or LeftShift`)
+	return fail(`"{key}" is not a KeyCode. Use a name such as W, Space or LeftShift`)
 end
 
 local function vectorOf(action: any, otherwise: string): Vector2
@@ -64,7 +64,7 @@ local function centreOf(target: any): Vector2
 		local point, inView = workspace.CurrentCamera:WorldToScreenPoint(target:GetPivot().Position)
 		return if inView then Vector2.new(point.X, point.Y) else fail(`{target:GetFullName()} is out of view`)
 	elseif not target:IsA("GuiObject") then
-		fail(`{target:GetFullName()} is a {target.ClassName}, which has no place on the screen`)
+		fail(`{target:GetFullName()} is a {target.ClassName}, which has no position on the screen`)
 	elseif not target:FindFirstAncestorOfClass("PlayerGui") then
 		fail(`{target:GetFullName()} is not in the player's PlayerGui`)
 	end
@@ -124,7 +124,7 @@ return function(S: any, device: any): (actions: any) -> number
 	end
 
 	function plans.click(action)
-		local name = BUTTONS[action.button or "left"] or fail("`button` is left, right or middle")
+		local name = BUTTONS[action.button or "left"] or fail("`button` must be left, right or middle")
 		local locate = aim(action)
 		return function()
 			local at = locate()
@@ -167,7 +167,7 @@ return function(S: any, device: any): (actions: any) -> number
 
 	local function plan(action: any): () -> ()
 		local planner = type(action) == "table" and plans[action.type]
-		return (planner or fail("its `type` is key, click, move, look, text or wait"))(action)
+		return (planner or fail("its `type` must be key, click, move, look, text or wait"))(action)
 	end
 
 	return function(actions)
@@ -181,7 +181,7 @@ return function(S: any, device: any): (actions: any) -> number
 		for position, perform in planned do
 			local sent, problem = pcall(perform)
 			if not sent then
-				fail(`action {position}: {problem}. Those before it were sent.`)
+				fail(`action {position}: {problem}. The actions before it were sent.`)
 			end
 			-- The game's handlers run before the next action, and before the reply.
 			task.wait()

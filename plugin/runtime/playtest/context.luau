@@ -29,7 +29,9 @@ local function describe(detail: any): string?
 end
 
 local function named(name: any, usage: string): string
-	return if type(name) == "string" and name ~= "" then name else error(`the name comes first: {usage}`, 0)
+	return if type(name) == "string" and name ~= ""
+		then name
+		else error(`the first argument must be a name: {usage}`, 0)
 end
 
 -- Gives `ctx`, and by kind the functions that run a program's `body`.
@@ -58,7 +60,7 @@ return function(S: any, args: any, host: Host): (any, { [string]: (body: any, se
 	ctx.input = if host.device
 		then actions(S, host.device)
 		else function()
-			error("a rule of the user's keeps this code from sending input. Use the input tool", 0)
+			error("one of the user's rules does not let this code send input. Use the input tool", 0)
 		end
 	addWalking(S, ctx)
 

@@ -18,10 +18,10 @@ export type Device = {
 
 local function create(): any
 	if Studio.dataModel() ~= "client" then
-		error("input goes to a client: give dm as client or client:N", 0)
+		error("input can only be sent to a client: set dm to client or client:N", 0)
 	end
 	return game:GetService("UserInputService"):CreateVirtualInput()
-		or error("Studio offers no VirtualInput here. It may need an update", 0)
+		or error("VirtualInput is not available here. Studio may need an update", 0)
 end
 
 -- The screen begins above the top bar, and AbsolutePosition below it.

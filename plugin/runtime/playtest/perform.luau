@@ -139,7 +139,7 @@ return function(context: Protocol.Context, request: Protocol.Perform): Board.New
 		return { stopped = "The request reached the place itself, not a playtest, and did not run." }
 	elseif request.role == "script" and not lasting then
 		return {
-			stopped = "This bridge keeps nothing between calls, so a playtest script needs placeguard's plugin.",
+			stopped = "Playtest scripts do not work through this bridge. Ask the user to run `placeguard setup --plugin`.",
 		}
 	end
 	local board, program = lasting or {}, request.operation
@@ -168,10 +168,10 @@ return function(context: Protocol.Context, request: Protocol.Perform): Board.New
 	if context.host.home then
 		function unlimited.pause(question: any, isOver: () -> boolean): Protocol.Answer
 			if question.awaits then
-				return { stop = "Code that runs on in a playtest cannot use loadstring." }
+				return { stop = "Code that keeps running in a playtest cannot use loadstring." }
 			end
 			local answer = Board.ask(board, program, Wire.encode(question.ending.paused), isOver)
-			return if answer then { approved = answer } else { stop = "It has ended." }
+			return if answer then { approved = answer } else { stop = "The code has already ended." }
 		end
 	end
 

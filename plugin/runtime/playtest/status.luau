@@ -71,7 +71,7 @@ local function pushable(path: string): Instance
 	elseif name then
 		fail(`{instance:GetFullName()} has no child named "{name}" in the place.`)
 	elseif instance == game or instance.Parent == game or instance:IsA("Terrain") then
-		fail(`{instance:GetFullName()} cannot be copied. Push what is in it.`)
+		fail(`{instance:GetFullName()} cannot be copied. Push its children instead.`)
 	elseif not instance.Archivable then
 		fail(`{instance:GetFullName()} is not Archivable, so it cannot be copied.`)
 	end
@@ -97,7 +97,9 @@ function Status.pack(paths: { string }): { model: string, parents: { { string } 
 	-- In one file, so that references among them hold.
 	local model = Studio.service("SerializationService"):SerializeInstancesAsync(roots)
 	if buffer.len(model) > LARGEST_PUSH then
-		fail(`That is {buffer.len(model)} bytes, and a push takes 16 MiB. Start the playtest again instead.`)
+		fail(
+			`That is {buffer.len(model)} bytes, and the limit for a push is 16 MiB. Restart the playtest instead.`
+		)
 	end
 	return { model = Text.toBase64(model), parents = parents }
 end

@@ -12,7 +12,7 @@ export type Limit = { verb: string, count: number, rule: string, reason: string,
 -- With a `need`, a person may approve it. `cause` reads on from "Line 3 " or "This call ".
 export type Verdict = { rule: string, cause: string, need: Grant.Need? }
 
-Verdict.HINT = "Leave that as it is, or tell the user. Only they can change the rules."
+Verdict.HINT = "Leave that unchanged, or tell the user. Only they can change the rules."
 
 function Verdict.ofBreach(breach: Zones.Breach?): Verdict?
 	if not breach then
@@ -20,7 +20,7 @@ function Verdict.ofBreach(breach: Zones.Breach?): Verdict?
 	end
 	local zone, what = breach.zone, Text.cut(breach.what, 2000)
 	local why = `A rule protects {zone.path}. {zone.reason} `
-		.. `An approval lets this one call change anything there. (Rule: {zone.rule})`
+		.. `If approved, this one call can change anything there. (Rule: {zone.rule})`
 	return {
 		rule = zone.rule,
 		cause = `{what}, and a rule protects {zone.path}. {zone.reason}`,
@@ -39,7 +39,7 @@ function Verdict.ofSize(limits: { Limit }, size: (string) -> number): Verdict?
 			local why = `{limit.reason} (Rule: {limit.rule})`
 			return {
 				rule = limit.rule,
-				cause = `{what}, and a rule stops at {limit.count}. {limit.reason}`,
+				cause = `{what}, and a rule forbids {limit.count} or more. {limit.reason}`,
 				need = if limit.decision == "ask"
 					then { grant = { size = { verb = limit.verb, count = count } }, what = what, why = why }
 					else nil,

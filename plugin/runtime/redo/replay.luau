@@ -95,11 +95,7 @@ local function refuse(plan: Plan.Plan, record: Steps.Record): { Plan.Item }
 	for position, change in record.changes do
 		fits[position] = { kind = "fits" }
 		items[position] = { change = change, fit = fits[position] }
-		Plan.conflict(
-			plan,
-			items[position],
-			" cannot be found: its record does not say where things were before"
-		)
+		Plan.conflict(plan, items[position], " cannot be found: its record does not say where it was before")
 	end
 	table.insert(plan.fits, fits)
 	return items

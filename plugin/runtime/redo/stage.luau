@@ -27,7 +27,7 @@ export type Course = {
 	everything: { [string]: { Instance } }?,
 }
 
-local BY_ID = "If that is another one, name this record by its id"
+local BY_ID = "If that is a different instance, redo this record by its id"
 
 function Stage.course(sure: boolean): Course
 	return { sure = sure, strangers = {}, present = {}, uncopied = {} }
@@ -167,20 +167,20 @@ function Stage.of(course: Course): Plan.Stage
 				for _, sibling in siblings do
 					course.strangers[sibling] = not taken[sibling] or nil
 				end
-				return " is not made again: another of its name is there, which may be this one, changed since"
+				return " is not made again: an instance with the same name is there, and may be this one with later edits"
 			elseif maker then
 				for position = before + 1, #siblings do
 					course.strangers[siblings[position]] = not taken[siblings[position]] or nil
 				end
-				return ` is not made again: record {maker} has made the same. {BY_ID}`
+				return ` is not made again: record {maker} already made an identical one. {BY_ID}`
 			elseif course.sure or not copy then
 				return nil
 			elseif (#siblings - before) * 2 >= making[siblings] then
-				return ` is not made again: there are more of its name than before. {BY_ID}`
+				return ` is not made again: there are more instances with its name than before. {BY_ID}`
 			end
 			local other = renamed(parent, change.subtree, copy) or moved(course, reader, parent, change)
 			return other
-				and ` is not made again: it may have become {Target.describe(other)}, which is just like it. {BY_ID}`
+				and ` is not made again: it may have been renamed or moved to {Target.describe(other)}, which is identical. {BY_ID}`
 		end
 
 		local function decide(item: Plan.Item)
@@ -190,7 +190,7 @@ function Stage.of(course: Course): Plan.Stage
 				Plan.conflict(
 					plan,
 					item,
-					" cannot be made, because its parent is gone or cannot be found for certain"
+					" cannot be made, because its parent is gone or cannot be identified"
 				)
 				return
 			end
@@ -212,7 +212,7 @@ function Stage.of(course: Course): Plan.Stage
 				Plan.conflict(
 					plan,
 					item,
-					" cannot be made again, because its record holds no copy that loads here"
+					" cannot be made again, because its record has no copy that Studio can load"
 				)
 			else
 				item.instance, step.found[subtree.parent] = copy, parents[item]
@@ -221,7 +221,7 @@ function Stage.of(course: Course): Plan.Stage
 					local name = Target.show(target)
 					table.insert(
 						plan.remainder,
-						`{name} is made without some of it that Studio does not copy.`
+						`{name} is made again, but without some content that Studio does not copy.`
 					)
 				end
 			end

@@ -230,7 +230,7 @@ return function(state: State.State, request: Protocol.Survey): Protocol.List<Sav
 	local deadline = began + (request.seconds or math.huge)
 	local function pause()
 		if os.clock() >= deadline then
-			error("It takes longer than a listing waits.", 0)
+			error("The check took too long.", 0)
 		end
 		if os.clock() - began > SLICE then
 			task.wait()

@@ -38,7 +38,7 @@ function Changes.moveAll(step: Step)
 		elseif now == to then
 			item.fit.kind = "already"
 		elseif not to then
-			Plan.conflict(plan, item, ` {plan.words.move} is gone or cannot be found for certain`)
+			Plan.conflict(plan, item, ` {plan.words.move} is gone or cannot be identified`)
 		elseif
 			now == step.found[item.change.from] or Plan.conflict(plan, item, " has been moved since", true)
 		then

@@ -140,14 +140,14 @@ local function inUse(users: { Pointers.Pointer }): string
 	table.sort(names)
 	local listed = table.concat(names, ", ", 1, math.min(#names, MOST_NAMED))
 	local more = if #names > MOST_NAMED then ` and {#names - MOST_NAMED} more` else ""
-	return ` is in use: {listed}{more} {if #names == 1 then "has" else "have"} since been pointed at it`
+	return ` is in use: {listed}{more} {if #names == 1 then "points" else "point"} at it now`
 end
 
 -- Why the instance must stay, if it must.
 function Later.work(plan: Plan, item: Item, reader: Digest.Reader): string?
 	local subtree = item.change.subtree
 	if item.remade then
-		return " has been made again since, so it stays"
+		return " was made again later, so it is not removed"
 	elseif subtree.undone and not isPresent(plan.view, item.instance) then
 		-- An undo has removed it before, and only the plan has brought it back.
 		return nil

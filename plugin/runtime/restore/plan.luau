@@ -82,7 +82,7 @@ export type Step = {
 -- Picks the instance for each subtree that a step creates, and gives the resolver for the rest of it.
 export type Stage = (Step, Resolver.Resolve) -> Resolver.Resolve
 
-local UNSURE = "cannot be found for certain: it has been renamed, moved, or changed among others of its name"
+local UNSURE = "cannot be identified: it was renamed or moved, or it changed and others have the same name"
 
 -- Marks a conflict, and answers whether to go ahead all the same.
 function Plan.conflict(plan: Plan, item: Item, why: string, forceable: boolean?): boolean

@@ -18,7 +18,7 @@ type Item = Plan.Item
 type Plan = Plan.Plan
 type Step = Plan.Step
 
-local DOUBLED = " may be there still, changed: its parent has more of that name than the record left"
+local DOUBLED = " may still be there with changes: its parent has more children with that name than expected"
 
 -- Whether it has the pivots and the order of its copy, which a digest does not see.
 local function isLaidOutAs(view: View.View, original: Instance, copy: Instance): boolean
@@ -103,7 +103,7 @@ function Staging.removed(step: Step, resolve: Resolver.Resolve): Resolver.Resolv
 			Plan.conflict(
 				plan,
 				item,
-				" cannot come back, because its parent is gone or cannot be found for certain"
+				" cannot be restored, because its parent is gone or cannot be identified"
 			)
 		elseif original and isIntact(plan, reader, original, subtree) then
 			item.instance, step.found[subtree.parent] = original, parent
@@ -123,7 +123,7 @@ function Staging.removed(step: Step, resolve: Resolver.Resolve): Resolver.Resolv
 				Plan.conflict(
 					plan,
 					item,
-					" cannot come back, because Studio made no copy of it, or cannot load it here"
+					" cannot be restored, because there is no copy of it that Studio can load"
 				)
 			end
 		end

@@ -27,7 +27,7 @@ type Item = Plan.Item
 type Plan = Plan.Plan
 type Step = Plan.Step
 
-local UNCUT = " cannot be taken back alone, because Studio has no exact copy of what it is a part of"
+local UNCUT = " cannot be undone separately, because there is no exact copy of the instance that contains it"
 
 local WORDS: Plan.Words = {
 	redone = false,

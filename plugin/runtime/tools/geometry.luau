@@ -157,7 +157,10 @@ local function judge(entries: { Log.Entry }, changed: Changed, rule: string): ({
 	if #findings > MOST_SENTENCES then
 		table.insert(sentences, "There are more like these.")
 	elseif checked < #placed then
-		table.insert(sentences, `There was time to check {checked} of {#placed} parts for intersections.`)
+		table.insert(
+			sentences,
+			`Only {checked} of {#placed} parts were checked for intersections, because time ran out.`
+		)
 	end
 	return sentences, rejected
 end

@@ -46,7 +46,9 @@ local function step(parent: Instance, name: string): Instance?
 	local bare, position = string.match(name, "^(.*)#(%d+)$")
 	local numbered = bare and childrenNamed(parent, bare)[tonumber(position) :: number]
 	if numbered and #matches > 0 then
-		fail(`"{name}" fits two children of {parent:GetFullName()}: one of that name, and a "{bare}"`)
+		fail(
+			`"{name}" matches two children of {parent:GetFullName()}: one with exactly that name, and one named "{bare}"`
+		)
 	elseif #matches > 1 then
 		fail(
 			`{parent:GetFullName()} has {#matches} children named "{name}". Add #1, #2 and so on to pick one`
@@ -199,9 +201,9 @@ function S.replace(target: any, old: string, new: string)
 	rewrite(target, function(text)
 		local first, last = string.find(text, old, 1, true)
 		if not first or not last then
-			return fail("the script does not hold that text")
+			return fail("the script does not contain that text")
 		elseif string.find(text, old, first + 1, true) then
-			fail("the script holds that text more than once. Give more of what is around it")
+			fail("the script contains that text more than once. Include more of the text around it")
 		end
 		return string.sub(text, 1, first - 1) .. new .. string.sub(text, last + 1)
 	end)
@@ -228,7 +230,7 @@ local function boundsOf(thing: Instance, without: Instance?): (vector, vector)
 		return Shapes.isPart(member) and not isWithin(member, without)
 	end)
 	if #solids == 0 then
-		fail(`{thing:GetFullName()} holds no {if without then "other " else ""}part`)
+		fail(`{thing:GetFullName()} contains no {if without then "other " else ""}part`)
 	end
 	local low, high = Shapes.NO_LOW, Shapes.NO_HIGH
 	for _, solid in solids do

@@ -94,7 +94,7 @@ return function(
 		then
 			table.insert(
 				report.warnings,
-				"Studio made no Ctrl+Z step under that name: undo_label went unused."
+				"undo_label was not used: Studio made no Ctrl+Z step with that name."
 			)
 		end
 	end

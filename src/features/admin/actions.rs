@@ -116,7 +116,7 @@ pub async fn perform_apart(home: &Home, via: Via, act: Action) -> Result<Done> {
     let home = home.clone();
     tokio::task::spawn_blocking(move || perform(&home, via, &act))
         .await
-        .context("That was cut short")?
+        .context("The action was interrupted")?
 }
 
 struct Person<'a> {
@@ -177,10 +177,10 @@ impl Person<'_> {
         let is_locked = |studio: &&str| !unlock && modes.locks().contains(&studio.to_lowercase());
         if let Some(studio) = studio.filter(is_locked) {
             return Err(Problem::new(format!("{studio} is locked to Safe mode."))
-                .hint("Add --unlock to lift the lock."));
+                .hint("Add --unlock to remove the lock."));
         }
         let until = duration.map(|duration| Timestamp::now().checked_add(duration));
-        let until = until.transpose().context("That is too long")?;
+        let until = until.transpose().context("That duration is too long")?;
         let place = studio.map_or(String::new(), |studio| format!(" for {studio}"));
         let span = match (duration, self.via) {
             (Some(time), _) => format!("for {}", humantime::format_duration(time)),
@@ -350,7 +350,8 @@ pub fn missed(journal: &Journal) -> Option<String> {
     let rows = journal.list(&filter).ok().filter(|it| !it.is_empty())?;
     let ids = Vec::from_iter(rows.iter().take(MOST_NAMED).map(|row| row.id.to_string()));
     Some(format!(
-        "While you were away, {} expired (newest first: {}). `placeguard audit show ID` says what was asked.",
+        "While you were away, {} expired (newest first: {}). Run `placeguard audit show ID` \
+         to see what was asked.",
         text::count(rows.len() as u64, "request"),
         ids.join(", ")
     ))
@@ -361,7 +362,7 @@ pub fn timed_approval(request: &Record, duration: Duration) -> Result<TimedAppro
     let (id, intent) = (request.id, &request.intent);
     if duration.is_zero() || duration > LONGEST_TIMED_APPROVAL {
         let longest = humantime::format_duration(LONGEST_TIMED_APPROVAL);
-        let cause = format!("A kind of call is approved for more than 0s and at most {longest}.");
+        let cause = format!("`--for` must be more than 0s and at most {longest}.");
         return Err(Problem::new(cause).hint(format!("Try `placeguard approve {id} --for 10m`.")));
     }
     let kind = intent
@@ -372,7 +373,9 @@ pub fn timed_approval(request: &Record, duration: Duration) -> Result<TimedAppro
     Ok(TimedApproval {
         id,
         since,
-        until: since.checked_add(duration).context("That is too long")?,
+        until: since
+            .checked_add(duration)
+            .context("That duration is too long")?,
         kind,
         place: intent.place.clone(),
     })
@@ -410,7 +413,7 @@ fn under_way(journal: &Journal, studio: Option<&str>) -> Vec<String> {
         studio.is_none_or(|studio| place.is(studio))
     };
     let sentence = |Summary { id, tool, .. }| {
-        format!(" Record {id} ({tool}) was sent before this, and may still be at work.")
+        format!(" Record {id} ({tool}) was sent before this, and may still be running.")
     };
     rows.into_iter().filter(is_there).map(sentence).collect()
 }
@@ -425,8 +428,12 @@ fn done(said: String) -> Done {
 }
 
 fn lowered(said: String, journalled: Result<()>) -> Done {
-    let warn =
-        |problem: Problem| format!("this is in force, but not journalled. {}", problem.cause);
+    let warn = |problem: Problem| {
+        format!(
+            "this took effect, but could not be saved in the history. {}",
+            problem.cause
+        )
+    };
     Done {
         said,
         warning: journalled.err().map(warn),

@@ -42,10 +42,10 @@ pub fn chosen(home: &Home, in_force: &InForce, names: &[String]) -> Result<Vec<N
         .find(|&name| new.iter().all(|new| new.name() != *name))
     {
         return Err(Problem::new(format!(
-            "`{}` is not among what is new.",
+            "`{}` is not one of the new tools, arguments or values.",
             text::escape(name)
         ))
-        .hint("`placeguard policy check` lists what is."));
+        .hint("Run `placeguard policy check` to list them."));
     }
     new.retain(|new| names.is_empty() || names.contains(&new.name()));
     Ok(new)
@@ -68,7 +68,9 @@ pub fn accept(
     }
     let new = chosen(home, &in_force, std::slice::from_ref(&name))?;
     let own = new.iter().find(|new| new.bridge.to_string() == bridge);
-    let own = own.ok_or_else(|| Problem::new("That is no longer new at that bridge."))?;
+    let own = own.ok_or_else(|| {
+        Problem::new("That is no longer in this bridge's list of new tools and arguments.")
+    })?;
     let deed = Intent::new(
         PERSON,
         "policy accept",
@@ -125,7 +127,8 @@ pub fn add_rules(
     };
     let addition = line_end.repeat(gap) + &rules;
     file.text += &addition;
-    Policy::with_user_rules(&file).context("Nothing was added, since the rules would not load")?;
+    Policy::with_user_rules(&file)
+        .context("Nothing was added, because the rules would then fail to load")?;
 
     let append = || {
         let out = std::fs::File::options()

@@ -16,13 +16,14 @@ pub(super) fn of_approval(modes: &Modes, Record { id, intent, .. }: &Record) -> 
     if !is_held(studio) {
         // A call that names no place may be for none, or for one that its bridge does not tell.
         let unless = match place.is_none() && is_held(StudioSelector::Unknown) {
-            true => ", unless it may reach a Studio that is in Safe mode",
+            true => ", unless it could affect a Studio that is in Safe mode",
             false => "",
         };
         return Ok(match intent.resumes {
-            Some(_) => "The call goes on now.".to_owned(),
+            Some(_) => "The call now continues.".to_owned(),
             None => format!(
-                "It runs now if the agent still waits, or else when the agent sends it again {within}{unless}."
+                "If the agent is still waiting, it runs now. Otherwise it runs when the agent \
+                 sends it again {within}{unless}."
             ),
         });
     }
@@ -32,7 +33,7 @@ pub(super) fn of_approval(modes: &Modes, Record { id, intent, .. }: &Record) -> 
     let lift = modes.lifting(studio);
     let lift = format!("Run {}", lift.as_deref().unwrap_or("`placeguard edit`"));
     if intent.resumes.is_some() {
-        let cause = format!("Request {id} takes no answer now: {safe}, which ends its call.");
+        let cause = format!("Request {id} cannot be approved now: {safe}, which ends its call.");
         return Err(Problem::new(cause).hint(format!("{lift}, then have the agent send it again.")));
     }
     let limit = match intent.class {
@@ -56,7 +57,7 @@ pub(super) fn of_denial(intent: &Intent, call: i64, is_running: bool) -> String 
 /// What each answer would do while `call` is paused. The preview says where its edits are meanwhile.
 pub(super) fn of_waiting(place: Option<&Place>, call: i64) -> String {
     format!(
-        "The call, record {call}, is paused there, and goes on when you approve. If you deny it, {}",
+        "The call (record {call}) is paused there, and continues when you approve. If you deny it, {}",
         on_ending(place)
     )
 }

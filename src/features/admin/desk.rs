@@ -49,7 +49,7 @@ impl Desk {
                 Err(problem) => {
                     tracing::info!("No window for request {id}: {problem}");
                     notify_desktop(&format!(
-                        "An agent waits for approval {id}. Run: placeguard approvals"
+                        "An agent needs your approval (request {id}). Run: placeguard approvals"
                     ));
                 }
             }

@@ -165,7 +165,8 @@ impl Request {
         }
         let brief = self.card_text(&self.card_lines(self.brief(), buttons));
         let text = format!(
-            "{title}: {}\nThis is cut short. Read it with `placeguard approvals {}`, and approve it there.",
+            "{title}: {}\nThis is too long to show in full. Read it with `placeguard \
+             approvals {}`, and approve it there.",
             text::shorten(&brief, LONGEST_CARD),
             self.id
         );
@@ -221,7 +222,7 @@ impl Request {
         let more = format!("placeguard approvals {}", self.id);
         if !whole {
             lines.push(Line::Ours(format!(
-                "This is cut short. Read all of it first: {more}"
+                "This is too long to show in full. Read all of it first: {more}"
             )));
         }
         if let Some(preview) = &self.preview {
@@ -254,7 +255,7 @@ impl Request {
 
     pub fn expiry(&self) -> String {
         format!(
-            "With no answer by {}, it is denied.",
+            "If you do not answer by {}, it is denied.",
             text::when(self.expires)
         )
     }
@@ -270,7 +271,9 @@ fn describe(preview: &Preview, most: usize, longest: usize, more: &str) -> Vec<L
     let shown = changes.lines().take(most);
     lines.extend(shown.map(|line| Line::theirs(&text::shorten(line, longest))));
     if changes.lines().count() > most {
-        lines.push(Line::Ours(format!("The preview goes on: {more}")));
+        lines.push(Line::Ours(format!(
+            "To see the rest of the preview: {more}"
+        )));
     } else if preview.omitted > 0 {
         let omitted = text::count(preview.omitted as u64, "more change");
         lines.push(Line::Ours(format!("And {omitted}.")));

@@ -55,7 +55,7 @@ pub fn find(journal: &Journal, id: i64) -> Result<Held> {
     let row = (rows.iter()).find(|row| row.id == id || row.undoes.contains(&id));
     let row = row.ok_or_else(|| {
         Problem::new(format!("Record {id} is not a held insert."))
-            .hint("`placeguard held` lists those.")
+            .hint("Run `placeguard held` to list the suspicious inserts that placeguard took out.")
     })?;
     load(journal, row.id)
 }

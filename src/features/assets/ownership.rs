@@ -15,7 +15,7 @@ const LONGEST_ERROR: usize = 200;
 /// Luau counts in doubles, so it would look a larger id up as another one.
 const LARGEST_ID: u64 = 1 << 53;
 
-const GRANT: &str = "Using it may give this experience a permission that cannot be taken back.";
+const GRANT: &str = "Using it may give this experience a permanent permission to use the asset.";
 
 const FREE: &str = "free assets of any owner";
 
@@ -42,7 +42,7 @@ async fn concerns(call: &CallContext, target: &WriteTarget) -> Vec<Concern> {
         let listing = match (id_of(asset), &target.vm) {
             (Some(id), Some(vm)) => vm.listing(id).await.map_err(|fault| fault.to_string()),
             (None, _) => Err("that is not an id".to_owned()),
-            (_, None) => Err("there is no Studio to ask".to_owned()),
+            (_, None) => Err("no Studio is connected".to_owned()),
         };
         let shown = text::shorten(asset, LONGEST_NAME);
         let objection = match listing {
@@ -78,7 +78,9 @@ fn objection(asset: &str, listing: &Listing) -> Option<(String, Option<&'static 
     let (what, kind) = match listing {
         Listing { own: true, .. } if listing.free || !listing.published => return None,
         Listing { own: true, .. } => (
-            format!("is the user's or this experience's owner's, and is not public. {GRANT}"),
+            format!(
+                "belongs to the user or to this experience's owner, and is not public. {GRANT}"
+            ),
             Some("assets of your own or of this experience's owner"),
         ),
         Listing { price, .. } if *price > 0.0 => (

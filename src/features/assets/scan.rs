@@ -63,15 +63,18 @@ impl BackdoorScan {
         let held = hold(insert, &evidence, &found).await;
         if self.notify {
             notify_desktop(&match held {
-                Ok(hold) => format!("A suspicious insert is held as {hold}. Run: placeguard held"),
+                Ok(hold) => format!(
+                    "placeguard took a suspicious insert out of the place (record \
+                    {hold}). Run: placeguard held"
+                ),
                 Err(_) => format!("The suspicious insert of record {id} is still in the place."),
             });
         }
         Some(kernel::Finding::Held(match held {
             Ok(hold) => format!(
-                "Held: what this call inserted (record {id}) looks like a backdoor: {found}. The \
-                 call has been taken back, and none of it is in the place. (Rule: {RULE})\n\
-                 Choose another asset, or ask the user to review it with `placeguard held {hold}`. \
+                "Held: what this call inserted (record {id}) looks like a backdoor: {found}. \
+                 The call was undone, and none of it is in the place. (Rule: {RULE})\nChoose \
+                 another asset, or ask the user to review it with `placeguard held {hold}`. \
                  Only they can release it."
             ),
             Err(problem) => format!(
@@ -122,7 +125,7 @@ fn unread(roots: &[&Target], problem: Problem) -> Finding {
         path: roots.first().map(ToString::to_string).unwrap_or_default(),
         line: None,
         detail: problem.cause,
-        reason: "placeguard cannot tell what it holds.".to_owned(),
+        reason: "placeguard cannot tell what it contains.".to_owned(),
         node: usize::MAX,
     }
 }
@@ -135,7 +138,7 @@ fn contents(findings: &[Finding]) -> Option<String> {
     });
     let counts = Vec::from_iter(counts).join(" and ");
     (!counts.is_empty())
-        .then(|| format!("placeguard: it holds {counts}. No known backdoor was found in it."))
+        .then(|| format!("placeguard: it contains {counts}. No known backdoor was found in it."))
 }
 
 fn told(findings: &[Finding]) -> String {

@@ -101,7 +101,7 @@ impl Sight {
             (_, true) => sentence(&general, ""),
             (Self::Blind, false) => sentence(
                 &modes.setting(StudioSelector::Unknown),
-                " for this whole bridge, which does not say where a call goes",
+                " for this whole bridge, because it does not say which place a call goes to",
             ),
             (_, false) => sentence(&general, " elsewhere"),
         });

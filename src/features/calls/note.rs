@@ -28,7 +28,7 @@ fn outcome(id: i64, settlement: &Settlement) -> String {
         Outcome::Partial => format!("partly applied: {summary}."),
         Outcome::Unchanged => "not applied: nothing changed.".to_owned(),
         Outcome::Unknown => {
-            "unknown: do not repeat this call. `history` will show what became of it.".to_owned()
+            "unknown: do not repeat this call. `history` will show whether it ran.".to_owned()
         }
         other => format!("{other}."),
     };

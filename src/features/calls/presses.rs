@@ -35,7 +35,7 @@ pub async fn note_presses(journal: &JournalWriter, presses: Vec<Press>) -> Vec<S
             false => ("studio_undo", "undone"),
             true => ("studio_redo", "redone"),
         };
-        let sentence = format!("Record {id} was {verb} in Studio's own history.");
+        let sentence = format!("Record {id} was {verb} with Studio's own Undo or Redo.");
         let intent = Intent {
             bridge: record.intent.bridge,
             place: record.intent.place,

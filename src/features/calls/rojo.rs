@@ -151,7 +151,7 @@ fn read(file: &Path) -> Result<Option<Node>, String> {
     };
     serde_json::from_str(json.trim_start_matches('\u{feff}')).map_err(|error| {
         format!(
-            "is no sourcemap (line {}, column {})",
+            "is not a valid sourcemap (line {}, column {})",
             error.line(),
             error.column()
         )

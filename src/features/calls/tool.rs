@@ -37,7 +37,11 @@ pub trait Tool: Send + Sync {
     /// Answers a call that the kernel has let through. After a write, an `Err` settles the record as
     /// `unknown`, so a failure that is certain is an error result.
     fn serve<'a>(&'a self, _: Served<'a>) -> BoxFuture<'a, Result<Answer>> {
-        Box::pin(async { Err(Problem::new("No tool serves this call.")) })
+        Box::pin(async {
+            Err(Problem::new(
+                "placeguard has no tool that handles this call.",
+            ))
+        })
     }
 
     /// Takes a call whose rule holds no Luau through the kernel.

@@ -107,7 +107,7 @@ pub fn refusal(script: &Target, texts: Option<(String, String)>) -> Problem {
     if !lines.is_empty() {
         lines.insert(
             0,
-            "You have not seen this (+ was added, - was removed):".into(),
+            "These changes were made since you read it (+ was added, - was removed):".into(),
         );
     }
     lines.push(format!("{advice} If you send the same call again, it overwrites them.").into());

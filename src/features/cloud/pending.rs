@@ -20,8 +20,8 @@ const OLDEST: SignedDuration = SignedDuration::from_hours(24);
 /// The seconds between the looks that follow a loss. They add up to more than [`QUIET_TIME`].
 const PAUSES: [u64; 6] = [1, 2, 4, 8, 16, 32];
 
-const READ_LATER: &str =
-    "Its reply was lost, so a write of the same value by someone else would count as its own.";
+const READ_LATER: &str = "Open Cloud's reply was lost. If someone else wrote the same value, this record shows \
+     their write as its own.";
 
 /// The one queue of all writes to Open Cloud: several places share a universe.
 pub(super) const QUEUE: &str = "cloud";
@@ -91,7 +91,7 @@ impl PendingWrites {
         match self.look_into(api, turn).await?.into_iter().find(shares) {
             None => Ok(()),
             Some(PendingWrite { id, .. }) => Err(Problem::new(format!(
-                "What record {id} did to this entry is not known yet."
+                "placeguard does not know yet what record {id} did to this entry."
             ))
             .hint("Try again in a minute.")),
         }
@@ -145,7 +145,7 @@ async fn examine(
             let step = step.clone();
             ending.taken.push(Taken { step, left });
         } else {
-            let why = "Its reply was lost, and someone has written the entry since. The pre-state holds the old value.";
+            let why = "Open Cloud's reply was lost, and someone has written the entry since. The old value is saved in this record.";
             let mut settlement = receipt::unknown(&Problem::new(why), None);
             settlement.evidence = Some(ending.evidence);
             return Some((settlement, None));

@@ -12,7 +12,9 @@ use crate::problem::{Context, Problem, Result};
 const ORDERED: &str = "Open Cloud takes no condition in an ordered store: a write by someone else in the instant between placeguard's read and its own write, or its undo, is lost.";
 const DELETES: &str = "Open Cloud takes no condition on a delete: a write by someone else in the instant between placeguard's read and its delete of this entry, be it an undo's, is lost.";
 pub(super) const CAVEATS: [&str; 2] = [ORDERED, DELETES];
-const STAND_INS: &str = "The old value holds inf, nan or a buffer, which Open Cloud shows as a tagged object. An undo writes that object, and the game may read it as a table.";
+const STAND_INS: &str = "The old value contains inf, nan or a buffer, which Open Cloud shows as a \
+    tagged object. An undo writes that object, and the game may read it as a \
+    table.";
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Plan {
@@ -101,7 +103,7 @@ impl Plan {
                 Ok(now) if is_same(now.as_ref(), left.as_ref()) => left = now,
                 // A delete's reply is empty, and so is no evidence against this.
                 Ok(now) if left.is_none() && is_same(now.as_ref(), step.found.as_ref()) => {
-                    let cause = "Open Cloud took the delete, and still shows the entry.";
+                    let cause = "Open Cloud accepted the delete, but the entry is still there.";
                     return Err(Problem::new(cause));
                 }
                 _ => evidence = EvidenceSource::Reply,

@@ -149,7 +149,7 @@ impl Request {
         let stray = names.find(|name| is_given(name) && !taken.contains(name));
         let cause = match (needed.iter().find(|name| !is_given(name)), stray) {
             (Some(name), _) => format!("this action needs `{name}`."),
-            (None, Some(name)) => format!("this action takes no `{name}`."),
+            (None, Some(name)) => format!("this action does not take `{name}`."),
             (None, None) => return Ok(()),
         };
         Err(Problem::new(cause).hint(format!("It takes: {}.", taken.join(", "))))
@@ -167,7 +167,7 @@ impl Request {
             ("topic", &self.topic, LONGEST_TOPIC),
         ] {
             if text.chars().count() > longest {
-                let cause = format!("`{name}` is over Open Cloud's {longest} characters.");
+                let cause = format!("`{name}` is over Open Cloud's limit of {longest} characters.");
                 return Err(Problem::new(cause));
             }
         }
@@ -178,9 +178,9 @@ impl Request {
         let names_a_version = !self.etag.is_empty() || !self.id.is_empty();
         Err(Problem::new(
             if [&self.store, &self.scope, key].into_iter().any(is_dots) {
-                "no URL can name a store, a scope or a key that is `.` or `..`."
+                "Open Cloud cannot reach a store, a scope or a key named `.` or `..`."
             } else if self.scope == ALL_SCOPES && (!lists || self.ordered) {
-                "the scope `-` is for listing a DataStore's keys alone."
+                "the scope `-` can only be used to list a DataStore's keys."
             } else if of_a_store && self.store.is_empty() {
                 "`scope` and `ordered` need `store`. Open Cloud does not list ordered stores."
             } else if self.ordered && (names_a_version || (lists && !self.key.is_empty())) {
@@ -195,17 +195,17 @@ impl Request {
         let is_number = self.ordered || self.action == Action::Increment;
         match self.action {
             _ if self.value.len().max(self.code.len()) > LONGEST_TEXT => {
-                Err(Problem::new("`value` and `code` hold at most 4 MB."))
+                Err(Problem::new("`value` and `code` can be at most 4 MB."))
             }
             Action::Publish if self.value.len() > LONGEST_MESSAGE => {
-                Err(Problem::new("a message holds at most 1,024 bytes."))
+                Err(Problem::new("a message can be at most 1,024 bytes."))
             }
             Action::Set | Action::Increment if is_number => {
                 let cause = "`value` must be a whole number of at most 64 bits, like \"5\".";
                 (json::integer(&self.value).map(drop)).ok_or_else(|| Problem::new(cause))
             }
             Action::Set if self.value.trim() == "null" => {
-                Err(Problem::new("a DataStore holds no null.").hint("Use `delete`."))
+                Err(Problem::new("a DataStore cannot store null.").hint("Use `delete`."))
             }
             Action::Set => serde_json::from_str::<serde::de::IgnoredAny>(&self.value)
                 .map(drop)
@@ -232,7 +232,7 @@ pub(super) fn keep_key_out(cloud: &Cloud, caller: &Caller, call: &mut Call) -> R
         return Ok(());
     }
     call.arguments = masked;
-    Err(Problem::new("the arguments hold the API key."))
+    Err(Problem::new("the arguments contain the API key."))
 }
 
 fn scrub_fields(key: &Key, fields: &Arguments) -> Arguments {
@@ -258,7 +258,8 @@ pub(super) async fn prepare(cloud: &Cloud, caller: &Caller, call: &mut Call) -> 
         return Ok(());
     }
     let root = caller.workspace.as_ref();
-    let root = root.ok_or_else(|| Problem::new("no workspace is known for this client."))?;
+    let root = root
+        .ok_or_else(|| Problem::new("placeguard does not know this client's workspace folder."))?;
     let file = locate(root, cloud.home.root(), &request.file)?;
     let (asset, sha256) = read(file.clone(), request.r#type).await?;
     let mut put = |name: &str, text: &str| call.arguments.insert(name.to_owned(), text.into());
@@ -279,8 +280,10 @@ fn locate(root: &Path, home: &Path, name: &Path) -> Result<PathBuf> {
     // One answer for all, so that it does not tell what exists outside the workspace.
     Workspace { root, home, base }.file(name).ok_or_else(|| {
         let root = root.display();
-        Problem::new(format!("`file` names no file in the workspace, {root}."))
-            .hint("Name one inside it, or ask the user to set `workspace` in config.toml.")
+        Problem::new(format!(
+            "`file` is not a file in the workspace folder, {root}."
+        ))
+        .hint("Name one inside it, or ask the user to set `workspace` in config.toml.")
     })
 }
 

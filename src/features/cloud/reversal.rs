@@ -32,7 +32,10 @@ impl Reversal {
         let altered = altered.filter(|it| content(it.left.as_ref()) != it.step.wanted.as_deref());
         report.gaps.extend(altered.map(|taken| {
             let target = taken.step.entry.target(None);
-            format!("Open Cloud stored {target} otherwise than it was sent. See `placeguard audit show {id}`.")
+            format!(
+                "Open Cloud stored a different value in {target} than was sent. See \
+                `placeguard audit show {id}`."
+            )
         }));
         if let (Some(problem), Some(step)) =
             (&ending.refusal, self.plan.steps.get(ending.taken.len()))
@@ -74,10 +77,10 @@ impl Reversal {
         let records: Vec<Record> = journal.run(all).await?;
         let plans = records.iter().filter_map(|record| Plan::of(&record.intent));
         if (plans.flat_map(|plan| plan.steps)).any(|step| step.entry.store.universe != universe) {
-            return Err(
-                Problem::new("the open place is of another experience than the record.")
-                    .hint("The user can run `placeguard undo`."),
-            );
+            return Err(Problem::new(
+                "the record belongs to a different experience than the open place.",
+            )
+            .hint("The user can run `placeguard undo`."));
         }
         Self::of(journal, api, &records, &Request::default()).await
     }
@@ -95,7 +98,8 @@ impl Reversal {
             for change in record.settlement.changes.iter().rev() {
                 let mut entries = steps.iter().map(|step| &step.entry);
                 let entry = entries.find(|entry| entry.target(None).path == change.target().path);
-                let entry = entry.ok_or_else(|| Problem::new("The record names no such entry."))?;
+                let entry =
+                    entry.ok_or_else(|| Problem::new("The record does not include that entry."))?;
                 if !rewinds.iter().any(|rewind| rewind.step.entry == *entry) {
                     rewinds.push(Rewind::of(journal, api, entry, change).await?);
                 }

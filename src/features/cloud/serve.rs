@@ -81,7 +81,11 @@ pub(super) async fn read(
             let progress = api.follow(&operation, cloud.wait).await?;
             return report(api, &progress);
         }
-        _ => return Err(Problem::new("This action is no read.")),
+        _ => {
+            return Err(Problem::new(
+                "This action makes changes, so it cannot run as a read.",
+            ));
+        }
     };
     let found = json::compact(&found).context("Open Cloud's reply cannot be read")?;
     Ok(shown(api, &found).close())
@@ -101,7 +105,8 @@ pub(super) fn shown(api: &Api, json: &str) -> ToolResult {
     let mut result = ToolResult::text(start);
     if !rest.is_empty() {
         result.push_text(format!(
-            "This is cut short by {} bytes. Do not write it back. `luau` can return a part of a large value.",
+            "The last {} bytes were cut off, so do not write this value back. Use `luau` to \
+             read a large value in parts.",
             rest.len()
         ));
     }

@@ -78,6 +78,6 @@ impl Cloud {
 }
 
 fn no_studio() -> Problem {
-    Problem::new("no Studio is connected, and Open Cloud is for the open place.")
+    Problem::new("no Studio is connected, and `cloud` works on the open place's experience.")
         .hint("Ask the user to open the place in Studio, then send this call again.")
 }

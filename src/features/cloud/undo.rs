@@ -77,7 +77,7 @@ impl OutsideUndo for Cloud {
 }
 
 fn takes_a_person() -> Problem {
-    Problem::new("Undoing a write to a DataStore changes live data, which takes a person.")
+    Problem::new("Undoing a write to a DataStore changes live data, so only the user can do it.")
         .hint("Ask the user to run `placeguard undo` in their own terminal.")
 }
 
@@ -179,7 +179,7 @@ async fn window_of(call: &CallContext, records: &[Record]) -> Result<Window> {
         .and_then(|it| it.intent.place.as_ref()?.studio.as_ref());
     windows.sort_by_key(|window| Some(&window.id) == first);
     windows.pop().ok_or_else(|| {
-        Problem::new("The place that this was written from is not open.")
+        Problem::new("The place that made this write is not open.")
             .hint("The user can run `placeguard undo`, which needs no Studio for a DataStore.")
     })
 }

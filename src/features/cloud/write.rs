@@ -85,7 +85,7 @@ impl Effect for CloudCall<'_> {
     async fn preview(&mut self, _: &WriteTarget, _: &[Grant]) -> Result<Option<Preview>, Stop> {
         self.api().map_err(|it| self.stop(it))?;
         let Experience { universe, place } = self.experience;
-        let note = format!("it acts on the live experience: universe {universe}, place {place}.");
+        let note = format!("it affects the live experience: universe {universe}, place {place}.");
         Ok(Some(Preview::new(note, Vec::new())))
     }
 
@@ -170,7 +170,7 @@ impl EntryWrite<'_> {
         let cause = format!("the entry has changed since request {id} showed it to the user.");
         Err(self
             .served
-            .stop(Problem::new(cause).hint("Read it again, and start from what it holds now.")))
+            .stop(Problem::new(cause).hint("Read it again, and start from its current value.")))
     }
 
     fn written(&self, id: i64, settlement: &Settlement, ending: &Ending) -> Answer {
@@ -182,7 +182,7 @@ impl EntryWrite<'_> {
                 let entry = json::compact(&left.content).unwrap_or_default();
                 shown(&api, &format!(r#"{{"etag":{etag},"entry":{entry}}}"#))
             }
-            _ if ending.taken.is_empty() => ToolResult::text("It is like that already."),
+            _ if ending.taken.is_empty() => ToolResult::text("The entry is already in that state."),
             _ => ToolResult::default(),
         };
         result.push_text(note(self.served.call, id, settlement));
@@ -265,8 +265,8 @@ async fn plan_write(api: &Api, request: &Request, universe: u64) -> Result<Plan>
     let etag = found.as_ref().and_then(|found| found.etag.as_ref());
     if !request.etag.is_empty() && etag != Some(&request.etag) {
         return Err(
-            Problem::new("the entry has been written since it had that etag.")
-                .hint("Read it again, and start from what it holds now."),
+            Problem::new("the entry has changed since it had that etag.")
+                .hint("Read it again, and start from its current value."),
         );
     }
     let amount = json::integer(&request.value).filter(|_| request.action == Action::Increment);
@@ -276,10 +276,11 @@ async fn plan_write(api: &Api, request: &Request, universe: u64) -> Result<Plan>
         None => Some(request.value.clone()),
         Some(amount) => {
             let old = found.as_ref().map_or(Some(0), |found| found.integer());
-            let old = old.ok_or_else(|| Problem::new("the entry holds no whole number."))?;
+            let old =
+                old.ok_or_else(|| Problem::new("the entry's value is not a whole number."))?;
             let sum = old.checked_add(amount);
             Some(
-                sum.ok_or_else(|| Problem::new("the sum is past 64 bits."))?
+                sum.ok_or_else(|| Problem::new("the sum does not fit in 64 bits."))?
                     .to_string(),
             )
         }

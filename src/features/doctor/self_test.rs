@@ -84,20 +84,20 @@ impl Doctor {
             StudioSelector::from(&studio.window),
         );
         if modes.is_locked(selected) {
-            return Err(
-                Problem::new("That place is locked to Safe mode, and the test edits it.")
-                    .hint("Open another place, such as a new baseplate."),
-            );
+            return Err(Problem::new(
+                "That place is locked to Safe mode, and the test needs to edit it.",
+            )
+            .hint("Open another place, such as a new baseplate."));
         }
         if !request.attended && modes.mode(selected) == Mode::Safe {
             return Err(
-                Problem::new("In Safe mode the test is for a person to run.")
+                Problem::new("In Safe mode, only the user can run this test.")
                     .hint("Ask the user to run this command in their own terminal."),
             );
         }
         if request.playtest && !request.attended {
             return Err(Problem::new(
-                "A playtest runs the place's scripts, so this test is for a person to run.",
+                "A playtest runs the place's scripts, so only the user can run this test.",
             )
             .hint("Ask the user to run this command in their own terminal."));
         }
@@ -121,7 +121,8 @@ impl Doctor {
         patient.exercise(&mut checks).await;
         let mut shortfalls = identity.abilities.shortfalls();
         if request.playtest && matches!(link.bridge.spec.launch, Launch::Place { .. }) {
-            let known = "The headless Studio has no physics: the fall and the path always fail here, and need no report.";
+            let known = "The headless Studio has no physics, so the falling-part and pathfinding \
+                checks always fail here. There is no need to report them.";
             shortfalls.push(known.to_owned());
         }
         if request.playtest {
@@ -204,16 +205,16 @@ impl Patient<'_> {
             .await
             .map_err(|unsent| match unsent {
                 Unsent::Reads(_) => Revoked::SafeMode.into(),
-                Unsent::NeedsPerson => {
-                    Problem::new("A rule of yours does not let `run` edit unasked.")
-                }
+                Unsent::NeedsPerson => Problem::new(
+                    "One of your rules needs approval for edits by `run`, so the test cannot edit.",
+                ),
                 unsent => unsent.into(),
             })
     }
 
     async fn probe(&self, part: SelfTest) -> Result<String> {
         let lines = self.write("", &mut Probe(part)).await?.reply?;
-        lines.context("The engine's facts could not be checked")
+        lines.context("Studio's behaviour could not be checked")
     }
 
     async fn exercise(&self, checks: &mut Vec<Check>) {

@@ -21,7 +21,7 @@ const PAGE: usize = 7000;
 const PUSHED_PAGE: usize = 256 * 1024;
 
 const NO_OUTPUT: &str = "No Studio with placeguard's plugin is connected, so no errors or log \
-                         lines arrive here. `observe` with what = logs reads them.";
+    lines arrive here. To read them, call `observe` with what = logs.";
 
 #[derive(Deserialize)]
 struct Query {
@@ -79,7 +79,7 @@ impl EventsTool {
     pub async fn subscribe(&self, kernel: &Kernel, call: CallContext) -> Result<Subscription> {
         let asks = || {
             call.checked
-                .refuse(Problem::new("a subscription cannot wait for a person."))
+                .refuse(Problem::new("a rule needs the user's approval for this, and a subscription cannot wait for one."))
         };
         let permit = kernel
             .permit_read(&call)

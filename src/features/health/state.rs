@@ -86,31 +86,36 @@ impl State {
     /// For a person and an agent alike. The commands hold nothing that Studio has said.
     pub(super) fn describe(self, name: &str, pid: Option<u32>) -> String {
         let finding = match (self, pid) {
-            (Self::Responding, _) => "answers again",
+            (Self::Responding, _) => "is responding again",
             (Self::Closed, _) => "has closed its place, or unloaded the plugin",
-            (Self::Ended, _) => "was ended by a person, who is restarting it",
+            (Self::Ended, _) => "was closed by the user, who is restarting it",
             (Self::Busy, _) => {
-                "does not answer, and its process is at work: on a long task, or in an endless loop"
+                "is not responding, but is busy: it may be on a long task, or in an endless loop"
             }
-            (Self::Paused, _) => "does not answer: the system has suspended its process",
+            (Self::Paused, _) => "is not responding: the system has suspended its process",
             (Self::Hung, Some(_)) => {
-                "does not answer, and its process is idle: it is hung, or waits at a dialog or a breakpoint"
+                "is not responding, and is idle: it may be frozen, or waiting at a dialog or a breakpoint"
             }
-            (Self::Hung, None) => "does not answer: it is hung, busy or paused",
+            (Self::Hung, None) => "is not responding: it may be frozen, busy or paused",
             (Self::Lost, Some(_)) => {
-                "has disconnected with no goodbye, while its process ran on: it may have crashed into a dialog"
+                "disconnected unexpectedly, but its process kept running: it may be showing a \
+                 crash dialog"
             }
             (Self::Lost, None) => {
-                "has disconnected with no goodbye: it may have crashed, but its process is unknown"
+                "disconnected unexpectedly: it may have crashed, but placeguard cannot find \
+                 its process to check"
             }
-            (Self::Exited, _) => "has exited, and nothing shows whether it crashed or was closed",
-            (Self::Crashed, _) => "has crashed or was ended by force, and its unsaved work is lost",
+            (Self::Exited, _) => {
+                "has exited, and placeguard cannot tell whether it crashed or was closed"
+            }
+            (Self::Crashed, _) => "has crashed or was forced to quit, and its unsaved work is lost",
         };
         let way_out = match (self, pid) {
             (Self::Responding | Self::Closed | Self::Ended, _) => String::new(),
             (_, None) if self.is_silent() => " Wait, or ask the user to look at it.".to_owned(),
             (_, Some(pid)) if self.is_silent() => format!(
-                " It may answer yet. If not, the user can run `placeguard restart {pid}`, which loses its unsaved work."
+                " It may recover. If not, the user can run `placeguard restart {pid}`, which \
+                 loses its unsaved work."
             ),
             (_, None) => format!(" The user can open it again. {AFTERWARDS}"),
             (_, Some(pid)) => {
@@ -121,8 +126,8 @@ impl State {
     }
 }
 
-pub const AFTERWARDS: &str = "`placeguard audit` shows which recorded changes the reopened place \
-                              lacks, and `placeguard redo` applies them again.";
+pub const AFTERWARDS: &str = "`placeguard audit` shows which recorded changes are missing from \
+    the reopened place, and `placeguard redo` applies them again.";
 
 #[cfg(test)]
 mod tests {

@@ -42,7 +42,9 @@ impl Query {
             ("since", self.since.is_some()),
         ];
         match given.iter().find(|(name, is)| *is && !taken.contains(name)) {
-            Some((name, _)) => Err(Problem::new(format!("`{name}` does not go with {what}."))),
+            Some((name, _)) => Err(Problem::new(format!(
+                "`{name}` cannot be used with {what}."
+            ))),
             None => Ok(()),
         }
     }

@@ -67,7 +67,8 @@ fn detail(record: &Record) -> String {
         "Record {}: {} by {}, {}, undo {}.",
         record.id, intent.tool, intent.client, settlement.outcome, settlement.undoable
     )];
-    let request = |call| format!("It is a request of record {call}, which holds any changes.");
+    let request =
+        |call| format!("This is an approval request from record {call}, which lists any changes.");
     lines.extend(intent.resumes.map(request));
     lines.extend(record.undone_by.map(|by| format!("Undone by record {by}.")));
     let parts = &record.partly_undone_by;

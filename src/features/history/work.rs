@@ -16,7 +16,7 @@ const NEWEST_WRITES: usize = 5_000;
 /// In characters.
 const LONGEST_LINE: usize = 400;
 
-const NO_TASK: &str = "You have no task yet. One starts when you write.";
+const NO_TASK: &str = "You have no task yet. One starts when you first change something.";
 
 pub(super) fn answer(journal: &Journal, client: &str, query: &Query) -> Result<String> {
     let path = query.path.as_deref().map(review::pattern).transpose()?;
@@ -89,7 +89,8 @@ fn instance(journal: &Journal, path: &ScriptPath, before: i64, limit: usize) -> 
     let mut page = paged(events.map(line), limit);
     if history.is_cut {
         page += &format!(
-            "This goes by the newest {NEWEST_WRITES} writes. The user's `placeguard log PATH` reads them all."
+            "Only the newest {NEWEST_WRITES} writes were searched. The user can run \
+             `placeguard log PATH` to search them all."
         );
     } else if page.is_empty() {
         page += "No records.";
@@ -139,8 +140,8 @@ fn own_task(journal: &Journal, client: &str, id: Option<i64>) -> Result<Task> {
     };
     let task = tasks::holding(journal, id)?.filter(|task| task.client == client);
     task.ok_or_else(|| {
-        Problem::new(format!("Record {id} is in none of your tasks."))
-            .hint("`view` tasks lists them, and `id` alone shows any record.")
+        Problem::new(format!("Record {id} is not part of any of your tasks."))
+            .hint("Set `view` to tasks to list them, or give only `id` to see any record.")
     })
 }
 

@@ -75,7 +75,7 @@ pub async fn ask(
 
 fn answer(body: &[u8]) -> Result<String> {
     let message: Message = serde_json::from_slice(body).map_err(|_| {
-        Problem::new("The reply is no message of Anthropic's API.")
+        Problem::new("The reply is not in the format of Anthropic's API.")
             .hint("Ask the user to check `address` under [look] in config.toml.")
     })?;
     let texts = message.content.into_iter().filter_map(|block| match block {

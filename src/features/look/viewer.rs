@@ -75,7 +75,7 @@ impl Viewer {
         let found = open.iter().find(|window| window.id == own.id);
         match found.map(|now| (&now.name, now.place_id) == (&own.name, own.place_id)) {
             Some(true) => Ok(()),
-            Some(false) => Err(Problem::new("Its Studio holds another place now.")),
+            Some(false) => Err(Problem::new("Its Studio has a different place open now.")),
             None => Err(Problem::new("Its Studio has closed.")),
         }
     }

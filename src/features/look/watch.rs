@@ -177,7 +177,7 @@ impl Watcher {
                 sent = seen;
             }
         }
-        Ok("It has made all its calls.")
+        Ok("It has reached its limit of `calls`.")
     }
 
     async fn ask(&self, shot: Arc<Shot>) -> Result<String> {

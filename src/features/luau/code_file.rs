@@ -27,7 +27,8 @@ pub(super) async fn prepare(home: &Home, caller: &Caller, call: &mut Call) -> Re
         _ => return Err(Problem::new("run takes either `code` or `code_file`.")),
     };
     let root = caller.workspace.clone().ok_or_else(|| {
-        Problem::new("no workspace is known for this client.").hint("Send the text as `code`.")
+        Problem::new("placeguard does not know this client's workspace folder.")
+            .hint("Send the text as `code`.")
     })?;
     let home = home.root().to_owned();
     let code = tokio::task::spawn_blocking(move || read(&locate(&root, &home, &name)?)).await;
@@ -42,7 +43,7 @@ fn locate(root: &Path, home: &Path, name: &Path) -> Result<PathBuf> {
     let missing = || {
         let root = root.display();
         Problem::new(format!(
-            "`code_file` names no file in the workspace, {root}."
+            "`code_file` is not a file in the workspace folder, {root}."
         ))
         .hint("Send the text as `code`, or ask the user to set `workspace` in config.toml.")
     };

@@ -289,7 +289,9 @@ async fn end_unheard(
 ) -> Result<Option<kernel::Ending>, Fault> {
     let mut ran = going.await?.ran;
     if let Ending::Paused(_) = ran.ending {
-        let why = Problem::new("Stopped: it came to need a person after its client had given up.");
+        let why = Problem::new(
+            "Stopped: the code needed the user's approval, but its client had already stopped waiting.",
+        );
         ran = running.stop(&why).await?.ran;
     }
     heed(&journal, &mut ran).await;

@@ -11,16 +11,16 @@ pub(super) fn question_of_pause(ran: &Ran) -> Option<Question> {
     };
     let preview = ran.preview.clone().map(|changes| {
         let note = match (ran.rolled_back, changes.is_empty()) {
-            (true, _) => {
-                "all that the code did. It was rolled back, and an approval applies exactly this."
-                    .to_owned()
-            }
+            (true, _) => "everything that the code did. It was rolled back, and approving applies \
+                 exactly these changes."
+                .to_owned(),
             (false, true) => format!(
                 "the code has changed nothing in the place {}.",
                 extent(need)
             ),
             (false, false) => format!(
-                "what the code has done {}. It is in the place now, and a denial rolls it back.",
+                "what the code has done {}. These changes are in the place now, and denying \
+                 rolls them back.",
                 extent(need)
             ),
         };
@@ -67,7 +67,7 @@ pub(super) fn question_after(
     };
     if !settlement.changes.is_empty() {
         let id = lease.record();
-        let note = format!("none. The try could not be rolled back in full: see record {id}.");
+        let note = format!("none. The dry run could not be fully rolled back: see record {id}.");
         preview = Some(Preview::new(note, Vec::new()));
     }
     Some(question.with_preview(preview))

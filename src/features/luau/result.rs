@@ -96,8 +96,9 @@ pub(super) fn result(
         *error += &match call.is_native() && asks_dry_run(&call.checked.call().arguments) {
             true => "\nTo run all of it, send the call without `dry_run`.".to_owned(),
             false => format!(
-                "\nGuarded code may not do that. As a last resort, begin the code with the line \
-                     {UNGUARDED}: a person must approve that, and it cannot be undone."
+                "\nplaceguard does not allow that in code that it checks. As a last resort, \
+                 begin the code with the line {UNGUARDED}: the user must approve that, and it \
+                 cannot be undone."
             ),
         };
     }

@@ -92,7 +92,8 @@ impl Running {
                 Ok(IgnoredAny) => failed = 0,
                 Err(fault) if failed + 1 == MOST_FAILED_VISITS => {
                     let cause = format!(
-                        "Stopped: the paused code is out of reach, so its request is withdrawn. {fault}"
+                        "Stopped: placeguard lost contact with the paused code, so its \
+                         approval request was cancelled. {fault}"
                     );
                     return Problem::new(cause);
                 }

@@ -58,7 +58,7 @@ impl Effect for UnguardedCall<'_> {
 impl Handler for UnguardedCall<'_> {
     async fn read(&mut self, _: ReadPermit) -> Read {
         Ok(read_of(Err(Problem::new(
-            "A rule takes this call for a read, and a read runs no unguarded code.",
+            "A rule classifies this call as a read, so it cannot run `--!unguarded` code.",
         ))))
     }
 

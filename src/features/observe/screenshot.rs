@@ -85,7 +85,7 @@ impl Camera {
             latest.truncate(MOST_KEPT);
             Ok(shot)
         });
-        taken.await.context("The screenshot was cut short")?
+        taken.await.context("The screenshot was interrupted")?
     }
 }
 
@@ -112,7 +112,7 @@ impl Sitting {
     async fn framed(&self, position: &tokio::sync::RwLock<()>) -> Result<Shot> {
         if self.link.place_file().is_some() {
             return Err(Problem::new(
-                "The headless Studio has no window, and draws nothing.",
+                "The headless Studio has no window to take a screenshot of.",
             ));
         }
         if self.wish.frame.is_empty() {
@@ -121,15 +121,14 @@ impl Sitting {
         }
         let (vm, _camera) = (self.vm.clone()?, position.write().await);
         if !vm.is_edit() {
-            return Err(
-                Problem::new("In a playtest the game's scripts own the camera.")
-                    .hint("Leave out `frame` or `dm`."),
-            );
+            return Err(Problem::new(
+                "The camera cannot be moved in a playtest, because the game's scripts control it.",
+            )
+            .hint("Leave out `frame` or `dm`."));
         }
-        let lease = self
-            .lease
-            .as_ref()
-            .ok_or_else(|| Problem::new("A read does not move the camera."))?;
+        let lease = self.lease.as_ref().ok_or_else(|| {
+            Problem::new("This call counts as a read, so it cannot move the camera.")
+        })?;
         let path = self.wish.frame.clone();
         let loan = vm.step(lease, Mutation::Frame { path }).await?;
         let mut shot = self.take().await;
@@ -160,7 +159,7 @@ impl Sitting {
             Some(Err(why)) => {
                 let neither = |also: Problem| Problem::new(format!("No picture. {why}\n{also}"));
                 let image = self.of_engine(longest).await.map_err(neither)?;
-                let warning = format!("This is the viewport alone. {why}");
+                let warning = format!("This shows only the viewport. {why}");
                 (image, None, vec![warning])
             }
         };
@@ -182,7 +181,8 @@ impl Sitting {
     async fn of_window(&self) -> Result<(RgbImage, Pane)> {
         if self.bars_a_place {
             return Err(Problem::new(
-                "A rule keeps this call from some place, and nothing proves which one a window shows.",
+                "A rule blocks this call in some places, and placeguard cannot be sure which \
+                 place a window shows.",
             ));
         }
         let pane = self.choose(screen::panes().await?).await?;
@@ -223,6 +223,6 @@ impl Sitting {
         let shows = |pane: &&Pane| studio.is_some_and(|studio| pane.shows(&studio.name));
         let pids = BTreeSet::from_iter(panes.iter().filter(shows).map(Pane::pid));
         let found = panes.iter().find(shows).filter(|_| pids.len() == 1);
-        (found.cloned()).ok_or_else(|| ask("Nothing shows which of Studio's windows is meant."))
+        (found.cloned()).ok_or_else(|| ask("placeguard cannot tell which Studio window you mean."))
     }
 }

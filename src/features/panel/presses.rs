@@ -107,7 +107,7 @@ impl Panels {
         Ok(match report.status {
             Status::Undone => said,
             Status::Partial => format!("{said}\nSee `placeguard audit show {id}`."),
-            _ => format!("{said}\nTo go on, run `placeguard undo {id}` in a terminal."),
+            _ => format!("{said}\nTo continue, run `placeguard undo {id}` in a terminal."),
         })
     }
 }

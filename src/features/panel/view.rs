@@ -78,7 +78,7 @@ pub fn draw(
             Mode::Edit => "Edit mode: agents can change the place.",
         }
         .to_owned(),
-        "The switch is for every open Studio.".to_owned(),
+        "This switch applies to every open Studio.".to_owned(),
     ];
     status.extend(
         modes
@@ -88,7 +88,7 @@ pub fn draw(
     status.extend(timed.iter().map(|timed| {
         let (id, until) = (timed.id, text::when(timed.until));
         let words = &timed.kind.words;
-        format!("Approval {id} stands until {until}, or until you press Safe: {words}.")
+        format!("Approval {id} lasts until {until}, or until you press Safe: {words}.")
     }));
     let empty = Lists::default();
     let lists = lists.as_ref().unwrap_or_else(|problem| {
@@ -96,7 +96,10 @@ pub fn draw(
         &empty
     });
     if lists.unlisted > 0 {
-        status.push(format!("{} more wait for you.", lists.unlisted));
+        status.push(format!(
+            "{} more waiting for your approval.",
+            lists.unlisted
+        ));
     }
     json!({
         "status": plain(status.iter().map(String::as_str)),
@@ -120,7 +123,7 @@ fn within(place: Option<&Place>) -> String {
 /// What cannot be read here whole is approved in a terminal.
 fn request(request: &Request) -> Row {
     let id = request.id;
-    let (text, whole) = request.card(&format!("{id} waits for you"), &LABELS);
+    let (text, whole) = request.card(&format!("{id} needs your approval"), &LABELS);
     let mut acts = BTreeMap::from([("Deny", format!("deny {id}"))]);
     if whole {
         acts.insert("Approve", format!("approve {id}"));

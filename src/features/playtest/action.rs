@@ -133,8 +133,11 @@ impl Action {
             "input" => serde_json::from_value(arguments.into()).map(Self::Input),
             _ => serde_json::from_value(arguments.into()),
         };
-        parsed
-            .map_err(|error| Problem::new(format!("the arguments do not fit {subject}: {error}.")))
+        parsed.map_err(|error| {
+            Problem::new(format!(
+                "the arguments are not valid for {subject}: {error}."
+            ))
+        })
     }
 
     pub fn check(&self) -> Result<()> {
@@ -167,7 +170,7 @@ fn fits(argument: &str, text: &str) -> Result<()> {
     match text.len() {
         ..LONGEST_SOURCE => Ok(()),
         length => Err(Problem::new(format!(
-            "`{argument}` has {length} bytes, and a playtest takes fewer than {LONGEST_SOURCE}."
+            "`{argument}` is {length} bytes long. In a playtest it must be under {LONGEST_SOURCE}."
         ))),
     }
 }
@@ -200,9 +203,9 @@ impl Setup {
 
     fn check(self) -> Result<()> {
         match (self.mode(), self.players) {
-            (PlayMode::Play | PlayMode::Run, Some(2..)) => Err(Problem::new(
-                "only the mode multiplayer takes several `players`.",
-            )),
+            (PlayMode::Play | PlayMode::Run, Some(2..)) => {
+                Err(Problem::new("several `players` need the mode multiplayer."))
+            }
             _ => Ok(()),
         }
     }

@@ -44,7 +44,7 @@ pub fn not_running() -> Problem {
 }
 
 pub fn no_peer() -> Problem {
-    Problem::new("A playtest is running, but nothing in it answers.").hint(
+    Problem::new("A playtest is running, but placeguard cannot reach it.").hint(
         "Ask the user to stop it in Studio, and to turn on \"Load User Plugins In Run Modes\" \
          (LoadUserPluginsInRunModes) in Studio's settings.",
     )

@@ -281,17 +281,18 @@ impl End {
         };
         let mut problem = match &summary.ending {
             Ending::Returned(_) => Problem::new(
-                "Stopped: another of its name was installed, or placeguard was out of reach.",
+                "Stopped: another playtest script with the same name replaced it, or it lost \
+                 contact with placeguard.",
             ),
             Ending::Failed(error) => Problem::new(error),
             Ending::Refused { line, what } => Problem::new(format!(
-                "Blocked: {}, which guarded code may not do.",
+                "Blocked: {}, which placeguard does not allow.",
                 action_at(*line, what)
             )),
             Ending::Needs(need) | Ending::Paused(need) => unasked(need),
-            Ending::Deadline => {
-                Problem::new("Stopped: the code ran past its time, or too long without a wait.")
-            }
+            Ending::Deadline => Problem::new(
+                "Stopped: the code ran past its time limit, or ran too long without calling task.wait().",
+            ),
         };
         problem
             .cause
@@ -316,6 +317,6 @@ fn unasked(need: &Need) -> Problem {
         need.why
     );
     Problem::new(cause).hint(
-        "That takes a person's approval, which a playtest script can ask for only before its first wait.",
+        "That needs the user's approval. A playtest script can ask for that only before its first wait.",
     )
 }

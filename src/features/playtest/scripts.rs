@@ -76,7 +76,8 @@ async fn run_script(stage: &Stage, install: &Install) -> Done<bool> {
             all.retain(|other| other.is_running());
         }
         if all.len() >= MOST_SCRIPTS {
-            let cause = format!("{MOST_SCRIPTS} playtest scripts run already.");
+            let cause =
+                format!("{MOST_SCRIPTS} playtest scripts are already running, which is the limit.");
             return Err(Problem::new(cause).hint("Uninstall some.").into());
         }
     }
@@ -149,7 +150,9 @@ pub async fn uninstall(stage: &Stage, name: &str, dm: Option<&Dm>) -> Done {
     match (remove_scripts(stage, name, dm).await, forgotten?) {
         (0, 0) => {
             let problem = Problem::new(format!("There is no playtest script named {name:?}."));
-            Err(problem.hint("`list` shows those that there are.").into())
+            Err(problem
+                .hint("Use the action `list` to see their names.")
+                .into())
         }
         (uninstalled, forgotten) => Ok(ToolResult::data(
             json!({ "uninstalled": uninstalled, "forgotten": forgotten }),

@@ -99,7 +99,7 @@ pub async fn await_players(stage: &Stage, players: usize, limit: Duration) -> Re
             }) => {
                 let why = problem.map_or(".".to_owned(), |why| format!(": {why}"));
                 return Err(Problem::new(format!(
-                    "The playtest ended before it was up{why}"
+                    "The playtest ended before it had finished starting{why}"
                 )));
             }
             _ if stage.cancel.is_cancelled() => {
@@ -136,14 +136,16 @@ pub async fn add_players(stage: &Stage, players: Option<usize>, timeout: Option<
     let _transition = stage.memory.transition.lock().await;
     let (cursor, server, players) = (stage.cursor(), Dm::default(), players.unwrap_or(1));
     if let Some(PlayMode::Play | PlayMode::Run) = require_playtest(stage).await?.mode {
-        let problem = Problem::new("Only a multiplayer playtest takes more players.");
+        let problem = Problem::new("Players can only be added to a multiplayer playtest.");
         return Err(problem
             .hint("Stop it, and start one with `players`.")
             .into());
     }
     let present = stage.ask::<Hello>(&server, Query::Hello).await?.players;
     if present + players > MOST_PLAYERS {
-        let cause = format!("A playtest takes {MOST_PLAYERS} players, and has {present}.");
+        let cause = format!(
+            "A playtest can have at most {MOST_PLAYERS} players, and this one has {present}."
+        );
         return Err(Problem::new(cause).into());
     }
     stage.lease()?;
@@ -227,7 +229,7 @@ fn stuck(limit: Duration) -> Problem {
         "The playtest is stuck: Studio has not ended it after {}.",
         humantime::format_duration(limit)
     ))
-    .hint("Ask the user to stop it in Studio. Starting another meanwhile can wedge Studio.")
+    .hint("Ask the user to stop it in Studio. Starting another before then can freeze Studio.")
 }
 
 fn incomplete(status: &Status, players: usize, limit: Duration) -> Problem {
@@ -235,9 +237,9 @@ fn incomplete(status: &Status, players: usize, limit: Duration) -> Problem {
         return no_peer();
     }
     Problem::new(format!(
-        "After {}, {} of {players} clients answer. The playtest is running.",
+        "The playtest is running, but after {} only {} of {players} clients have joined.",
         humantime::format_duration(limit),
         status.clients().count(),
     ))
-    .hint("`status` shows when the rest have come.")
+    .hint("Use the action `status` to see when the rest have joined.")
 }

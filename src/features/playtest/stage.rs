@@ -145,9 +145,9 @@ impl Stage {
 
     /// The same, whether or not it holds: for ending what the call has begun.
     pub fn own_lease(&self) -> Result<&Lease> {
-        self.lease
-            .as_ref()
-            .ok_or_else(|| Problem::new("A read changes no playtest."))
+        self.lease.as_ref().ok_or_else(|| {
+            Problem::new("This call counts as a read, so it cannot change a playtest.")
+        })
     }
 
     /// Journals that the gate or the guard has stopped a program, after its call was let through.
@@ -190,8 +190,10 @@ impl Stage {
 
     pub async fn vm(&self, dm: &Dm) -> Result<Vm> {
         if dm.client() > Some(1) && dm.client() > Some(self.most_clients().await) {
-            let problem = Problem::new(format!("This bridge cannot pick {dm}."));
-            return Err(problem.hint("placeguard's plugin can: `placeguard setup --plugin`."));
+            let problem = Problem::new(format!("This bridge cannot send code to {dm}."));
+            return Err(problem.hint(
+                "placeguard's plugin can. Ask the user to run `placeguard setup --plugin`.",
+            ));
         }
         self.edit.in_data_model(&dm.routed())
     }

@@ -51,7 +51,7 @@ impl<'a> Store<'a> {
             text => serde_json::from_str(text.context(&doing)?.trim_start_matches('\u{feff}')),
         };
         let stored = stored.context(&doing);
-        stored.map_err(|problem| problem.hint("Ask the user to mend that file, or to delete it."))
+        stored.map_err(|problem| problem.hint("Ask the user to fix that file, or to delete it."))
     }
 
     pub fn put(&self, new: Stored) -> Result<()> {

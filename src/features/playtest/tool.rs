@@ -67,7 +67,7 @@ async fn serve(playtests: &Arc<Playtests>, mut served: Served<'_>) -> Result<Ans
         Err(Failure::Unknown(problem)) => Err(problem),
         Err(Failure::Needs(need)) => {
             let cause = format!(
-                "Stopped to ask a person: {}.",
+                "Stopped to ask for the user's approval: {}.",
                 action_at(need.line, &need.what)
             );
             if let Some(asked) = asked {

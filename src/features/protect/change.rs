@@ -50,7 +50,8 @@ pub fn perform(
     let _turn = RightsLock::take(home)?;
     let before = InForce::load(home, &config)?;
     before.unbroken().map_err(|problem| {
-        Problem::new(problem.to_string()).hint(format!("Mend {USER_FILE} first. It is untouched."))
+        Problem::new(problem.to_string())
+            .hint(format!("Fix {USER_FILE} first. It was not changed."))
     })?;
     let mut draft = Draft {
         file: TomlFile {
@@ -68,9 +69,11 @@ pub fn perform(
         // A confirmation is for the whole file.
         if let Some(Hold::Loosens(ways)) = &before.hold {
             let ways = ways.join("; it ");
-            let cause = format!("Another change to {USER_FILE} waits for a person. It {ways}.");
+            let cause =
+                format!("Another change to {USER_FILE} has not been confirmed yet. It {ways}.");
             return Err(Problem::new(cause).hint(
-                "Confirm that with `placeguard policy accept`, or take it back. Then try again.",
+                "Confirm that change with `placeguard policy accept`, or remove it from the \
+                 file. Then try again.",
             ));
         }
         if authority != Authority::Person {
@@ -135,7 +138,7 @@ impl Draft {
             self.file = edited
                 .filter(|file| protections(file).is_ok())
                 .ok_or_else(|| {
-                    let cause = format!("placeguard cannot edit {USER_FILE} as it is laid out.");
+                    let cause = format!("placeguard cannot edit {USER_FILE}, because of the way its rules are written.");
                     Problem::new(cause)
                         .hint("Write each rule as a `[[rule]]` table, or make this change by hand.")
                 })?;
@@ -147,7 +150,7 @@ fn parse(path: &str) -> Result<Subtree> {
     Subtree::parse(path).map_err(|why| {
         let problem = Problem::new(format!("{why}."));
         match path.contains('#') {
-            true => problem.hint("Leave out a number like #2: a path covers all of that name."),
+            true => problem.hint("Leave out a number like #2: a protected path covers every instance with that name."),
             false => problem,
         }
     })
@@ -178,7 +181,10 @@ fn save(home: &Home, read: &str, rules: &str) -> Result<()> {
     let path = home.file(USER_FILE);
     let doing = format!("Cannot write {}", path.display());
     if TomlFile::read(&path)?.text != read {
-        return Err(Problem::new(format!("{doing}: it has just been saved.")).hint("Try again."));
+        return Err(
+            Problem::new(format!("{doing}: something else has just changed it."))
+                .hint("Try again."),
+        );
     }
     let path = std::fs::canonicalize(&path).unwrap_or(path);
     let permissions = std::fs::metadata(&path).ok().map(|it| it.permissions());

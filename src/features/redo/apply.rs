@@ -74,7 +74,7 @@ impl Replaying<'_> {
         let history = History::of(self.journal, place, rows).await?;
         if let Some(id) = request.ids.iter().find(|id| history.row(**id).is_none()) {
             let cause = format!(
-                "Record {id} is not of {}, and one redo is for one place.",
+                "Record {id} does not belong to {}. A redo works on one place at a time.",
                 place.name()
             );
             return Err(Problem::new(cause).hint(format!("See `placeguard audit show {id}`.")));
@@ -118,7 +118,7 @@ impl Replaying<'_> {
             return Ok(None);
         }
         if let Some(ask) = report.asks.first().filter(|_| !request.attended) {
-            let cause = format!("This redo is for a person to do. {ask}");
+            let cause = format!("Only the user can run this redo. {ask}");
             return Err(
                 Problem::new(cause).hint("Ask the user to run this command in their own terminal.")
             );
@@ -202,12 +202,14 @@ fn gaps(history: &History, backlog: &Backlog, plan: &Plan, others: &[i64]) -> Ve
     }
     for (id, undo) in backlog.doubtful.iter().filter(|(id, _)| wanted(&id)) {
         gaps.push(format!(
-            "record {id} was being undone, by record {undo}, when Studio closed. To have it all the same: placeguard redo {id}"
+            "record {id} was being undone, by record {undo}, when Studio closed. To redo it \
+             anyway: placeguard redo {id}"
         ));
     }
     for id in backlog.reverted.iter().filter(wanted) {
         gaps.push(format!(
-            "record {id} is not in the place though a later one is, so it seems to have been taken back by hand. To have it all the same: placeguard redo {id}"
+            "record {id} is missing from the place but a later one is there, so it was \
+             probably undone by hand. To redo it anyway: placeguard redo {id}"
         ));
     }
     for Pending { record, .. } in &plan.pending {
@@ -219,7 +221,7 @@ fn gaps(history: &History, backlog: &Backlog, plan: &Plan, others: &[i64]) -> Ve
         }
     }
     if !others.is_empty() {
-        gaps.push(format!("{}, which the place lacks too.", which(others)));
+        gaps.push(format!("{}, also missing from the place.", which(others)));
     }
     gaps
 }

@@ -37,7 +37,7 @@ pub(super) async fn glance(journal: &JournalWriter, bridges: &Bridges) -> Vec<Mi
             let rows = rows::load(journal, &request, rows::DEPTH).await?;
             in_place(journal, &place, rows).await
         };
-        let late = |_| Err(Problem::new("Studio did not answer at once."));
+        let late = |_| Err(Problem::new("Studio did not answer in time."));
         let found = timeout_at(deadline, look).await.unwrap_or_else(late);
         all.push(found.unwrap_or_else(|problem| Missing {
             problem: Some(problem.cause),

@@ -69,10 +69,14 @@ impl Reopened {
         };
         if (rows.iter()).any(|row| row.wanted && row.has_changes() && is_twins(row)) {
             return Err(Problem::new(format!(
-                "Two Studios that could each be {} were open side by side, and both have closed.",
+                "Two Studios that could each be {} were open at the same time, so placeguard \
+                 cannot tell which records to redo.",
                 self.name()
             ))
-            .hint("Name the records of this one by their ids. `placeguard audit show ID` says which Studio a record is of."));
+            .hint(
+                "Give the ids of the records to redo. `placeguard audit show ID` says which \
+                Studio a record came from.",
+            ));
         }
         rows.retain(|row| !is_twins(row));
         Ok(rows)
@@ -162,7 +166,7 @@ pub(super) async fn seek_reopened(
             return Err(match windows.is_empty() {
                 true => Problem::new(format!("{name} is not open: no Studio is connected."))
                     .hint("Open it in Studio, then try again."),
-                false => Problem::new(format!("{name} is not open. These are:{}", list(&windows)))
+                false => Problem::new(format!("{name} is not open. These places are open:{}", list(&windows)))
                     .hint("Open it in Studio. If it is unpublished and has another name now, choose it with `placeguard redo --studio STUDIO`."),
             });
         }

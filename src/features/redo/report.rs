@@ -100,13 +100,21 @@ impl Report {
         plain(match self.status {
             Status::Redone => format!("Redid {which}: {summary}.{own}"),
             Status::Partial => format!("Redid part of {which}: {summary}.{own}"),
-            Status::DryRun => format!("Redoing {which} in {place} would {}.", text::forecast(&self.changes)),
-            Status::Conflict => format!("Cannot redo {which}. {}", left_behind(self.record, &self.changes)),
+            Status::DryRun => format!(
+                "Redoing {which} in {place} would {}.",
+                text::forecast(&self.changes)
+            ),
+            Status::Conflict => format!(
+                "Cannot redo {which}. {}",
+                left_behind(self.record, &self.changes)
+            ),
             Status::Unconfirmed => format!(
-                "{place} is unpublished and has been reopened, so a person must confirm that it is the place of {which}. Nothing was changed."
+                "{place} is unpublished and has been reopened, so a person must confirm that \
+                 it is the same place as in {which}. Nothing was changed."
             ),
             Status::Nothing if place.is_empty() => {
-                "There is nothing to redo: no such write was made in a Studio that has closed since."
+                "There is nothing to redo: placeguard found no matching changes from a Studio \
+                 that has since closed."
                     .to_owned()
             }
             Status::Nothing => format!("There is nothing to redo in {place}."),

@@ -113,7 +113,8 @@ fn recent(journal: &Journal, request: &Request, depth: usize) -> Result<Vec<Row>
             });
         }
         if within > DEPTH {
-            let cause = format!("That reaches back over more than {DEPTH} writes.");
+            let cause =
+                format!("That covers more than {DEPTH} writes, which is too many for one redo.");
             return Err(Problem::new(cause).hint("Give a later time with --since."));
         }
     }
@@ -134,9 +135,15 @@ fn check(journal: &Journal, id: i64, rows: &[Row]) -> Result<()> {
             );
         }
         (_, _, Some(row)) if row.has_changes() => return Ok(()),
-        (_, Outcome::Temporary, _) => "it changed a playtest, and ended with it".to_owned(),
-        (_, Outcome::Unknown | Outcome::Pending, _) => "nothing has shown what it did".to_owned(),
-        (_, outcome, _) => format!("it holds no change to a place (its outcome is {outcome})"),
+        (_, Outcome::Temporary, _) => {
+            "it only changed a playtest, and those changes ended with the playtest".to_owned()
+        }
+        (_, Outcome::Unknown | Outcome::Pending, _) => {
+            "placeguard does not know what it did".to_owned()
+        }
+        (_, outcome, _) => {
+            format!("it has no recorded changes to a place (its outcome is {outcome})")
+        }
     };
     Err(
         Problem::new(format!("Record {id} cannot be redone: {why}."))

@@ -55,7 +55,7 @@ fn only(mut places: Vec<Reopened>) -> Result<Option<Reopened>> {
     }
     let windows = places.iter().map(|it| it.open.studio.window.clone());
     Err(Problem::new(format!(
-        "Several open places have been reopened, and one redo is for one place:{}",
+        "Several places have been reopened, and a redo works on one at a time:{}",
         list(&Vec::from_iter(windows))
     ))
     .hint("Choose one with --studio."))

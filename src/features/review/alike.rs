@@ -160,7 +160,7 @@ pub(super) fn clauses<'a>(entry: &'a Entry, outside_of: &str) -> Vec<Clause<'a>>
         (entry.former_name.as_ref()).map(|it| Clause::fixed(format!("renamed from {}", shown(it)))),
         moved,
         (entry.reordered).then(|| Clause::fixed("moved among its siblings".to_owned())),
-        (entry.replaced).then(|| Clause::fixed("removed and made anew".to_owned())),
+        (entry.replaced).then(|| Clause::fixed("removed and made again".to_owned())),
     ];
     let mut clauses = Vec::from_iter(facts.into_iter().flatten());
     for own in &entry.values {

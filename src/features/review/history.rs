@@ -136,10 +136,12 @@ impl Search<'_> {
             return Problem::new(cause).hint(format!("Give its path, such as {paths}."));
         }
         let hint = match similar {
-            [] => "The journal knows only what has been changed through placeguard. Write the path from its service, like Workspace.Map.Door.".to_owned(),
-            _ => format!("Records know {}.", text::shown(&similar.join(", "))),
+            [] => "placeguard only knows about instances that were changed through it. Start the \
+                path with its service, like Workspace.Map.Door."
+                .to_owned(),
+            _ => format!("Did you mean {}?", text::shown(&similar.join(", "))),
         };
-        Problem::new(format!("No record tells of {path}{when}.")).hint(hint)
+        Problem::new(format!("No record mentions {path}{when}.")).hint(hint)
     }
 
     /// A name alone will do if only one instance has had it.
@@ -280,7 +282,9 @@ impl Search<'_> {
                 "There was no {} at that point.",
                 text::shown(&self.path.to_string())
             );
-            return Err(Problem::new(cause).hint("`placeguard log PATH` says when there was."));
+            return Err(
+                Problem::new(cause).hint("Run `placeguard log PATH` to see when it existed.")
+            );
         }
         Err(self.not_found("", &similar))
     }
@@ -420,7 +424,7 @@ fn deeds(record: &Record, before: Option<&Target>, after: Option<&Target>) -> Ve
                 if before.is_some_and(|it| with("", it, is_removal).is_some())
                     && own.is_within(&ScriptPath::of(change.target())) =>
             {
-                said.extend(with("removed and made anew", after, is_creation));
+                said.extend(with("removed and made again", after, is_creation));
             }
             _ if is_itself => {}
             Change::Move { from, .. } if is_within(from) => inside.push(change.clone()),

@@ -45,7 +45,7 @@ impl Diff {
         let all = gaps.chain([
             ("Shown here, and undone since", &self.undone),
             ("Shown here, and partly undone since", &self.partly_undone),
-            ("Left out, as the work of others", &self.left_out),
+            ("Left out, because others made them", &self.left_out),
         ]);
         let remark = |(words, ids): (_, &Vec<_>)| Remark {
             words,
@@ -75,7 +75,7 @@ impl Diff {
             }
             (true, Some(path)) => {
                 let (path, similar) = (shown(&path.to_string()), shown(&self.similar.join(", ")));
-                format!("These records do not know {path}. They know {similar}.\n")
+                format!("These records do not mention {path}. Did you mean {similar}?\n")
             }
         };
         let line = |it: Remark| format!("! {}: {}.\n", it.words, records(&it.records));

@@ -12,7 +12,7 @@ pub(super) const INCOMPLETE: &str = "not all values are known";
 pub(super) fn uncopied(instances: u64) -> String {
     match instances {
         1 => "no copy in the journal".to_owned(),
-        all => format!("{all} instances, no whole copy in the journal"),
+        all => format!("{all} instances, no complete copy in the journal"),
     }
 }
 

@@ -96,7 +96,7 @@ fn carry_out(store: &Store, name: &Name, act: &Action, by: By) -> Result<String>
 fn granted(store: &Store, name: &Name) -> Result<String> {
     let granted = store.granted(name)?;
     Ok(match granted.is_empty() {
-        true => format!("{name} is granted nothing."),
+        true => format!("{name} is granted no permissions."),
         false => format!("{name} is granted {}.", Permission::list(granted)),
     })
 }

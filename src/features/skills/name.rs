@@ -34,7 +34,7 @@ impl FromStr for Name {
         {
             format!("Use up to {LONGEST} letters, digits, `_` and `-`, such as count_parts.")
         } else if is_device(&name) {
-            "Windows keeps that name for a device.".to_owned()
+            "Windows reserves that name for a device.".to_owned()
         } else {
             return Ok(Self(name));
         };

@@ -49,7 +49,7 @@ impl Skill {
         for (number, line) in lines.filter(|(_, line)| !line.is_empty()) {
             if line == UNGUARDED {
                 let cause = format!("line {number}: a skill cannot be {UNGUARDED}.");
-                return Err(Problem::new(cause).hint("Only the guard can hold it to permissions."));
+                return Err(Problem::new(cause).hint("Remove that line. placeguard must check a skill's code to enforce its permissions."));
             }
             let Some(comment) = line.strip_prefix("--").or(in_block.then_some(line)) else {
                 break;
@@ -92,8 +92,8 @@ impl Skill {
                 for word in words.filter(|it| !it.is_empty() && !it.eq_ignore_ascii_case("none")) {
                     let permission = Permission::from_str(word, true).map_err(|_| {
                         let known = Permission::list(Permission::all());
-                        Problem::new(format!("{:?} is no permission.", short(word)))
-                            .hint(format!("There are {known}."))
+                        Problem::new(format!("{:?} is not a permission.", short(word)))
+                            .hint(format!("The permissions are {known}."))
                     })?;
                     self.permissions.insert(permission);
                 }

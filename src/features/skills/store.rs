@@ -120,7 +120,7 @@ impl Store {
             return Ok(skill);
         }
         let lacking = Permission::list(lacking);
-        let cause = format!("skill {name} declares {lacking}, which no person has granted it.");
+        let cause = format!("skill {name} declares {lacking}, which the user has not granted it.");
         Err(Problem::new(cause).hint(format!(
             "Ask the user to run `placeguard skills grant {name}` in their own terminal."
         )))
@@ -129,8 +129,8 @@ impl Store {
     pub(super) fn missing(&self, name: &Name) -> Problem {
         let has_history = self.numbers(name).is_ok_and(|all| !all.is_empty());
         Problem::new(format!("there is no skill named {name}.")).hint(match has_history {
-            true => "It was deleted, and a rollback brings it back.",
-            false => "`list` shows those that there are.",
+            true => "It was deleted. Use `rollback` to bring it back.",
+            false => "Use `list` to see the skills.",
         })
     }
 
@@ -329,7 +329,7 @@ impl Store {
         };
         serde_json::from_str(text.trim_start_matches('\u{feff}'))
             .context(format!("{} is damaged", file.display()))
-            .map_err(|problem| problem.hint("Mend that file, or remove it."))
+            .map_err(|problem| problem.hint("Fix that file, or remove it."))
     }
 
     fn write(&self, name: &str, value: &impl Serialize) -> Result<()> {
@@ -344,10 +344,10 @@ fn snapshot_file(name: &Name, number: u32) -> String {
 
 fn refuse_built_in(name: &Name) -> Result<()> {
     match Store::is_built_in(name) {
-        true => Err(
-            Problem::new(format!("skill {name} is built in, and stays as it is."))
-                .hint("Save a copy under another name."),
-        ),
+        true => Err(Problem::new(format!(
+            "skill {name} is built in, so it cannot be changed."
+        ))
+        .hint("Save a copy under another name.")),
         false => Ok(()),
     }
 }

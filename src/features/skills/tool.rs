@@ -70,11 +70,11 @@ impl Request {
         let request = Self::deserialize(arguments).context("the arguments cannot be read")?;
         let is = |action| request.action == action;
         let stray = if !request.source.is_empty() && !is(Action::Save) {
-            "`source` is for save alone."
+            "`source` can only be used with save."
         } else if request.snapshot != 0 && !is(Action::Get) && !is(Action::Rollback) {
-            "`snapshot` is for get and rollback alone."
+            "`snapshot` can only be used with get and rollback."
         } else if request.dry_run && !is(Action::Run) {
-            "`dry_run` is for run alone."
+            "`dry_run` can only be used with run."
         } else if request.name.is_empty() && !is(Action::List) {
             "this action needs `name`."
         } else if request.source.is_empty() && is(Action::Save) {
@@ -130,7 +130,11 @@ fn answer(store: &Store, request: &Request, by: By) -> Result<Value> {
         Action::Save => store.save(&name()?, &Skill::compiled(&request.source)?, by)?,
         Action::Delete => store.delete(&name()?, by)?,
         Action::Rollback => store.roll_back(&name()?, snapshot, by)?,
-        Action::Run => return Err(Problem::new("A skill runs only behind the guard.")),
+        Action::Run => {
+            return Err(Problem::new(
+                "A skill can only run as Luau that placeguard checks.",
+            ));
+        }
     };
     let details = store.details(&name()?, Some(made.number))?;
     Ok(json!({

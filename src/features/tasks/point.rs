@@ -106,7 +106,7 @@ pub fn checkpoint(journal: &Journal, name: Option<&str>) -> Result<Checkpoint> {
     let name = name.map(str::trim);
     if let Some(why) = name.and_then(unfit) {
         return Err(
-            Problem::new(format!("That cannot name a checkpoint: {why}."))
+            Problem::new(format!("That cannot be a checkpoint's name: {why}."))
                 .hint("Choose a name like before-shop."),
         );
     }
@@ -115,11 +115,11 @@ pub fn checkpoint(journal: &Journal, name: Option<&str>) -> Result<Checkpoint> {
 
 fn unfit(name: &str) -> Option<String> {
     if !(1..=LONGEST_NAME).contains(&name.chars().count()) {
-        return Some(format!("a name has 1 to {LONGEST_NAME} characters"));
+        return Some(format!("a name must have 1 to {LONGEST_NAME} characters"));
     }
     let why = match name.parse() {
         Ok(Point::Checkpoint(_)) if text::shown(name) == name => return None,
-        Ok(Point::Checkpoint(_)) => "it holds a key, or a character that cannot be seen",
+        Ok(Point::Checkpoint(_)) => "it contains a secret key, or an invisible character",
         Ok(Point::Task(_)) => "it would be read as a task",
         Ok(Point::Time(_)) => "it would be read as a time",
         Ok(Point::Record(_)) | Err(_) => "it would be read as a record's id",

@@ -30,7 +30,7 @@ impl<'a> Asker<'a> {
         let is_person = request.attended;
         if ((request.force && !request.dry_run) || request.confirmed.is_some()) && !is_person {
             return Err(Problem::new(
-                "Only a person can force an undo or confirm a place.",
+                "Only the user can force an undo, or confirm that a reopened place is the same one.",
             ));
         }
         let client = if is_person { PERSON } else { SHELL };
@@ -87,11 +87,11 @@ impl<'a> Asker<'a> {
                 } else {
                     "a redo"
                 };
-                Problem::new(format!("In Safe mode {act} is for a person to do."))
+                Problem::new(format!("In Safe mode, only the user can run {act}."))
                     .hint("Ask the user to run this command in their own terminal.")
             }
             Unsent::NeedsPerson | Unsent::Reads(_) => {
-                Problem::new("A rule leaves undoing to a person.")
+                Problem::new("A rule says that only the user can do this.")
                     .hint(format!("Ask the user to run `placeguard {command}`."))
             }
             Unsent::NotRun(why) => Problem::new(format!("The {command} did not run. {why}")),

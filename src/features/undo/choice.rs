@@ -90,7 +90,7 @@ impl<'a> Paths<'a> {
             .filter(|&id| tree.node(id).now.name.eq_ignore_ascii_case(name));
         let alike = alike.map(|id| tree.path(id, tree.listed(id)).to_string());
         let hint = match Vec::from_iter(alike.take(MOST_OFFERED)).as_slice() {
-            [] => "`placeguard diff` lists the paths of a task.".to_owned(),
+            [] => "Run `placeguard diff` to see which paths a task changed.".to_owned(),
             paths => format!("Did you mean {}?", paths.join(" or ")),
         };
         Problem::new(format!(

@@ -48,7 +48,8 @@ impl Cut {
             let undo = journal.existing(id)?;
             if undo.intent.undoes.iter().any(|id| !ids.contains(id)) {
                 let cause = format!(
-                    "Record {id} has undone a part of this and of other records, and the rest cannot go alone."
+                    "Record {id} already undid part of this together with other records, so \
+                     the rest cannot be undone separately."
                 );
                 return Err(Problem::new(cause).hint(format!("Undo {id} first.")));
             }

@@ -215,7 +215,7 @@ impl<'a> Cutter<'a> {
             .map(|id| self.tree.path(id, Side::Now).to_string())
             .unwrap_or_default();
         let cause = format!(
-            "Record {} has no whole copy of {path}, so a part of it cannot be taken back alone.",
+            "Record {} has no complete copy of {path}, so part of it cannot be undone separately.",
             record.id
         );
         Problem::new(cause).hint(format!("Choose all of {path}, or none of it."))

@@ -34,7 +34,7 @@ fn references(tree: &Tree, id: Id, side: Side) -> impl Iterator<Item = (&Field, 
 pub(super) fn held(tree: &Tree, ids: &BTreeSet<Id>) -> Vec<String> {
     let sentence = |&id: &Id| {
         format!(
-            "{} stays as it is, because it holds something that stays.",
+            "{} is kept, because it contains something that is not being undone.",
             path(tree, id)
         )
     };
@@ -77,8 +77,8 @@ pub(super) fn warnings(
                 {
                     continue;
                 }
-                (false, true) => "goes",
-                (false, false) if is_chosen => "does not come back",
+                (false, true) => "is being removed",
+                (false, false) if is_chosen => "is not being restored",
                 _ => continue,
             };
             let (holder, to) = (path(tree, holder), path(tree, to.id));
@@ -96,7 +96,9 @@ pub(super) fn warnings(
                 words.filter_map(|it| it.split(|c: char| !c.is_alphanumeric() && c != '_').next());
             for &id in words.filter_map(|word| names.get(word)) {
                 let (script, gone) = (path(tree, holder), path(tree, id));
-                found.insert(format!("The script {script} may use {gone}, which goes."));
+                found.insert(format!(
+                    "The script {script} may use {gone}, which is being removed."
+                ));
             }
         }
     }

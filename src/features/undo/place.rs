@@ -55,7 +55,8 @@ pub(super) async fn open_place(
         }
         found = Some(open);
     }
-    let open = found.ok_or_else(|| Problem::new("The records name no place."))?;
+    let open =
+        found.ok_or_else(|| Problem::new("The records do not say which place they changed."))?;
     Ok((attachment, open, certain))
 }
 
@@ -76,6 +77,8 @@ fn several_places<'a>(all: impl Iterator<Item = &'a Place>) -> Problem {
             text::shown(&format!("{name}: --studio {studio:?}"))
         )
     });
-    Problem::new("These records are of several places, and one undo is for one place.")
-        .hint(format!("Choose one:{}", String::from_iter(each)))
+    Problem::new(
+        "These records belong to several places, and an undo works on one place at a time.",
+    )
+    .hint(format!("Choose one:{}", String::from_iter(each)))
 }

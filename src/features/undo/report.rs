@@ -150,7 +150,7 @@ impl Conflict {
                 bytes += left.len() + now.len();
                 if is_full {
                     conflict.later_edit = None;
-                    conflict.why += ", and the report has no room to show how";
+                    conflict.why += " (the differences are too long to show)";
                 }
             }
         }
@@ -210,7 +210,8 @@ impl Report {
     pub fn answer(&self) -> Answer {
         let mut text = self.brief();
         if !self.later_records.is_empty() {
-            text += "If that later work is yours, add it to `ids` to take it back too. To keep it, put the path of the conflict in `except`.";
+            text += "If that later work is yours, add its record to `ids` to undo it too. To keep \
+                it, put the path of the conflict in `except`.";
         }
         let mut result = ToolResult::text(text);
         result.is_error = !matches!(self.status, Status::Undone | Status::DryRun);
@@ -238,7 +239,7 @@ impl Report {
             all.clone()
         };
         let summary = match self.changes.is_empty() {
-            true => "nothing, as the place is like that already".to_owned(),
+            true => "nothing changed, because the place was already in that state".to_owned(),
             false => text::summary(&self.changes),
         };
         let forecast = text::forecast(&self.changes);
@@ -258,7 +259,8 @@ impl Report {
                 left_behind(self.record, &self.changes)
             ),
             Status::Unconfirmed => format!(
-                "{} is unpublished and has been reopened, so a person must confirm that it is the place of {which}. Nothing was changed.",
+                "{} is unpublished and has been reopened, so a person must confirm that it is \
+                 the same place as in {which}. Nothing was changed.",
                 self.place
             ),
         })
@@ -307,7 +309,7 @@ pub fn records(ids: &[i64]) -> String {
 pub fn left_behind(record: Option<i64>, changes: &[Change]) -> String {
     match record.filter(|_| !changes.is_empty()) {
         Some(id) => format!(
-            "The try could not be rolled back whole, and record {id} holds what is left: {}.",
+            "The attempt could not be fully rolled back. Record {id} lists the changes that remain: {}.",
             text::summary(changes)
         ),
         None => "Nothing was changed.".to_owned(),

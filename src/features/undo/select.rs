@@ -12,7 +12,8 @@ use crate::problem::{Problem, Result};
 /// An approved write keeps the id of its request, so the latest to run is looked for among these.
 const LATEST_CANDIDATES: usize = 50;
 
-const UNORDERED: &str = "Release 0.1.0 did not record the order of children, so what comes back may come after its siblings.";
+const UNORDERED: &str = "placeguard 0.1.0 did not record the order of children, so a restored \
+    instance may end up after its siblings.";
 
 /// The agent that asks. Two windows of one client share its name, so the name is not enough.
 #[derive(Clone)]
@@ -177,7 +178,7 @@ fn latest(journal: &Journal, request: &Request, owner: Option<&Owner>) -> Result
         if order::position(journal, row.id)? > order::position(journal, latest)? {
             let cause = format!("The latest write, {}", cannot_be_undone(row));
             return Err(
-                Problem::new(cause).hint(format!("To take back the one before it, undo {latest}."))
+                Problem::new(cause).hint(format!("To undo the write before it, undo {latest}."))
             );
         }
     }
@@ -235,7 +236,9 @@ fn in_studio(row: &Summary, request: &Request) -> bool {
 fn check(record: Record, request: &Request, owner: Option<&Owner>) -> Result<Record> {
     let (id, settlement) = (record.id, &record.settlement);
     if journal::is_hold(&record.intent.client, &record.intent.tool) && !request.attended {
-        let cause = format!("Record {id} holds a suspicious insert, which only a person releases.");
+        let cause = format!(
+            "Record {id} took a suspicious insert out of the place, and only the user can release it."
+        );
         return Err(Problem::new(cause).hint(format!(
             "Ask the user to review it with `placeguard held {id}`."
         )));
@@ -246,9 +249,10 @@ fn check(record: Record, request: &Request, owner: Option<&Owner>) -> Result<Rec
             .hint(format!("The user can run `placeguard undo {id}`.")));
     }
     if let Some(call) = record.intent.resumes {
-        let cause =
-            format!("Record {id} is a request of record {call}, and holds no change itself.");
-        return Err(Problem::new(cause).hint(format!("To take that call back, undo {call}.")));
+        let cause = format!(
+            "Record {id} is only an approval request from record {call}, and has no changes of its own."
+        );
+        return Err(Problem::new(cause).hint(format!("To reverse that call, undo {call}.")));
     }
     if let Some(by) = record.undone_by {
         return Err(Problem::new(format!(
@@ -258,11 +262,15 @@ fn check(record: Record, request: &Request, owner: Option<&Owner>) -> Result<Rec
     }
     if settlement.changes.is_empty() {
         let why = match settlement.outcome {
-            Outcome::Unknown | Outcome::Pending => "nothing has shown yet what it did".to_owned(),
+            Outcome::Unknown | Outcome::Pending => {
+                "placeguard does not know yet what it did".to_owned()
+            }
             _ if !settlement.gaps.is_empty() => {
                 settlement.gaps.join(" ").trim_end_matches('.').to_owned()
             }
-            outcome => format!("it holds no change to the place (its outcome is {outcome})"),
+            outcome => {
+                format!("it has no recorded changes to the place (its outcome is {outcome})")
+            }
         };
         return Err(
             Problem::new(format!("Record {id} cannot be undone: {why}."))

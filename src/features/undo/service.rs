@@ -114,7 +114,7 @@ impl Undo {
         } = serde_json::from_value(call.arguments().clone().into())
             .context("Unreadable arguments")?;
         if only.as_ref().is_some_and(Vec::is_empty) {
-            return Err(Problem::new("`only` names no path, so nothing was undone."));
+            return Err(Problem::new("`only` is empty, so nothing was undone."));
         }
         let (ids, also) = match task {
             Some(number) => (
@@ -163,7 +163,7 @@ impl Undo {
             }
             if request.has_paths() {
                 return Err(Problem::new(
-                    "These records are of a DataStore, which has no paths to choose from.",
+                    "These records changed a DataStore, so they cannot be filtered by instance path.",
                 ));
             }
             return self.outside.undo(asker, request, selection).await;
@@ -175,7 +175,7 @@ impl Undo {
             .extract_if(.., |record| self.outside.holds(record))
             .filter(|record| standing.contains(&record.id))
         {
-            let cause = format!("Record {id} is of a DataStore, which takes an undo of its own");
+            let cause = format!("Record {id} changed a DataStore, so it must be undone separately");
             if !request.only.is_empty() {
                 continue;
             } else if request.names_records() {
@@ -235,8 +235,8 @@ impl Undo {
             self.kernel.queues.drain().await
         };
         let busy = |_| {
-            Problem::new("A write is still under way.")
-                .hint("Try again when it has ended, or name the record to undo.")
+            Problem::new("A write is still running.")
+                .hint("Try again when it has finished, or give the id of the record to undo.")
         };
         let _turns = match request.ids.is_empty() {
             true => tokio::time::timeout(DRAIN_LIMIT, drain)
@@ -259,9 +259,9 @@ impl Undo {
             && call.link().windows().await?.len() > 1
         {
             return Err(Problem::new(
-                "Several Studios are open, and this connection has written to none.",
+                "Several Studios are open, and you have changed none of them since you connected.",
             )
-            .hint("Find the record with `history`, and name it in `ids`."));
+            .hint("Find the record with `history`, and give its id in `ids`."));
         }
         let request = request.clone();
         let selection = self
@@ -293,10 +293,10 @@ impl Undo {
             self.kernel.settler.look_into(row.id).await;
             if self.kernel.settler.is_unsettled(row.id) && request.wants_latest() {
                 return Err(Problem::new(format!(
-                    "What the latest write, record {}, did is not known yet.",
+                    "placeguard does not know yet what the latest write (record {}) did.",
                     row.id
                 ))
-                .hint("Try again in a moment, or name the record to undo."));
+                .hint("Try again in a moment, or give the id of the record to undo."));
             }
         }
         Ok(held)

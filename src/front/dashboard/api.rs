@@ -278,7 +278,7 @@ impl Api {
                 Ok((done, change))
             })
             .await?;
-        let done = done.ok_or_else(|| Problem::new("That is for a person to do."))?;
+        let done = done.ok_or_else(|| Problem::new("Only the user can do that."))?;
         Ok(json!(check_spelling(&self.home, &change, done).await))
     }
 
@@ -300,7 +300,7 @@ impl Api {
     ) -> Result<T> {
         let api = Arc::clone(self);
         let done = tokio::task::spawn_blocking(move || work(&api));
-        done.await.context("That was cut short")?
+        done.await.context("The request was interrupted")?
     }
 }
 

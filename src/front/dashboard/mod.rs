@@ -40,7 +40,8 @@ const BODY_LIMIT: usize = 32 * 1024 * 1024;
 /// Anyone may send this one.
 const LOGIN_LIMIT: usize = 1024;
 
-const NEW_LINK: &str = "Press Enter in the terminal of `placeguard dashboard` for a new link.";
+const NEW_LINK: &str =
+    "For a new link, press Enter in the terminal where `placeguard dashboard` is running.";
 
 /// On every response. With no Trusted Types policy allowed, the page cannot parse a string as HTML.
 const GUARDS: [(&str, &str); 6] = [
@@ -131,7 +132,7 @@ impl Dashboard {
         if !self.is_from_the_page(&head.headers) {
             return refuse(
                 StatusCode::FORBIDDEN,
-                "Only the dashboard's own page may ask.",
+                "Only the dashboard's own page can send this request.",
             );
         }
         if name != "login" && !bearer(&head.headers).is_some_and(|token| self.logins.knows(token)) {

@@ -84,7 +84,7 @@ pub(super) fn mark(home: &Home, journal: &Journal, mark: Mark) -> Result<()> {
         let reviewed = matches!(mark, Mark::Reviewed(_));
         stored.tasks.push(Verdict { write, reviewed });
     }
-    let bytes = serde_json::to_vec(&stored).context("Cannot note what is reviewed")?;
+    let bytes = serde_json::to_vec(&stored).context("Cannot save which tasks are reviewed")?;
     home.write(FILE, &bytes)
 }
 

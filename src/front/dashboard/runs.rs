@@ -68,7 +68,7 @@ impl Runs {
         let place = aim(home, &bridge, &mut call).await?;
         let mut run = self.join_or_spawn(home, bridge, call, place);
         let news = run.wait_for(|run| !matches!(run.progress, Progress::Running));
-        Ok(news.await.context("That was cut short")?.clone())
+        Ok(news.await.context("The run was interrupted")?.clone())
     }
 
     pub fn latest(&self) -> Vec<Run> {
@@ -182,8 +182,8 @@ async fn see_through(
         tokio::select! {
             answered = await_answer(home, request) => answered?,
             () = async { while channel.lines.next().await.is_some() {} } => {
-                let cause = "The controller stopped while it waited for you.";
-                return Err(Problem::new(cause).hint("`placeguard audit` shows what became of it."));
+                let cause = "placeguard's controller stopped while this run was waiting for your approval.";
+                return Err(Problem::new(cause).hint("Run `placeguard audit` to see whether it ran."));
             }
         }
         tell(Progress::Running);
@@ -197,14 +197,14 @@ async fn await_answer(home: &Home, id: i64) -> Result<()> {
         let home = home.clone();
         let look = move || Journal::open(&home)?.existing(id);
         let request = tokio::task::spawn_blocking(look).await;
-        let request = request.context("That was cut short")??;
+        let request = request.context("The run was interrupted")??;
         match (request.settlement.outcome, request.intent.resumes) {
             (Outcome::Waiting, _) => {}
             // A paused call keeps its result for the repeat, however it has ended.
             (Outcome::Approved, None) | (_, Some(_)) => return Ok(()),
             (outcome, None) => {
-                let cause = format!("It went no further, as request {id} is now {outcome}.");
-                return Err(Problem::new(cause).hint("Run it again to be asked anew."));
+                let cause = format!("It did not continue, because request {id} is now {outcome}.");
+                return Err(Problem::new(cause).hint("Run it again to get a new request."));
             }
         }
     }

@@ -77,7 +77,7 @@ pub(super) fn page(journal: &Journal, query: Query) -> Result<Page> {
     let (words, exact) = terms(&query.search);
     if words.len() + exact.len() > MOST_WORDS {
         return Err(Problem::new(format!(
-            "A search has at most {MOST_WORDS} words."
+            "A search can have at most {MOST_WORDS} words."
         )));
     }
     let end = journal.last_id()?.saturating_add(1);
@@ -105,7 +105,10 @@ pub(super) fn page(journal: &Journal, query: Query) -> Result<Page> {
     let is_cut = !exact.is_empty() && writes.nth(EXACT_WRITES).transpose()?.is_some();
     let cut = is_cut.then(|| {
         let latest = text::count(EXACT_WRITES as u64, "write");
-        format!("A name in quotes is looked for in the latest {latest}. `placeguard audit --target NAME --exact` reads them all.")
+        format!(
+            "Only the latest {latest} were searched for a name in quotes. To search them all, \
+            run `placeguard audit --target NAME --exact`."
+        )
     });
     for path in exact {
         let narrowed = listing.narrow_to(journal, &path, Some(EXACT_WRITES));

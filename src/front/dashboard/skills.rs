@@ -69,7 +69,7 @@ fn last_text(store: &Store, name: &Name) -> Result<Option<u32>> {
         }
     }
     Err(Problem::new(format!(
-        "No snapshot holds the text of {name}."
+        "No snapshot has the source of {name}."
     )))
 }
 

@@ -87,10 +87,12 @@ pub(super) async fn admit(front: &Extension, stream: TcpStream) -> Option<(Socke
 /// The reply, and the browser if it is now admitted.
 fn answer(front: &Extension, origin: &str, said: &str) -> Result<(Value, Option<Browser>)> {
     let refuse = |cause: &str| {
-        Problem::new(cause)
-            .hint("Press Enter in the terminal of `placeguard extension` for a code.")
+        Problem::new(cause).hint(
+            "For a new code, press Enter in the terminal where `placeguard extension` is running.",
+        )
     };
-    let said = serde_json::from_str(said).map_err(|_| refuse("That is no way to begin."))?;
+    let said = serde_json::from_str(said)
+        .map_err(|_| refuse("placeguard did not understand the extension's first message."))?;
     let mut pairings = Pairings::load(&front.home)?;
     match said {
         Said::Code(code) if front.code.redeem(&code) => {

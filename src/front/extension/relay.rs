@@ -113,7 +113,7 @@ async fn respond(home: Home, id: Value, method: String, params: Params) -> Messa
 
 async fn blocking(work: impl FnOnce() -> Result<Value> + Send + 'static) -> Result<Value> {
     let done = tokio::task::spawn_blocking(work).await;
-    done.context("That was cut short")?
+    done.context("The request was interrupted")?
 }
 
 fn status(home: &Home) -> Value {

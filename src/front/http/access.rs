@@ -38,7 +38,7 @@ impl Token {
         let token = text.trim_start_matches('\u{feff}').trim();
         if token.len() < SHORTEST_TOKEN || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
             let cause = format!(
-                "{} must hold one word of at least {SHORTEST_TOKEN} ASCII characters.",
+                "{} must contain one word of at least {SHORTEST_TOKEN} ASCII characters.",
                 path.display()
             );
             return Err(

@@ -103,8 +103,10 @@ impl Process {
         match self.with(sysinfo::Process::kill) {
             None => return Ok(false),
             Some(false) if self.vitals() != Vitals::Gone => {
-                let cause = format!("The system does not let placeguard end process {pid}.");
-                return Err(Problem::new(cause).hint("End that Studio yourself."));
+                let cause = format!(
+                    "The system does not let placeguard close that Studio (process {pid})."
+                );
+                return Err(Problem::new(cause).hint("Close it yourself."));
             }
             Some(_) => {}
         }
@@ -115,8 +117,10 @@ impl Process {
             true
         };
         tokio::time::timeout(EXIT_LIMIT, gone).await.map_err(|_| {
-            Problem::new(format!("Process {pid} was told to end, and has not."))
-                .hint("When it has, open the place again.")
+            Problem::new(format!(
+                "Studio (process {pid}) was told to close, but is still running."
+            ))
+            .hint("When it has closed, open the place again.")
         })
     }
 }

@@ -101,7 +101,7 @@ impl Program {
         programs.find(|it| it.is_file()).map(Self).ok_or_else(|| {
             let named = named.display();
             Problem::new(format!(
-                "`studio` in {file} names {named}, which is no program."
+                "`studio` in {file} is {named}, which is not a program."
             ))
             .hint("Correct it, or remove it. On Windows each update moves Studio's program.")
         })

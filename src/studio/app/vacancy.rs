@@ -16,7 +16,7 @@ pub(super) fn require_free(place: &Path, leaving: Option<&Process>) -> Result<()
     };
     let lock = match Lock::read(place) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
-        lock => lock.context(format!("{name} has a lock that cannot be read")),
+        lock => lock.context(format!("Cannot read the lock file of {name}")),
     };
     let lock = lock.map_err(unless_stale)?;
     if leaving.is_some_and(|process| process.has(&lock)) {
@@ -25,7 +25,9 @@ pub(super) fn require_free(place: &Path, leaving: Option<&Process>) -> Result<()
     if Process::find(lock.pid).is_some_and(|process| process.has(&lock)) {
         let pid = lock.pid;
         let cause = format!("{name} is already open, in the Studio with process id {pid}.");
-        return Err(Problem::new(cause).hint("For a second Studio on it, open a copy."));
+        return Err(
+            Problem::new(cause).hint("To open it in a second Studio, make a copy of the file.")
+        );
     }
     if lock.is_from_elsewhere() {
         let cause = format!("{name} is locked by a Studio on {}.", lock.host.trim());

@@ -20,7 +20,7 @@ pub fn command(words: &[String], spec: &BridgeSpec) -> Result<Command> {
         let folder = spec.folder.display();
         return Err(
             Problem::new(format!("The bridge's working folder, {folder}, is gone."))
-                .hint("Start the bridge's client again."),
+                .hint("Restart the MCP client that uses this bridge."),
         );
     }
     let (program, arguments) = match cfg!(windows) {

@@ -60,7 +60,8 @@ pub(super) fn behind(launcher: &Path, spec: &BridgeSpec) -> Result<PathBuf> {
         (None, Some(named), _) if named.is_absolute() && !named.is_file() => {
             let (launcher, named) = (launcher.display(), named.display());
             Err(Problem::new(format!(
-                "{launcher} starts {named}, which is gone, and no other version of Studio was found."
+                "{launcher} starts {named}, which no longer exists, and no other version of \
+                 Studio was found."
             ))
             .hint("Open Roblox Studio, or install it again, and turn on its MCP server."))
         }

@@ -47,13 +47,17 @@ pub async fn admit(stream: TcpStream, secret: &Key) -> Result<(Socket, Key)> {
 
     let greeting = receive(&mut socket).await?;
     if !greeting.starts_with(GREETING) || greeting.len() > LONGEST_GREETING {
-        return Err(Problem::new("Its greeting is not that of our plugin."));
+        return Err(Problem::new(
+            "Its first message did not come from placeguard's plugin.",
+        ));
     }
     let nonce = hex::encode(rand::random::<[u8; 32]>());
     socket.send(Message::text(&nonce)).await.context(DOING)?;
     let key = Key::new(&secret.sign(&format!("{greeting} "), &nonce))?;
     if !key.verifies(&receive(&mut socket).await?, "plugin", "") {
-        return Err(Problem::new("It does not hold this home's secret."));
+        return Err(Problem::new(
+            "It does not have the secret of the installed plugin.",
+        ));
     }
     let code = format!("{}{}", key.sign("controller ", &HOST), *HOST);
     socket.send(Message::text(code)).await.context(DOING)?;

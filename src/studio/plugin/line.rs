@@ -154,7 +154,7 @@ impl Reader {
     pub async fn next(&mut self) -> Result<String> {
         loop {
             let frame = tokio::time::timeout(self.patience, handshake::receive(&mut self.frames));
-            let frame = frame.await.context("Studio fell silent")??;
+            let frame = frame.await.context("Studio stopped responding")??;
             if let Some(batch) = self.opener.open(&frame)? {
                 return Ok(batch);
             }

@@ -135,7 +135,8 @@ impl Hub {
         }
         let install = install?.ok_or_else(|| {
             Problem::new("placeguard's plugin is not installed, and no bridge is in use.").hint(
-                "Ask the user to run `placeguard setup --plugin` and restart Studio, or to name a bridge.",
+                "Ask the user to run `placeguard setup --plugin` and restart Studio, or to \
+                 set up a bridge.",
             )
         })?;
         let (listener, stop) = (bind(install.port)?, CancellationToken::new());
@@ -197,9 +198,12 @@ impl Hub {
         let windows = self.windows().await?;
         let id = match (id, windows.as_slice()) {
             (_, []) => {
-                return Err(Problem::new("No Studio is connected to placeguard's plugin.").hint(
-                    "Ask the user to open the place in Studio. Studio must have been started after `placeguard setup --plugin`.",
-                ));
+                return Err(
+                    Problem::new("No Studio is connected to placeguard's plugin.").hint(
+                        "Ask the user to open the place in Studio. If it is already open, they \
+                     should restart Studio, so that it loads the plugin.",
+                    ),
+                );
             }
             ("", [only]) => &only.id,
             (id, _) => id,
@@ -248,7 +252,9 @@ impl Hub {
     ) -> Result<()> {
         let ends = stream.peer_addr().ok().zip(stream.local_addr().ok());
         let admitted = tokio::time::timeout(HANDSHAKE_LIMIT, handshake::admit(stream, secret));
-        let (socket, key) = admitted.await.context("It proved nothing in time")??;
+        let (socket, key) = admitted
+            .await
+            .context("It did not identify itself in time")??;
         drop(slot);
         let ((outgoing, incoming), (sealer, opener)) = (socket.split(), frames::pair(key));
         let mut reader = Reader {
@@ -278,7 +284,7 @@ impl Hub {
             Err(problem) = writer.run(&line, queued, peer.view.subscribe()) => Err(problem),
             never = prepare => match never {},
             never = self.output.tend(&peer, &line) => match never {},
-            () = line.ended.cancelled() => Err(Problem::new("The plugin has connected anew.")),
+            () = line.ended.cancelled() => Err(Problem::new("The plugin has reconnected.")),
             () = stop.cancelled() => Ok(()),
         };
         self.leave(&peer, &line, ending.is_ok()).await;
@@ -327,7 +333,7 @@ impl Hub {
         loop {
             let messages = self.hear(&mut reader, peer, line).await?;
             if line.ended.is_cancelled() {
-                return Err(Problem::new("The plugin has connected anew."));
+                return Err(Problem::new("The plugin has reconnected."));
             }
             let mut rest = messages.as_str();
             while !rest.is_empty() {
@@ -344,7 +350,11 @@ impl Hub {
                         let _ = self.presses.try_send(Press { peer, act });
                     }
                     ("bye", _) => return Ok(()),
-                    _ => return Err(Problem::new("A message was of no known kind.")),
+                    _ => {
+                        return Err(Problem::new(
+                            "The plugin sent a message of an unknown kind.",
+                        ));
+                    }
                 }
             }
         }

@@ -104,7 +104,11 @@ impl Hub {
                     }
                 }
             }
-            _ => return Err(Problem::new("A message was for no known DataModel.")),
+            _ => {
+                return Err(Problem::new(
+                    "The plugin sent a message for an unknown DataModel.",
+                ));
+            }
         }
         Ok(())
     }

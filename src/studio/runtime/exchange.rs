@@ -115,7 +115,9 @@ impl Runtime {
         match (text("stopped"), text("crashed")) {
             (Some("other place"), _) => Err(Fault::OtherPlace),
             (Some(why), _) => Err(Fault::NotRun(Problem::new(why))),
-            (_, Some(why)) => Err(request.fault(format!("The runtime failed in Studio: {why}"))),
+            (_, Some(why)) => {
+                Err(request.fault(format!("placeguard's code failed inside Studio: {why}")))
+            }
             _ => Ok(reply),
         }
     }
@@ -244,7 +246,7 @@ impl Runtime {
     ) -> Result<String, Fault> {
         let Some(frame) = Frame::parse(reply) else {
             let start: String = reply.chars().take(200).collect();
-            return Err(request.fault(format!("The bridge's reply is not the runtime's: {start}")));
+            return Err(request.fault(format!("The bridge sent an unexpected reply: {start}")));
         };
         if frame.announces(frame.body) {
             self.link
@@ -359,8 +361,8 @@ async fn prepare(carrier: &impl Carrier, chunk: String, limit: usize) -> Result<
 fn too_long(limit: usize) -> Fault {
     Fault::NotRun(
         Problem::new(format!(
-            "This bridge carries about {limit} bytes of Luau at a time, and Studio does not allow \
-             joining a longer request from pieces here. Nothing ran."
+            "Nothing ran: the code is too long. This bridge can send only about {limit} bytes \
+             of Luau at a time, and Studio cannot join it from pieces here."
         ))
         .hint("Send less at once, or use another bridge. `placeguard status` says what this one can do."),
     )

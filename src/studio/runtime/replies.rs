@@ -42,9 +42,9 @@ impl Abilities {
         let all = [
             (
                 self.state,
-                "Studio keeps nothing between calls: a write whose reply is lost stays unknown, \
-                 undo finds instances by path alone, and a call whose record does not fit in one \
-                 reply is rolled back.",
+                "Studio cannot store anything between calls: if a write's reply is lost, its \
+                 outcome stays unknown; undo finds instances only by path; and a call whose \
+                 changes do not fit in one reply is rolled back.",
             ),
             (
                 self.serialize,
@@ -53,8 +53,8 @@ impl Abilities {
             ),
             (
                 self.script_editor,
-                "The script editor is out of reach: unsaved drafts are not seen, and a script of \
-                 200,000 bytes or more cannot be restored.",
+                "The script editor cannot be reached: unsaved drafts are not seen, and a \
+                 script of 200,000 bytes or more cannot be restored.",
             ),
             (
                 self.script_source || self.script_editor,
@@ -62,8 +62,8 @@ impl Abilities {
             ),
             (
                 self.parent_scripts,
-                "Scripts cannot be parented: moving or removing one could not be undone, so it \
-                 waits for a person.",
+                "A script's Parent cannot be set: moving or removing a script could not be \
+                 undone, so it needs your approval.",
             ),
             (
                 self.reflection,

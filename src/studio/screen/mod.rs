@@ -75,10 +75,11 @@ pub async fn panes() -> Result<Vec<Pane>> {
 pub fn none_found() -> Problem {
     Problem::new(match cfg!(target_os = "macos") {
         true => {
-            "No window of Studio is to be seen. It is closed, minimised or on another desktop, or \
-             the app that started placeguard lacks macOS's Screen Recording permission."
+            "placeguard cannot find a Studio window. It may be closed, minimised or on \
+             another desktop, or the app that started placeguard may need macOS's Screen \
+             Recording permission."
         }
-        false => "No window of Studio is to be seen on this desktop.",
+        false => "placeguard cannot find a Studio window on this desktop.",
     })
 }
 
@@ -103,7 +104,7 @@ fn closed() -> Problem {
 
 /// Not on the runtime's own threads, which it would wait for as it ends.
 async fn ask<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    const DOING: &str = "Cannot look at the screen";
+    const DOING: &str = "Cannot capture the screen";
     let asked = async {
         let (turn, (reply, replied)) = (SYSTEM.acquire().await.context(DOING)?, oneshot::channel());
         let thread = std::thread::Builder::new().name("screen".to_owned());

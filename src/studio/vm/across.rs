@@ -90,7 +90,9 @@ pub(super) async fn observe(vm: &Vm, span: Span, arguments: &Arguments) -> Resul
         {
             Ok(observed) => {
                 if observed.seen.contains_key("next") {
-                    warnings.push(format!("{spelt} has older lines. Ask it alone for those."));
+                    warnings.push(format!(
+                        "{spelt} has older lines. To get them, set `dm` to {spelt}."
+                    ));
                 }
                 presses.extend(observed.presses);
                 all.push(Seen(spelt, observed.seen));
@@ -151,7 +153,7 @@ async fn play_data_models(vm: &Vm) -> Result<(Vec<String>, bool)> {
 fn cursors(cursor: &str) -> Result<Vec<(&str, &str)>> {
     let parts = cursor.split_terminator(',');
     let parts: Option<_> = parts.map(|part| part.split_once('=')).collect();
-    parts.ok_or_else(|| Problem::new("That is not a cursor that `logs` gave for `dm: all`."))
+    parts.ok_or_else(|| Problem::new("That `cursor` did not come from `logs` with `dm: all`."))
 }
 
 /// A DataModel that could not be read keeps its place.

@@ -266,9 +266,14 @@ impl Vm {
             return Box::pin(self.guest()).await;
         }
         self.plugin_beside().await.ok_or_else(|| {
-            Problem::new("This needs placeguard's plugin, which is not proven to be in that Studio.").hint(
-                "Ask the user to run `placeguard setup --plugin` and restart Studio. If it is installed, \
-                 this bridge cannot tell which Studio it is in, and `placeguard mcp --no-bridge` reaches it.",
+            Problem::new(
+                "This needs placeguard's plugin, and placeguard cannot confirm that it \
+                is running in that Studio.",
+            )
+            .hint(
+                "Ask the user to run `placeguard setup --plugin` and restart Studio. If the \
+                 plugin is already installed, this bridge cannot tell which Studio it is in: \
+                 use `placeguard mcp --no-bridge` instead.",
             )
         })
     }

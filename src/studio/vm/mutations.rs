@@ -23,7 +23,9 @@ pub enum SelfTest {
 }
 
 fn uncovered() -> Fault {
-    Fault::NotRun(Problem::new("Its permit does not cover that."))
+    Fault::NotRun(Problem::new(
+        "placeguard did not send this step, because the call was not allowed to make that kind of change.",
+    ))
 }
 
 impl Vm {

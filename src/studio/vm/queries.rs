@@ -174,7 +174,7 @@ impl Vm {
         let picture: Pixels = editor.query(&Query::Develop { exposure, longest }).await?;
         let pixels = BASE64_STANDARD.decode(picture.pixels).unwrap_or_default();
         RgbImage::from_raw(picture.width, picture.height, pixels)
-            .ok_or_else(|| Fault::NotRun(Problem::new("The engine's picture came incomplete.")))
+            .ok_or_else(|| Fault::NotRun(Problem::new("Studio's screenshot arrived incomplete.")))
     }
 
     async fn list<T: serde::de::DeserializeOwned>(

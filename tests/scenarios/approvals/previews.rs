@@ -197,7 +197,10 @@ fn a_change_that_is_too_large_shows_its_start_and_counts_the_rest() {
     let preview = preview(&rig, &id);
     assert_eq!(preview["changes"].as_array().unwrap().len(), 200);
     assert_eq!(preview["omitted"], all - 200);
-    assert!(rig.ok(&["approvals"]).contains("The preview goes on"));
+    assert!(
+        rig.ok(&["approvals"])
+            .contains("To see the rest of the preview")
+    );
     assert!(
         rig.ok(&["approvals", &id])
             .contains(&format!("And {} more changes.", all - 200))

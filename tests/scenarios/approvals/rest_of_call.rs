@@ -38,8 +38,11 @@ fn pay(rig: &Rig, agent: &mut Client) -> (i64, String) {
     let code = format!("{STORES}{PAY}");
     let id = pending(&rig.luau(agent, &code));
     let said = approve(rig, &id, &["--rest-of-call"]);
-    assert!(said.contains("It is in the place now"), "{said}");
-    assert!(said.contains("The call goes on now."), "{said}");
+    assert!(
+        said.contains("These changes are in the place now"),
+        "{said}"
+    );
+    assert!(said.contains("The call now continues."), "{said}");
     (record_id(&succeeded(rig.luau(agent, &code))), id)
 }
 
@@ -85,7 +88,7 @@ fn a_used_request_is_in_no_undo_s_way() {
     let history = text(&agent.call("history", json!({})));
     let approved = format!("approved for record {call}: Line 4 calls Coins:IncrementAsync");
     assert!(history.contains(&approved), "{history}");
-    let hint = format!("To take that call back, undo {call}.");
+    let hint = format!("To reverse that call, undo {call}.");
     rig.refused(&["undo", &request], &hint);
 
     for command in [&["undo"][..], &["undo", "--since", "1h"]] {

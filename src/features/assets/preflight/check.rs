@@ -74,7 +74,10 @@ impl PlaytestPreflight {
         let (Some(vm), Some(place)) = (&target.vm, target.place.clone()) else {
             // Behind a generic bridge nothing is recorded, so any script may have been changed.
             let doubtful = asks_always(call) && call.link().adapter().is_err();
-            return Ok(blind(&Problem::new("No Studio can be asked."), doubtful));
+            return Ok(blind(
+                &Problem::new("placeguard cannot reach Studio to read the scripts."),
+                doubtful,
+            ));
         };
         let unpublished = is_unpublished(call, target).await;
         let history = self
@@ -130,7 +133,7 @@ impl PlaytestPreflight {
             let listed = played.destinations.iter().filter(|own| own.script == path);
             let before = Vec::from_iter(listed.map(Mention::from));
             judge.compare(&path, &source, &now, &before, &now);
-            judge.preflight.incomplete = Some("It is of the patch alone.".to_owned());
+            judge.preflight.incomplete = Some("Only the patched script was checked.".to_owned());
             Ok(judge.finish(&played))
         });
         judged.await.context("The patch cannot be checked")?
@@ -150,7 +153,7 @@ fn blind(problem: &Problem, doubtful: bool) -> Concerns {
     let concern = doubtful.then(|| Concern {
         grant: Grant::Once("plays scripts that placeguard could not check".to_owned()),
         sentence: format!(
-            "An agent may have changed the scripts that this plays. {}",
+            "An agent may have changed the scripts that this playtest runs. {}",
             problem.cause
         ),
         kind: None,
@@ -271,7 +274,10 @@ impl Judge {
         if self.always {
             self.concerns.push(Concern {
                 grant: Grant::Once(format!("plays {version}")),
-                sentence: format!("A rule asks before an agent's code is played, as {path} is."),
+                sentence: format!(
+                    "An agent changed {path}, and a rule requires approval before a \
+                    playtest runs an agent's code."
+                ),
                 kind: None,
                 cause: None,
             });

@@ -132,7 +132,7 @@ impl Api {
                 .await
                 .map_err(|mut fault| {
                     let doubt =
-                        format!("Nothing shows that universe {universe} lacks this entry. ");
+                        format!("Cannot tell whether this entry exists in universe {universe}. ");
                     fault.problem.cause.insert_str(0, &doubt);
                     fault
                 })?;
@@ -216,7 +216,7 @@ impl Api {
             false => format!("Open Cloud answered {status}: {said}."),
         };
         let hint = match (status.as_u16(), retry_after(reply)) {
-            (300..=399, _) => Some("placeguard follows no redirect.".to_owned()),
+            (300..=399, _) => Some("placeguard does not follow redirects.".to_owned()),
             (401, _) => Some("Ask the user to check the API key, which may have expired.".into()),
             (403, _) => Some(
                 "Ask the user to check the API key's permissions for this experience, and its IP addresses."

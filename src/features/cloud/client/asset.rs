@@ -59,7 +59,9 @@ impl Asset {
         let is_meant = |it: &&&str| kind.is_empty() || it.eq_ignore_ascii_case(kind);
         let kind = kinds.iter().find(is_meant).ok_or_else(|| {
             let kinds = kinds.join(" or ");
-            Problem::new(format!("the `type` of a .{extension} file is {kinds}."))
+            Problem::new(format!(
+                "the `type` of a .{extension} file must be {kinds}."
+            ))
         })?;
         let mut bytes = Vec::new();
         std::fs::File::open(file)
@@ -67,7 +69,9 @@ impl Asset {
             .context("`file` cannot be read")?;
         match bytes.len() as u64 {
             0 => Err(Problem::new("`file` is empty.")),
-            size if size > LARGEST => Err(Problem::new("`file` is over Open Cloud's 20 MB.")),
+            size if size > LARGEST => {
+                Err(Problem::new("`file` is over Open Cloud's limit of 20 MB."))
+            }
             _ => Ok(Self {
                 kind,
                 bytes,
@@ -131,7 +135,7 @@ impl Api {
             (Some(group), _) => Ok(serde_json::json!({ "groupId": group })),
             (None, Some(user)) => Ok(serde_json::json!({ "userId": user })),
             (None, None) => Err(Problem::new(
-                "Open Cloud names no owner of this experience.",
+                "Open Cloud did not say who owns this experience.",
             )),
         }
     }

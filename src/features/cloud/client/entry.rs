@@ -225,7 +225,7 @@ impl Api {
         }
         let holds_key = |text: &String| self.key().is_in(text.as_bytes());
         if holds_key(&content) || etag.as_ref().is_some_and(holds_key) {
-            let cause = "The entry holds the API key, which placeguard never records.";
+            let cause = "The entry contains the API key, which placeguard never records.";
             return Err(Problem::new(cause).hint("Tell the user, who should replace that key."));
         }
         Ok(Some(Version { etag, content }))

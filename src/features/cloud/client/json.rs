@@ -96,7 +96,7 @@ pub(super) fn reply<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T> {
 }
 
 pub(super) fn unexpected() -> Problem {
-    Problem::new("Open Cloud's reply is not of the form that its description gives.")
+    Problem::new("Open Cloud's reply is not in the documented format.")
 }
 
 #[cfg(test)]

@@ -71,7 +71,9 @@ impl Operation {
         (is_known && segments.iter().all(is_plain))
             .then(|| Self(path.to_owned()))
             .ok_or_else(|| {
-                Problem::new("That is the id of no upload, and of no task of this place.")
+                Problem::new(
+                    "That `id` does not belong to an upload, or to a Luau task of this place.",
+                )
             })
     }
 
@@ -101,7 +103,7 @@ impl Operation {
     pub fn out_of_sight(&self, why: &Problem) -> Progress {
         Progress {
             id: self.0.clone(),
-            note: Some(format!("It has begun. {} {ASK_AGAIN}", why.cause)),
+            note: Some(format!("It has started. {} {ASK_AGAIN}", why.cause)),
             ..Progress::default()
         }
     }
@@ -143,7 +145,7 @@ impl Api {
                 continue;
             }
             if !progress.done {
-                progress.note = Some(format!("It goes on. {ASK_AGAIN}"));
+                progress.note = Some(format!("It is still running. {ASK_AGAIN}"));
             } else if !operation.is_upload()
                 && let Err(problem) = self.logs(operation, &mut progress.logs).await
             {

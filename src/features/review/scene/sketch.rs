@@ -268,13 +268,13 @@ impl Sketch {
         let is_filled_in = self.items.iter().any(|item| item.target.is_some());
         let read = match (self.is_workspace, is_filled_in) {
             (true, true) => {
-                "Neighbours, and any size or position that did not change, are as they are"
+                "Neighbours, and any size or position that did not change, are drawn as they are"
             }
-            (true, false) => "Neighbours are as they are",
-            (false, true) => "Any size or position that did not change is as it is",
+            (true, false) => "Neighbours are drawn as they are",
+            (false, true) => "Any size or position that did not change is drawn as it is",
             (false, false) => return Vec::new(),
         };
-        let alone = "so this shows only what the journal knows";
+        let alone = "so this shows only what placeguard recorded";
         match live {
             Err(_) => vec![format!("Studio did not answer, {alone}.")],
             Ok(None) => vec![format!("The place was not connected, {alone}.")],
