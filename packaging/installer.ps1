@@ -25,9 +25,16 @@
         [IO.Compression.ZipFile]::ExtractToDirectory($archive, $scratch)
 
         $null = [IO.Directory]::CreateDirectory($folder)
-        # Windows lets a program that runs be moved, but not overwritten.
-        if ([IO.File]::Exists($program)) { [IO.File]::Move($program, (Join-Path $scratch 'placeguard.old')) }
-        [IO.File]::Move((Join-Path $scratch 'placeguard.exe'), $program)
+        # Windows lets a program that runs be renamed, but not overwritten.
+        [string]$old = Join-Path $folder "placeguard-$([Guid]::NewGuid()).old"
+        if ([IO.File]::Exists($program)) { [IO.File]::Move($program, $old) }
+        try {
+            [IO.File]::Copy((Join-Path $scratch 'placeguard.exe'), $program)
+        } catch {
+            if ([IO.File]::Exists($old)) { Move-Item -LiteralPath $old -Destination $program -Force }
+            throw
+        }
+        Move-Item -LiteralPath $old -Destination $scratch -ErrorAction SilentlyContinue
     } finally {
         Remove-Item -LiteralPath $scratch -Recurse -Force -ErrorAction SilentlyContinue
     }

@@ -13,10 +13,6 @@ use crate::problem::{Context, Result};
 #[derive(Debug, clap::Args)]
 pub struct ControllerArgs {
     home: Option<PathBuf>,
-
-    /// Stop the controller that runs, and take its place
-    #[arg(long)]
-    take_over: bool,
 }
 
 /// What a main thread has elsewhere. On Windows it has 1 or 2 MB, which a write can outgrow.
@@ -26,7 +22,7 @@ pub fn controller(args: ControllerArgs) -> Result<ExitCode> {
     let home = args
         .home
         .map_or_else(Home::locate, |root| Home::at(&root))?;
-    let run = || super::block_on(daemon::run(&home, args.take_over));
+    let run = || super::block_on(daemon::run(&home));
     let ending = match cfg!(windows) {
         true => os::with_stack(USUAL_STACK, run).context("The controller stopped")?,
         false => run(),

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::bridge::{self, BridgeArgs};
 use super::person::Presence;
-use super::say;
+use super::{progress, say};
 use crate::config::Config;
 use crate::features::doctor::{Report, Request};
 use crate::front::client;
@@ -77,7 +77,8 @@ fn check_links(home: &Home, bridge: BridgeArgs) -> Result<Findings> {
         Some(named) => Bridges::Named(named),
         None => Bridges::OfClients(Config::load(home).and_then(|it| bridge::configured(&it))),
     };
-    let checks = super::block_on(async { Ok(examine(home, &machine, bridges).await) })?;
+    let examine = || super::block_on(async { Ok(examine(home, &machine, bridges).await) });
+    let checks = progress::during("Checking", examine)?;
     let failed = checks.iter().filter(|it| it.status == Status::Failed);
     let failed = failed.count();
     let mut text = String::from_iter(checks.iter().map(describe_link));
@@ -138,7 +139,8 @@ fn test_studio(
     };
     // An undo of the test's own record looks its bridge up.
     request.bridge.remember(home)?;
-    let report: Report = super::block_on(client::ask(home, &Purpose::Doctor(request)))?;
+    let test = || super::block_on(client::ask(home, &Purpose::Doctor(request)));
+    let report: Report = progress::during("Testing Studio", test)?;
     let failed = report.checks.iter().filter(|it| it.problem.is_some());
     let failed = failed.count();
     Ok(Findings {

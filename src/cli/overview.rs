@@ -84,7 +84,7 @@ fn program() -> String {
     if std::env::var_os("npm_command").is_some_and(|it| it == "exec") {
         return "npx placeguard".to_owned();
     }
-    let (Err(_), Ok(file)) = (which::which("placeguard"), std::env::current_exe()) else {
+    let (Err(_), Ok(file)) = (which::which("placeguard"), crate::os::this_program()) else {
         return "placeguard".to_owned();
     };
     let file = text::escape(&file.to_string_lossy()).into_owned();

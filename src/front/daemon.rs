@@ -1,6 +1,6 @@
 //! The controller's process: it takes connections, and leaves soon after the last has closed.
 
-use std::fs::File;
+use std::fs::{File, TryLockError};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -10,9 +10,9 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
+use super::http;
 use super::session::Session;
 use super::socket::{Channel, Endpoint, Purpose};
-use super::{http, takeover};
 use crate::controller::{self, BridgeStatus, Controller, activity};
 use crate::features::health::Health;
 use crate::home::{CONTROLLER_LOCK, Home};
@@ -22,6 +22,8 @@ use crate::rpc;
 use crate::studio::{BridgeSpec, LINGER};
 
 const SWEEP_TIME: Duration = Duration::from_millis(250);
+/// The older one may have a place to save.
+const TAKEOVER_LIMIT: Duration = Duration::from_secs(40);
 /// How often freed memory goes back to the system.
 const RELEASE_TIME: Duration = Duration::from_secs(2);
 
@@ -34,12 +36,12 @@ pub struct Running {
     pub studios: Vec<Health>,
 }
 
-/// Runs the home's controller. If another has the home, it returns at once, unless it `takes_over`.
-pub async fn run(home: &Home, takes_over: bool) -> Result<()> {
+/// Runs the home's controller. If another that is no older has the home, it returns at once.
+pub async fn run(home: &Home) -> Result<()> {
     const DOING: &str = "Cannot open the controller's lock";
     let lock_path = home.file(CONTROLLER_LOCK);
     let lock = File::create(&lock_path).context(DOING)?;
-    if !takeover::claim(home, &lock, takes_over).await? {
+    if !claim(home, &lock).await? {
         return Ok(());
     }
     let locked = os::file_id(&lock_path).context(DOING)?;
@@ -92,6 +94,31 @@ pub async fn run(home: &Home, takes_over: bool) -> Result<()> {
     drop(listener);
     controller.stop().await;
     Ok(())
+}
+
+/// Takes the home's lock, from an older controller if need be, whose clients then reconnect to this one.
+async fn claim(home: &Home, lock: &File) -> Result<bool> {
+    let taking = async {
+        let mut has_stopped_one = false;
+        loop {
+            match lock.try_lock() {
+                Err(TryLockError::WouldBlock) => {}
+                locked => return locked.map(|()| true),
+            }
+            // A client that loses its controller starts another at once, perhaps an older one again.
+            match Channel::to_running(home).await {
+                Some(mut holder) if holder.is_older => {
+                    let _ = holder.ask::<()>(&Purpose::Stop).await;
+                    has_stopped_one = true;
+                }
+                None if has_stopped_one => tokio::time::sleep(Duration::from_millis(1)).await,
+                _ => return Ok(false),
+            }
+        }
+    };
+    let taken = tokio::time::timeout(TAKEOVER_LIMIT, taking).await;
+    let taken = taken.unwrap_or(Ok(false));
+    taken.context("Cannot lock placeguard's home")
 }
 
 async fn told_to_stop() {
@@ -237,7 +264,7 @@ async fn converse(
     }
     channel.send(&Result::<_>::Ok(())).await?;
 
-    let Channel { mut lines, writer } = channel;
+    let (mut lines, writer) = (channel.lines, channel.writer);
     let session = Session::new(Arc::clone(&controller), caller);
     let (sink, outgoing) = mpsc::unbounded_channel();
     let read = async {

@@ -23,4 +23,3 @@ mod session;
 pub mod socket;
 pub mod stdio;
 pub mod studios;
-pub mod takeover;

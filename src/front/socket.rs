@@ -1,7 +1,6 @@
 //! The controller's local socket. Each end proves that it can read the home before any of a
 //! client's words, or its environment, cross it.
 
-use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -9,6 +8,7 @@ use std::time::{Duration, Instant};
 use hmac::{Hmac, KeyInit, Mac};
 use interprocess::local_socket::tokio::{Listener, Stream, prelude::*};
 use interprocess::local_socket::{GenericFilePath, ListenerOptions, Name};
+use semver::Version;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sha2::Sha256;
@@ -17,7 +17,7 @@ use tokio::io::AsyncWriteExt;
 use crate::controller::{activity, nearby};
 use crate::features::{doctor, undo};
 use crate::home::Home;
-use crate::model::fresh_id;
+use crate::model::{fresh_id, this_version};
 use crate::os::{self, Detached, SocketReader, SocketWriter, split_socket};
 use crate::outside::Service;
 use crate::problem::{Context, Problem, Result};
@@ -33,6 +33,8 @@ const PROOF_LIMIT: Duration = Duration::from_secs(10);
 const PROOF_BYTES: usize = 1024;
 
 /// What a connection is for. It comes from our own command, never from an MCP client.
+///
+/// An upgrade needs `Stop` to be understood by the last release, and `Mcp` and `Serve` by the next.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Purpose {
@@ -78,11 +80,15 @@ pub struct Endpoint {
     socket: PathBuf,
     token: String,
     pid: u32,
+    /// Release 0.1.0 gives none.
+    version: Option<Version>,
 }
 
 pub struct Channel {
     pub lines: Lines<SocketReader>,
     pub writer: SocketWriter,
+    /// Whether the controller is of an earlier release than this program.
+    pub is_older: bool,
 }
 
 impl Endpoint {
@@ -96,6 +102,7 @@ impl Endpoint {
             socket,
             token: fresh_id(),
             pid: std::process::id(),
+            version: Some(this_version()),
         };
         home.write(ENDPOINT, &serde_json::to_vec(&endpoint).context(DOING)?)?;
         Ok((endpoint, listener))
@@ -134,6 +141,7 @@ impl Endpoint {
         let mut channel = Channel {
             lines: Lines::new(reader, PROOF_BYTES),
             writer,
+            is_older: self.version < Some(this_version()),
         };
         let exchange = async {
             let ours = fresh_id();
@@ -172,13 +180,18 @@ impl Channel {
             .ok()
     }
 
-    /// Connects to the home's controller, and starts one if none runs.
+    /// Connects to the home's controller, and starts one if none runs or if that one is older.
     pub async fn to_controller(home: &Home) -> Result<Self> {
         let program = os::this_program().context("Cannot find placeguard's own program")?;
+        Self::to_controller_of(program, home).await
+    }
+
+    /// The same, where `program` is a copy of this one.
+    pub async fn to_controller_of(program: &Path, home: &Home) -> Result<Self> {
         let deadline = Instant::now() + START_LIMIT;
         let mut started: Option<Detached> = None;
         while Instant::now() < deadline {
-            if let Some(channel) = Self::to_running(home).await {
+            if let Some(channel) = Self::to_running(home).await.filter(|it| !it.is_older) {
                 return Ok(channel);
             }
             match started.as_mut().map(Detached::status) {
@@ -189,7 +202,7 @@ impl Channel {
                     started = None;
                     tokio::time::sleep(Duration::from_millis(50)).await;
                 }
-                None => started = Some(spawn_controller(program, home, &[])?),
+                None => started = Some(spawn_controller(program, home)?),
             }
         }
         let log = home.file("logs").join("controller.log");
@@ -268,9 +281,8 @@ fn bind(_home: &Home) -> io::Result<(PathBuf, Listener)> {
     Ok((pipe, listener))
 }
 
-pub(super) fn spawn_controller(program: &Path, home: &Home, flags: &[&str]) -> Result<Detached> {
-    let mut arguments = vec!["controller".as_ref(), home.root().as_os_str()];
-    arguments.extend(flags.iter().map(OsStr::new));
+fn spawn_controller(program: &Path, home: &Home) -> Result<Detached> {
+    let arguments = ["controller".as_ref(), home.root().as_os_str()];
     Detached::spawn(program, &arguments, &Service::VARIABLES)
         .context("Cannot start placeguard's background process")
 }
@@ -283,7 +295,7 @@ pub fn report(home: &Home, ending: &Result<()>) {
     }
 }
 
-pub(super) fn failure(home: &Home) -> Problem {
+fn failure(home: &Home) -> Problem {
     let told = std::fs::read(home.file(FAILURE)).unwrap_or_default();
     serde_json::from_slice(&told).unwrap_or_else(|_| {
         Problem::new("placeguard's background process could not start.")

@@ -25,6 +25,7 @@ mod seen;
 mod shared_text;
 mod target;
 mod value;
+mod version;
 mod window;
 
 pub use approval::{ApprovalScope, Preview};
@@ -43,4 +44,5 @@ pub use seen::{Excerpt, Outline, PathPattern, ScriptPath, SeenScripts, SeenText}
 pub use shared_text::SharedText;
 pub use target::{Segment, SegmentData, Target};
 pub use value::Value;
+pub use version::{VERSION, this_version};
 pub use window::Window;

@@ -1,5 +1,6 @@
 //! Putting placeguard into MCP clients' configs, taking it out again, and checking the result.
 
+mod binary;
 mod change;
 pub mod chrrxs;
 pub mod clients;
@@ -22,7 +23,6 @@ mod receipt;
 mod script_sync;
 pub mod search_path;
 mod unwrap;
-pub mod version;
 mod wrap;
 
 pub use change::{Action, Change, Plan};

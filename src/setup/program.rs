@@ -1,18 +1,19 @@
 //! placeguard's own binary: where it is to stay, and putting it there.
 
 use std::env::consts::EXE_SUFFIX;
-use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use semver::Version;
 
+use super::binary::{is_copy, is_ours, version_of};
 use super::clients::known;
+use super::config_file;
 use super::entry::{Entry, Route};
 use super::machine::{Machine, as_text, same_file};
 use super::receipt::Receipt;
 use super::search_path;
-use super::version::{VERSION, this_version, version_of};
 use crate::home::Home;
+use crate::model::{VERSION, this_version};
 use crate::os;
 use crate::problem::{Context, Problem, Result};
 
@@ -39,7 +40,15 @@ impl Program {
         if let Some(later) = earlier.as_ref().filter(|it| **it > this_version()) {
             let file = file.display();
             let cause = format!("{file} is placeguard {later}, and this is the older {VERSION}.");
-            return Err(Problem::new(cause).hint(format!("Run `{file} setup` instead.")));
+            return Err(Problem::new(cause).hint("Run `setup` with that one instead."));
+        }
+        if source.is_some() && file.symlink_metadata().is_ok() && !is_ours(&file) {
+            let file = file.display();
+            let cause =
+                format!("placeguard would go in {file}, but a link or another program is there.");
+            return Err(
+                Problem::new(cause).hint("Move or uninstall that, and run this command again.")
+            );
         }
         Ok(Self {
             file: as_text(&file)?,
@@ -48,11 +57,17 @@ impl Program {
         })
     }
 
+    pub fn replaces_one(&self) -> bool {
+        self.earlier.is_some()
+    }
+
     /// What [`Self::install`] would do, in words.
     pub fn missing(&self) -> Option<String> {
         let file = &self.file;
         self.source.as_ref().map(|_| match &self.earlier {
-            Some(earlier) => format!("Replace placeguard {earlier} at {file} with {VERSION}."),
+            Some(earlier) => format!(
+                "Replace placeguard {earlier} at {file} with {VERSION}, and restart it if it runs."
+            ),
             None => format!("Copy placeguard {VERSION} to {file}."),
         })
     }
@@ -70,35 +85,49 @@ impl Program {
 
 /// Many tools install themselves in this folder, so it is often on the `PATH` already. Our
 /// installers use it too.
-pub fn usual_place(machine: &Machine) -> PathBuf {
+fn usual_place(machine: &Machine) -> PathBuf {
     let folder = machine.user.join(".local").join("bin");
     folder.join(format!("placeguard{EXE_SUFFIX}"))
 }
 
-/// A link belongs to a package manager, and is not ours to replace.
-pub fn is_plain_file(path: &Path) -> bool {
-    path.symlink_metadata().is_ok_and(|it| it.is_file())
+/// The binary that a removal deletes.
+pub fn installed(machine: &Machine) -> Option<PathBuf> {
+    Some(usual_place(machine)).filter(|file| is_ours(file))
 }
 
 /// The binary on the `PATH` that setup has had a client start.
 fn in_use(home: &Home, machine: &Machine, on_path: &[PathBuf]) -> Option<PathBuf> {
     let receipts = Receipt::all(home).into_iter().flatten();
-    let entries = receipts.filter_map(|receipt| {
-        let client = known().clients.iter().find(|it| it.id == receipt.client)?;
-        Some(Entry::in_text(client, &receipt.file, &receipt.after))
-    });
-    let gated = entries
-        .flatten()
-        .filter(|it| matches!(it.route(machine), Route::Gated));
-    let mut files = gated.filter_map(|entry| entry.words().into_iter().next().map(PathBuf::from));
-    files.find(|file| is_plain_file(file) && on_path.contains(file))
+    let mut files = receipts.flat_map(|receipt| started_by(&receipt, &receipt.after, machine));
+    files.find(|file| on_path.contains(file) && is_ours(file))
 }
 
-pub(super) fn is_copy(one: &Path, other: &Path) -> bool {
-    let digest = |path| {
-        let mut hasher = blake3::Hasher::new();
-        hasher.update_reader(File::open(path).ok()?).ok()?;
-        Some(hasher.finalize())
-    };
-    same_file(one, other) || digest(one).is_some_and(|it| Some(it) == digest(other))
+/// For each config that an earlier setup changed and that still starts an older placeguard, what to do.
+pub fn left_behind(home: &Home, machine: &Machine) -> Vec<String> {
+    let receipts = Receipt::all(home).into_iter().flatten();
+    let advice = receipts.filter_map(|receipt| {
+        let text = config_file::read(&receipt.file).ok()??;
+        // Only a program that setup wrote there is run: a project's file may have come with a repository.
+        let ours = started_by(&receipt, &receipt.after, machine);
+        let others = started_by(&receipt, &text, machine).into_iter();
+        let others = others.filter(|it| ours.contains(it) && *it != Path::new(&machine.program));
+        let older = others.filter_map(|it| version_of(&it)).find(|it| *it < this_version())?;
+        Some(format!(
+            "{} still starts placeguard {older}, which cannot read the upgraded history. Run `placeguard setup`, in that project's folder if it is a project's file.",
+            receipt.file.display()
+        ))
+    });
+    advice.collect()
+}
+
+/// The placeguards that a config with this text starts, of those that it names by their whole path.
+fn started_by(receipt: &Receipt, text: &str, machine: &Machine) -> Vec<PathBuf> {
+    let client = known().clients.iter().find(|it| it.id == receipt.client);
+    let entries = client.map(|it| Entry::in_text(it, &receipt.file, text));
+    let gated = entries
+        .into_iter()
+        .flatten()
+        .filter(|it| matches!(it.route(machine), Route::Gated));
+    let files = gated.filter_map(|entry| entry.words().into_iter().next().map(PathBuf::from));
+    files.filter(|file| file.is_absolute()).collect()
 }

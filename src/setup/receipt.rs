@@ -34,8 +34,9 @@ impl Receipt {
         let entries = std::fs::read_dir(home.file(FOLDER)).into_iter().flatten();
         let mut paths = Vec::from_iter(entries.flatten().map(|entry| entry.path()));
         paths.retain(|path| path.extension().is_some_and(|it| it == "json"));
-        paths.sort();
-        paths.iter().map(|path| read(path)).collect()
+        let mut all = Vec::from_iter(paths.iter().map(|path| read(path)));
+        all.sort_by_key(|it| it.as_ref().ok().map(|it| it.file.clone()));
+        all
     }
 
     /// Keeps this as the file's receipt, or with `None` keeps none.

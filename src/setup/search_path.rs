@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use super::binary::version_of;
 use super::machine::{Machine, System, same_file};
-use super::version::{this_version, version_of};
+use crate::model::this_version;
 
 /// In the order in which a shell tries them. npx adds a folder of its own, for one command only.
 pub(super) fn programs() -> Vec<PathBuf> {
@@ -25,9 +26,9 @@ pub fn advice(machine: &Machine) -> Option<String> {
         return None;
     }
     let other = version_of(&first).filter(|it| *it != this_version())?;
-    let (first, ours) = (first.display(), &machine.program);
+    let first = first.display();
     Some(format!(
-        "Typing `placeguard` starts {first}, which is version {other}. Update or uninstall that one, or type {ours} instead."
+        "Typing `placeguard` starts {first}, which is version {other}. Update or uninstall that one."
     ))
 }
 

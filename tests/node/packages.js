@@ -5,7 +5,7 @@
 // of the release workflow can run it.
 
 import assert from "node:assert/strict";
-import { execFile, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
 import { createServer } from "node:http";
@@ -82,15 +82,16 @@ class User {
     return path.join(this.folder, ...parts);
   }
 
-  /** All that it printed. It throws that if it fails. @param {string[]} words @returns {Promise<string>} */
-  run([program, ...words], env = {}) {
+  /** All that it printed. It throws that if it fails. @param {string[]} words */
+  async run([program, ...words], env = {}) {
+    // Through a file: under Wine a pipe may stay open after its process has gone.
+    const output = fs.openSync(this.file("output"), "w");
     const options = { cwd: this.folder, env: { ...this.env, ...env }, timeout: 300_000 };
-    return new Promise((resolve, reject) => {
-      const child = execFile(program, words, options, (error, out, complaint) =>
-        error ? reject(new Error(`${error.message}\n${out}`)) : resolve(out + complaint),
-      );
-      child.stdin?.end();
-    });
+    const [code] = await once(spawn(program, words, { ...options, stdio: ["ignore", output, output] }), "exit");
+    fs.closeSync(output);
+    const printed = fs.readFileSync(this.file("output"), "utf8");
+    assert.equal(code, 0, `${program} ${words.join(" ")}: ${printed}`);
+    return printed;
   }
 
   /** Starts the entry that setup wrote, as its client would. */
@@ -188,9 +189,11 @@ for (const way of ways) {
   const otherBuild = user.file(`placeguard${EXE}`);
   fs.copyFileSync(user.installed, otherBuild);
   fs.appendFileSync(otherBuild, "\0");
-  assert.match(await user.run([otherBuild, "setup", "--yes"]), /Your clients stay connected/);
+  assert.match(await user.run([otherBuild, "setup", "--yes"]), /Open clients reconnect/);
   assert.equal(fs.statSync(user.installed).size, fs.statSync(otherBuild).size);
-  assert.match(await agent.luau("return 'a ' .. workspace.Door.Name"), /a Door/);
+  // A call that the old controller got as it left has an error for its answer.
+  const read = () => agent.luau("return 'a ' .. workspace.Door.Name");
+  assert.match((await read()) + (await read()), /a Door/);
 
   await user.run([user.installed, "setup", "--remove", "--yes"]);
   agent.leave();

@@ -53,6 +53,14 @@ fn set_up(desk: &Desk, program: &Path, path: &str, more: &[&str]) -> String {
     printed
 }
 
+fn await_other_controller(desk: &Desk, old: &Option<String>) {
+    until("another controller runs", || {
+        desk.sandbox
+            .controller()
+            .filter(|it| Some(it) != old.as_ref())
+    });
+}
+
 fn files_beside(file: &Path) -> usize {
     file.parent().unwrap().read_dir().unwrap().count()
 }
@@ -81,15 +89,22 @@ fn a_download_is_copied_to_a_lasting_place_and_removal_leaves_only_the_history()
     assert!(again.contains("Nothing needs to change") && !again.contains("Next"));
     set_up(&desk, &installed, ".local/bin", &["--remove", "--plugin"]);
     assert!(installed.exists());
+    set_up(
+        &desk,
+        &installed,
+        ".local/bin",
+        &["--remove", "--client", "cursor"],
+    );
+    assert!(!run(&desk, &installed, "none", &["setup", "--remove"]).1 && installed.exists());
     set_up(&desk, &installed, ".local/bin", &["--remove"]);
     assert_eq!((files_beside(&installed), desk.text(CURSOR)), (0, before));
-    assert_eq!(desk.sandbox.json(&["audit", "--json"]).len(), 2);
+    assert_eq!(desk.sandbox.json(&["audit", "--json"]).len(), 3);
 }
 
 #[test]
 fn removal_keeps_what_a_client_still_starts() {
     let desk = Desk::new();
-    let installed = script(&desk, INSTALLED, "0.2.0");
+    let installed = download(&desk, INSTALLED, "");
     let chrrxs = desk.sandbox.home.file("chrrxs/index.js");
     desk.put(chrrxs.to_str().unwrap(), "");
     let own = json!({ "command": installed, "args": ["mcp", "--", "node", chrrxs] });
@@ -138,11 +153,12 @@ fn an_upgrade_replaces_the_binary_in_use_and_a_connected_client_carries_on() {
     let (config, controller) = (desk.text(CURSOR), desk.sandbox.controller());
 
     let printed = set_up(&desk, Path::new(PROGRAM), "cargo", &[]);
-    assert!(printed.contains("Your clients stay connected"), "{printed}");
+    assert!(printed.contains("Open clients reconnect"), "{printed}");
     assert!(said(Command::new("cmp").arg(PROGRAM).arg(&old)).1);
     assert_eq!(std::fs::read(plugin).unwrap(), current);
     assert_eq!((files_beside(&old), desk.text(CURSOR)), (1, config));
-    assert!(!desk.file(INSTALLED).exists() && desk.sandbox.controller() != controller);
+    assert!(!desk.file(INSTALLED).exists());
+    await_other_controller(&desk, &controller);
 
     failed(&luau("workspace.Gate:Destroy()"), "Safe mode");
     desk.ok(&["undo", "--yes"]);
@@ -152,4 +168,54 @@ fn an_upgrade_replaces_the_binary_in_use_and_a_connected_client_carries_on() {
         let said = luau("return 'a ' .. workspace.Door.Name").to_string();
         said.contains("a Door").then_some(())
     });
+}
+
+#[test]
+fn a_script_or_a_link_in_the_usual_place_is_neither_replaced_nor_deleted() {
+    let (desk, built) = (Desk::new(), Path::new(PROGRAM));
+    let in_the_way = script(&desk, INSTALLED, "0.1.0");
+    let stays = || {
+        let (printed, succeeded) = run(&desk, built, "none", &["setup", "--yes"]);
+        assert!(!succeeded && printed.contains("a link or another program"));
+        desk.remove();
+        assert!(desk.text(INSTALLED).contains("0.1.0"));
+    };
+    stays();
+    std::fs::rename(&in_the_way, desk.file("launcher")).unwrap();
+    std::os::unix::fs::symlink(desk.file("launcher"), &in_the_way).unwrap();
+    stays();
+}
+
+#[test]
+fn a_config_that_an_upgrade_leaves_on_the_older_release_is_named() {
+    let desk = Desk::new();
+    let old = download(&desk, "cargo/placeguard", "");
+    desk.put(CURSOR, "{}");
+    set_up(&desk, &old, "cargo", &[]);
+    script(&desk, "cargo/placeguard", "0.1.0");
+    let printed = desk.does(&["setup", "--yes", "--client", "codex"]);
+    assert!(printed.contains("mcp.json still starts placeguard 0.1.0"));
+    assert!(!desk.set_up().contains("still starts"));
+}
+
+#[test]
+fn a_newer_client_takes_over_from_an_older_controller_whose_clients_carry_on() {
+    let (desk, _studio, mut first) = Desk::new().0.editing();
+    let set_version = |version: serde_json::Value| {
+        let file = desk.sandbox.home.file("controller.json");
+        let mut endpoint: serde_json::Value =
+            serde_json::from_slice(&std::fs::read(&file).unwrap()).unwrap();
+        endpoint["version"] = version;
+        desk.sandbox.write("controller.json", endpoint.to_string());
+    };
+    let controller = desk.sandbox.controller();
+    set_version(json!("10.0.0"));
+    let _second = desk.agent("second");
+    assert_eq!(desk.sandbox.controller(), controller);
+
+    set_version(json!(null));
+    let _third = desk.agent("third");
+    assert_ne!(desk.sandbox.controller(), controller);
+    desk.await_studios(&mut first, 1);
+    assert_eq!(desk.value(&desk.luau(&mut first, "return 6 * 7")), "42");
 }

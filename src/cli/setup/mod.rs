@@ -47,11 +47,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
         true => plan(&args, &home, &config, &machine, chrrxs.as_ref())?,
         false => Plan::default(),
     };
-    let asks = !plan.changes.is_empty() || chrrxs.iter().any(|it| !it.missing().is_empty());
     first.extend(chrrxs.map(Step::Chrrxs));
     let last = last_steps(&args, &home, &machine, &plan)?;
 
-    let steps = first.iter().chain(&last).filter(|_| asks || args.dry_run);
+    let steps = || first.iter().chain(&last);
+    let asks = !plan.changes.is_empty() || steps().any(Step::needs_consent);
+    let steps = steps().filter(|_| asks || args.dry_run);
     let mut report = Report::new(&args, steps.flat_map(|it| it.preview(&home)).collect());
     report.preview(&plan)?;
     if args.dry_run {
@@ -106,13 +107,12 @@ fn last_steps(args: &Args, home: &Home, machine: &Machine, plan: &Plan) -> Resul
         Some(_) => steps.push(Step::RemovePlugin),
         None if args.removes_all() => {
             steps.push(Step::RemovePlugin);
-            let (chrrxs, program) = (chrrxs::folder(home), program::usual_place(machine));
+            let chrrxs = chrrxs::folder(home);
             if chrrxs.exists() && !plan.keeps_a_program_in(&chrrxs) {
                 steps.push(Step::RemoveChrrxs);
             }
-            if program::is_plain_file(&program) && !plan.keeps_placeguard(machine) {
-                steps.push(Step::RemoveProgram(program));
-            }
+            let program = program::installed(machine).filter(|_| !plan.keeps_placeguard(machine));
+            steps.extend(program.map(Step::RemoveProgram));
         }
         None if args.remove => {}
         // An upgrade includes the plugin.

@@ -12,7 +12,7 @@ use crate::kernel::gate::Modes;
 use crate::model::Mode;
 use crate::policy::StudioSelector;
 use crate::problem::Result;
-use crate::setup::{Action, Change, Gap, Machine, Plan, search_path};
+use crate::setup::{Action, Change, Gap, Machine, Plan, program, search_path};
 use crate::text;
 
 pub struct Report<'a> {
@@ -111,7 +111,8 @@ impl<'a> Report<'a> {
             return;
         }
         self.next.splice(..0, search_path::advice(machine));
-        if !self.deeds.is_empty() {
+        self.next.extend(program::left_behind(home, machine));
+        if !self.deeds.is_empty() && plan.problems.is_empty() {
             self.ask_for("Open a place in Studio, and run `placeguard doctor` to check that all is connected.");
         }
         let is_safe = Modes::in_force(home).mode(StudioSelector::Unknown) == Mode::Safe;

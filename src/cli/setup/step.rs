@@ -2,17 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use semver::Version;
-
 use super::report::Report;
 use crate::cli::executor::block_on;
-use crate::front::takeover::Holder;
+use crate::cli::progress;
+use crate::front::socket::{Channel, Purpose};
 use crate::home::Home;
+use crate::model::VERSION;
 use crate::os;
 use crate::problem::{Context, Result};
 use crate::setup::chrrxs::{self, Chrrxs};
 use crate::setup::program::Program;
-use crate::setup::version::{VERSION, this_version};
 use crate::studio::plugin::Install;
 
 pub enum Step {
@@ -41,11 +40,20 @@ impl Step {
                 "Delete {}, and give Studio back the chrrxs plugin that it had before, if any.",
                 chrrxs::folder(home).display()
             )),
-            Self::RemoveProgram(file) => {
-                Some(format!("Delete placeguard itself, {}.", file.display()))
-            }
+            Self::RemoveProgram(file) => Some(format!(
+                "Delete placeguard itself, {}. A client that you set up by hand will stop working.",
+                file.display()
+            )),
         };
         Vec::from_iter(sentence)
+    }
+
+    pub fn needs_consent(&self) -> bool {
+        match self {
+            Self::Program(program) => program.replaces_one(),
+            Self::Chrrxs(chrrxs) => !chrrxs.missing().is_empty(),
+            _ => self.deletes_a_program(),
+        }
     }
 
     pub fn deletes_a_program(&self) -> bool {
@@ -57,7 +65,7 @@ impl Step {
             Self::Program(program) => return upgrade(home, program, report),
             Self::Chrrxs(chrrxs) if chrrxs.missing().is_empty() => {}
             Self::Chrrxs(chrrxs) => {
-                chrrxs.install()?;
+                progress::during("Installing chrrxs", || chrrxs.install())?;
                 report.did(format!(
                     "Installed chrrxs {} and its plugin.",
                     chrrxs::VERSION
@@ -98,21 +106,28 @@ fn upgrade(home: &Home, program: &Program, report: &mut Report) -> Result<()> {
             program.file
         ));
     }
-    let running = block_on(async { Ok(Holder::of(home).await) })?;
-    let is_outdated = |running: &Holder| {
-        let version = Version::parse(&running.version);
-        replaced.is_some() || version.is_ok_and(|it| it < this_version())
-    };
-    let restarted = running.filter(is_outdated).map(|old| {
-        block_on(old.replace(home, Path::new(&program.file)))?;
-        let deed = format!("Restarted placeguard in the background, as {VERSION}.");
-        report.did(format!("{deed} Your clients stay connected."));
-        Ok(())
-    });
+    let restart = || block_on(restart(home, Path::new(&program.file), replaced.is_some()));
+    let restarted = progress::during("Restarting placeguard", restart);
     if let Some(Err(problem)) = replaced.as_deref().map(delete) {
         problem.to_string().lines().for_each(|it| report.tell(it));
     }
-    restarted.unwrap_or(Ok(()))
+    let again = "Close your MCP clients, wait a few seconds, and run `placeguard setup` again.";
+    if restarted.map_err(|problem| problem.hint(again))? {
+        let deed = format!("Restarted placeguard in the background, as {VERSION}.");
+        report.did(format!("{deed} Open clients reconnect by themselves."));
+    }
+    Ok(())
+}
+
+/// Says whether there was a controller to restart.
+async fn restart(home: &Home, program: &Path, is_replaced: bool) -> Result<bool> {
+    match Channel::to_running(home).await {
+        Some(running) if running.is_older => drop(Channel::to_controller_of(program, home).await?),
+        // Another build of this release. Its clients start the next.
+        Some(mut running) if is_replaced => running.ask(&Purpose::Stop).await?,
+        _ => return Ok(false),
+    }
+    Ok(true)
 }
 
 fn delete(program: &Path) -> Result<()> {

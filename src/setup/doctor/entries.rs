@@ -4,14 +4,14 @@ use std::path::Path;
 
 use super::{Checks, Link, Status};
 use crate::home::{HOME_VARIABLE, Home};
+use crate::model::VERSION;
+use crate::setup::binary::is_copy;
 use crate::setup::clients::{Client, Scope, known};
 use crate::setup::config_file::ConfigFile;
 use crate::setup::entry::{Entry, Route};
 use crate::setup::gaps;
 use crate::setup::installation::Installation;
 use crate::setup::machine::{Machine, same_file};
-use crate::setup::program::is_copy;
-use crate::setup::version::VERSION;
 
 /// Gives the gated entries whose bridges may be started, or `None` if none is gated.
 pub(super) fn check(home: &Home, machine: &Machine, checks: &mut Checks) -> Option<Vec<Entry>> {
