@@ -6,7 +6,7 @@ use super::body::{Body, Start};
 use super::db::{Db, is_open};
 use super::entry;
 use super::fault::{Attempt, Fault};
-use super::{Filter, Journal, Recorded, Summary, existing, index, now, present};
+use super::{Filter, Journal, Recorded, Summary, existing, now, present, search};
 use crate::model::{Grant, Intent, Outcome, Record, Settlement};
 use crate::problem::{Problem, Result};
 
@@ -34,7 +34,7 @@ impl Journal {
             limit: Some(1),
             ..Filter::default()
         };
-        self.read(|db| match index::list(db, &filter)?.first() {
+        self.read(|db| match search::list(db, &filter)?.first() {
             Some(found) => present(db, existing(db, found.id)?).map(Some),
             None => Ok(None),
         })
@@ -48,7 +48,7 @@ impl Journal {
         };
         self.read(|db| {
             let mut ids = Vec::new();
-            for row in index::list(db, &filter)?.iter().rev() {
+            for row in search::list(db, &filter)?.iter().rev() {
                 if row.resumes.map_or(Ok(true), |call| is_running(db, call))? {
                     ids.push(row.id);
                 }
@@ -209,7 +209,7 @@ fn answer(db: &Db, id: i64, given: Answer) -> Attempt<Record> {
 
 /// A controller that was killed leaves its records `pending` until the next one starts.
 fn is_running(db: &Db, id: i64) -> Attempt<bool> {
-    Ok(index::outcome(db, id)? == Some(Outcome::Pending) && db.home.has_controller())
+    Ok(search::outcome(db, id)? == Some(Outcome::Pending) && db.home.has_controller())
 }
 
 /// The request of a paused call is good for that very run, and no other.
@@ -221,13 +221,16 @@ fn require_running(db: &Db, request: &Record) -> Attempt<()> {
 }
 
 fn call_ended(id: i64, call: i64) -> Problem {
-    Problem::new(format!("Request {id} takes no answer now: its call has ended.")).hint(format!(
-        "`placeguard audit show {call}` says what that call did. To run it anew, ask the agent to send it again."
+    Problem::new(format!("Request {id} no longer needs an answer: its call has ended.")).hint(format!(
+        "`placeguard audit show {call}` says what that call did. To run it again, ask the agent to send it again."
     ))
 }
 
 fn not_waiting(request: &Record, outcome: Outcome) -> Problem {
-    let (id, listed) = (request.id, "`placeguard approvals` lists what waits.");
+    let (id, listed) = (
+        request.id,
+        "`placeguard approvals` lists the waiting requests.",
+    );
     let (state, hint) = match (outcome, request.intent.resumes) {
         (Outcome::Expired | Outcome::Cancelled, Some(call)) => return call_ended(id, call),
         (Outcome::Approved | Outcome::Done, Some(_)) => ("is already approved", listed),
@@ -238,7 +241,7 @@ fn not_waiting(request: &Record, outcome: Outcome) -> Problem {
         (Outcome::Expired, _) => ("has expired", "Ask the agent to send the call again."),
         (Outcome::Denied, _) => ("was already denied", listed),
         (Outcome::Cancelled, _) => ("was cancelled", listed),
-        _ => ("does not wait for an answer", listed),
+        _ => ("is not waiting for an answer", listed),
     };
     Problem::new(format!("Record {id} {state}.")).hint(hint)
 }

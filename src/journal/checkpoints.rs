@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::body::Body;
 use super::db::Db;
 use super::fault::{Attempt, Fault};
-use super::{Filter, Journal, entry, existing, index, now};
+use super::{Filter, Journal, entry, existing, now, search};
 use crate::model::{Class, Decision, Intent, Outcome, SHELL, Settlement};
 use crate::problem::{Problem, Result};
 use crate::text;
@@ -79,7 +79,7 @@ fn among_checkpoints(filter: Filter) -> Filter {
 
 fn matching(db: &Db, filter: Filter) -> Attempt<Vec<Checkpoint>> {
     let filter = among_checkpoints(filter);
-    let load = |row: index::Summary| {
+    let load = |row: search::Summary| {
         let arguments = existing(db, row.id)?.record.intent.arguments;
         let name = arguments.get("name").and_then(|name| name.as_str());
         Ok(Checkpoint {
@@ -88,5 +88,5 @@ fn matching(db: &Db, filter: Filter) -> Attempt<Vec<Checkpoint>> {
             time: row.time,
         })
     };
-    index::list(db, &filter)?.into_iter().map(load).collect()
+    search::list(db, &filter)?.into_iter().map(load).collect()
 }

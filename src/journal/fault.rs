@@ -7,8 +7,9 @@ use rusqlite::ErrorCode;
 use crate::problem::Problem;
 
 /// What a person can do about a damaged journal.
-pub const SET_ASIDE: &str = "It is left as it is, and writes are refused until a person decides. \
-    `placeguard audit reset` keeps it in a folder of its own and starts a new journal.";
+pub const SET_ASIDE: &str = "placeguard leaves the file as it is, and refuses all changes until a \
+    person decides what to do. `placeguard audit reset` moves it to a folder of its own and starts \
+    a new journal.";
 
 pub(super) type Attempt<T> = Result<T, Fault>;
 
@@ -27,6 +28,9 @@ pub(super) enum Fault {
     /// Its files are no longer those in the home.
     #[error("lost")]
     Lost,
+    /// It was opened as a damaged file of an older format, and has since been found sound.
+    #[error("mended")]
+    Mended,
     #[error("format {0}")]
     Newer(i64),
     /// The file is sound, and the request is not.
@@ -78,6 +82,10 @@ impl Fault {
             .hint(
                 "Run `placeguard audit`, which starts a new one if there is none. Then try again.",
             ),
+            (_, Self::Mended) => Problem::new(format!(
+                "The journal {path} is no longer damaged, but must be opened again."
+            ))
+            .hint("Run the command again."),
             (_, Self::Newer(version)) => Problem::new(format!(
                 "The journal {path} has format {version}, from a newer placeguard."
             ))

@@ -4,7 +4,7 @@
 use super::db::Db;
 use super::fault::Attempt;
 use super::pruned::HOLDER;
-use super::{Filter, Journal, Summary, index};
+use super::{Filter, Journal, Summary, search};
 use crate::model::Outcome;
 use crate::problem::Result;
 
@@ -34,13 +34,13 @@ pub(super) fn open(db: &Db) -> Attempt<Vec<Summary>> {
         ..Filter::default()
     };
     let mut open = Vec::new();
-    for row in index::list(db, &holds)? {
+    for row in search::list(db, &holds)? {
         let discards = Filter {
             fingerprint: Some(discarding(row.id)),
             ..Filter::default()
         };
         let holds = row.undone_by.is_none() && row.outcome != Outcome::Unchanged;
-        if holds && index::list(db, &discards)?.is_empty() {
+        if holds && search::list(db, &discards)?.is_empty() {
             open.push(row);
         }
     }

@@ -8,12 +8,12 @@ use rusqlite::params;
 use super::body::Folded;
 use super::db::Db;
 use super::fault::Attempt;
-use super::index::{self, Filter, Summary};
 use super::reads;
+use super::search::{self, Filter, Summary};
 
 pub(super) fn list(db: &Db, filter: &Filter) -> Attempt<Vec<Summary>> {
     let limit = filter.limit.unwrap_or(usize::MAX);
-    let mut rows = index::list(db, filter)?;
+    let mut rows = search::list(db, filter)?;
     let last = rows.last().filter(|_| rows.len() == limit);
     let after = last.map(|row| row.id).or(filter.after_id);
     rows.extend(plain_reads(db, filter, after.unwrap_or(0), limit)?);

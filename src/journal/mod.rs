@@ -1,7 +1,7 @@
 //! The append-only record of every call. `docs/reference/journal.md` describes the file.
 //!
 //! A record is the fold of its entries ([`entry`]), whose large values live in [`blobs`]. Plain
-//! [`reads`] are kept in compressed blocks. [`index`] serves listings, and [`verify`] checks all of
+//! [`reads`] are kept in compressed blocks. [`index`] serves a [`search`], and [`verify`] checks all of
 //! these. [`prune`] drops old records, and [`aside`] starts anew after damage or a deletion.
 
 mod account;
@@ -36,6 +36,7 @@ mod pruned;
 mod reads;
 mod rights;
 mod schema;
+mod search;
 mod space;
 mod undone;
 mod verify;
@@ -56,12 +57,12 @@ pub use clock::Setback;
 pub use db::APPROVAL_LIFETIME;
 pub use fault::SET_ASIDE;
 pub use holds::{HOLD, discarding, is_hold};
-pub use index::{Filter, Summary};
 pub use origin::Sender;
 pub use pinned::{JournalWatch, PinnedJournal};
 pub use prune::{Plan, Retention};
 pub use pruned::HOLDER;
 pub use rights::RightsLock;
+pub use search::{Filter, Summary};
 pub use verify::{Damage, Verdict};
 pub use writer::JournalWriter;
 pub use writes::{Direction, WriteRow};
@@ -72,6 +73,7 @@ use self::fault::{Attempt, Fault};
 use self::files::OpenFiles;
 use self::link::Head;
 use self::origin::Origins;
+use self::schema::Format;
 use crate::home::Home;
 pub use crate::model::now;
 use crate::model::{Intent, Outcome, Record, Settlement};
@@ -85,6 +87,7 @@ pub struct Journal {
     db: Db,
     path: PathBuf,
     files: Arc<OpenFiles>,
+    format: Format,
     origins: RefCell<Origins>,
 }
 
@@ -121,12 +124,13 @@ impl Journal {
             // A person has moved a damaged one away.
             damaged::unmark(&path);
         }
-        let (db, files) = schema::open(&path).map_err(|fault| explain(fault, &path))?;
+        let (db, files, format) = schema::open(&path).map_err(|fault| explain(fault, &path))?;
         let (db, files) = (Db::new(db, home), Arc::new(files));
         Ok(Self {
             db,
             path,
             files,
+            format,
             origins: RefCell::default(),
         })
     }
@@ -239,7 +243,7 @@ impl Journal {
 
     /// Cheap enough to poll.
     pub fn outcome(&self, id: i64) -> Result<Option<Outcome>> {
-        self.read(|db| match index::outcome(db, id)? {
+        self.read(|db| match search::outcome(db, id)? {
             None => Ok(reads::find(db, id)?.map(|read| read.record.settlement.outcome)),
             listed => Ok(listed),
         })
@@ -279,7 +283,7 @@ impl Journal {
         // Not `read`: a transaction that has met a corrupt page may fail to commit.
         let verdict = self.db.unchecked_transaction().map_err(Fault::from);
         let verdict = verdict.and_then(|snapshot| {
-            schema::require_current(&snapshot)?;
+            self.format.require_unchanged(&snapshot)?;
             verify::run(&snapshot, expect)
         });
         let verdict = verdict.map_err(|fault| self.explain(fault))?;
@@ -297,7 +301,15 @@ impl Journal {
 
     /// Whether damage has been found in it, by any process.
     pub fn is_set_aside(&self) -> bool {
-        damaged::require_unmarked(&self.path).is_err()
+        self.require_writable().is_err()
+    }
+
+    fn require_writable(&self) -> Attempt<()> {
+        damaged::require_unmarked(&self.path)?;
+        match self.format.is_old() {
+            true => Err(Fault::Mended),
+            false => Ok(()),
+        }
     }
 
     /// Runs `work` on one snapshot of the file. It waits for no writer.
@@ -309,7 +321,7 @@ impl Journal {
     fn write<T>(&self, work: impl FnOnce(&Db) -> Attempt<T>) -> Result<T> {
         let refuse = |fault: Fault| fault.explain(&self.path);
         self.files.require_in_place().map_err(refuse)?;
-        damaged::require_unmarked(&self.path).map_err(refuse)?;
+        self.require_writable().map_err(refuse)?;
         let (result, last) = self.transaction(TransactionBehavior::Immediate, |db| {
             Ok((work(db)?, link::last_id(db)?))
         })?;
@@ -326,8 +338,7 @@ impl Journal {
     ) -> Result<T> {
         let attempt = || -> Attempt<T> {
             let transaction = Transaction::new_unchecked(&self.db, behavior)?;
-            // A newer release may have migrated the file since this process opened it.
-            schema::require_current(&transaction)?;
+            self.format.require_unchanged(&transaction)?;
             let result = work(&self.db)?;
             transaction.commit()?;
             Ok(result)

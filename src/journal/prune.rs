@@ -16,7 +16,7 @@ use super::fault::Attempt;
 use super::pruned::{Gap, PERSON, PRUNE};
 use super::space::{self, Live};
 use super::undone::Undone;
-use super::{Filter, Journal, account, chain, existing, holds, index, link, now, reads};
+use super::{Filter, Journal, account, chain, existing, holds, index, link, now, reads, search};
 use crate::model::{Class, Decision, Intent, Outcome, Settlement};
 use crate::problem::Result;
 
@@ -143,7 +143,7 @@ fn needed(db: &Db, through: i64) -> Attempt<BTreeSet<i64>> {
         ..Filter::default()
     };
     let mut open = Vec::new();
-    for row in [index::list(db, &unsettled)?, holds::open(db)?].concat() {
+    for row in [search::list(db, &unsettled)?, holds::open(db)?].concat() {
         if row.undone_by.is_none() {
             open.push(row.id);
             open.extend(row.undoes);
@@ -152,7 +152,7 @@ fn needed(db: &Db, through: i64) -> Attempt<BTreeSet<i64>> {
     // Without its undos, a record would seem to stand.
     let mut kept = BTreeSet::new();
     while let Some(id) = open.pop() {
-        if id <= through && index::outcome(db, id)?.is_some() && kept.insert(id) {
+        if id <= through && search::outcome(db, id)?.is_some() && kept.insert(id) {
             open.extend(ids(db, "SELECT undo FROM undos WHERE target = ?", id)?);
         }
     }

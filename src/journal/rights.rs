@@ -17,7 +17,7 @@ pub struct RightsLock(File);
 
 impl RightsLock {
     pub fn take(home: &Home) -> Result<Self> {
-        const DOING: &str = "Cannot lock the mode";
+        const DOING: &str = "Cannot open mode.lock in placeguard's home";
         let mut options = File::options();
         options.create(true).write(true).truncate(false);
         let file = options.open(home.file("mode.lock")).context(DOING)?;

@@ -16,6 +16,9 @@ use crate::os;
 /// step is never edited, and no step rewrites an entry, since the chain covers their exact bytes.
 const MIGRATIONS: &[&str] = &[include_str!("format-2.sql"), include_str!("format-3.sql")];
 
+/// For each step after the first, what stands in for it in a damaged file, which is never migrated.
+const STAND_INS: [&str; MIGRATIONS.len() - 1] = [include_str!("format-2-as-3.sql")];
+
 /// That of the first release.
 const FIRST_FORMAT: i64 = 2;
 
@@ -25,11 +28,30 @@ const APPLICATION_ID: i64 = 0x5047_5244;
 /// How long a write waits for another writer before it fails.
 const LOCK_WAIT: Duration = Duration::from_secs(2);
 
-pub(super) fn open(path: &Path) -> Attempt<(Connection, OpenFiles)> {
+/// That of a file when it was opened. Only a damaged one stays in an older format.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Format(i64);
+
+impl Format {
+    pub fn is_old(self) -> bool {
+        self.0 < format_after(MIGRATIONS)
+    }
+
+    /// Another process may have migrated the file since.
+    pub fn require_unchanged(self, db: &Connection) -> Attempt<()> {
+        match number(db, "PRAGMA user_version")? {
+            version if version == self.0 => Ok(()),
+            version if version == format_after(MIGRATIONS) => Err(Fault::Mended),
+            version => Err(Fault::Newer(version)),
+        }
+    }
+}
+
+pub(super) fn open(path: &Path) -> Attempt<(Connection, OpenFiles, Format)> {
     open_with(path, MIGRATIONS)
 }
 
-fn open_with(path: &Path, migrations: &[&str]) -> Attempt<(Connection, OpenFiles)> {
+fn open_with(path: &Path, migrations: &[&str]) -> Attempt<(Connection, OpenFiles, Format)> {
     // SQLite does not wait when two processes switch a new file to WAL at once, so they take turns.
     let mut options = File::options();
     options.create(true).write(true).truncate(false);
@@ -58,34 +80,43 @@ fn open_with(path: &Path, migrations: &[&str]) -> Attempt<(Connection, OpenFiles
             return Err(fault);
         }
     }
-    number(&db, "PRAGMA user_version")?;
-    Ok((db, OpenFiles::of(path)?))
+    let format = Format(number(&db, "PRAGMA user_version")?);
+    Ok((db, OpenFiles::of(path)?, format))
 }
 
 fn prepare(db: &Connection, path: &Path, migrations: &[&str]) -> Attempt<()> {
     db.busy_timeout(LOCK_WAIT)?;
     db.set_prepared_statement_cache_capacity(48);
     let pending = pending(db, migrations)?;
-    if !pending.is_empty() {
+    let done = migrations.len() - pending.len();
+    if done == 0 {
         damaged::require_unmarked(path)?;
-    }
-    if pending.len() == migrations.len() {
         // So that a prune can shrink the file in small steps. It must be chosen before all else.
         db.execute_batch("PRAGMA auto_vacuum = INCREMENTAL")?;
     }
     // Without `fullfsync`, a sync on macOS stops at the drive's cache.
     db.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")?;
     db.pragma_update(None, "journal_mode", "WAL")?;
-    if !pending.is_empty() {
+    if pending.is_empty() {
+        return Ok(());
+    }
+    let migrate = |()| {
         let transaction = Transaction::new_unchecked(db, TransactionBehavior::Immediate)?;
         for step in pending {
             transaction.execute_batch(step)?;
         }
         transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
         transaction.pragma_update(None, "user_version", format_after(migrations))?;
-        transaction.commit()?;
+        Ok(transaction.commit()?)
+    };
+    match damaged::require_unmarked(path).and_then(migrate) {
+        Err(fault) if fault.ends_writing() && done > 0 => {
+            damaged::mark(path, &fault.to_string());
+            let mut stand_ins = STAND_INS.iter().skip(done - 1);
+            Ok(stand_ins.try_for_each(|it| db.execute_batch(it))?)
+        }
+        migrated => migrated,
     }
-    Ok(())
 }
 
 /// The steps that this file still needs.
@@ -105,13 +136,6 @@ fn pending<'a>(db: &Connection, migrations: &'a [&'a str]) -> Attempt<&'a [&'a s
 
 fn format_after(migrations: &[&str]) -> i64 {
     FIRST_FORMAT + migrations.len() as i64 - 1
-}
-
-pub(super) fn require_current(db: &Connection) -> Attempt<()> {
-    match number(db, "PRAGMA user_version")? {
-        version if version == format_after(MIGRATIONS) => Ok(()),
-        version => Err(Fault::Newer(version)),
-    }
 }
 
 pub(super) fn number(db: &Connection, query: &str) -> Attempt<i64> {
@@ -139,7 +163,7 @@ mod tests {
         let before = older.verify(None).unwrap();
 
         let steps = [MIGRATIONS, &["ALTER TABLE records ADD COLUMN note TEXT"]].concat();
-        let (db, _) = open_with(&folder.path().join(FILE), &steps).unwrap();
+        let (db, ..) = open_with(&folder.path().join(FILE), &steps).unwrap();
 
         assert_eq!(
             number(&db, "SELECT count(*) - count(note) FROM records").unwrap(),

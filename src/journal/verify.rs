@@ -16,7 +16,7 @@ use super::{chain, entry, reads};
 /// How many entries a controller checks as it starts.
 const TAIL: i64 = 256;
 
-const IN_INDEX: &str = "was altered in the index that listings are read from";
+const IN_INDEX: &str = "was altered in the journal's index";
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
 pub struct Verdict {

@@ -124,7 +124,7 @@ impl JournalWriter {
                 Problem::new(format!(
                     "approval {id} has been used, withdrawn or has expired."
                 ))
-                .hint("Send the call again to ask anew.")
+                .hint("Send the call again, and the user will be asked again.")
             })
         })
         .await

@@ -73,8 +73,8 @@ pub(super) fn page(
             WHERE only_read = 0 AND id {side} ?1 AND {whose} AND outcome IN ('{}')
                 AND class NOT IN ('read', 'admin') AND scope IS NOT 'session'
             ORDER BY id {order} LIMIT {PAGE}",
-        super::index::of_origin("prompt"),
-        super::index::of_origin("entry"),
+        super::search::of_origin("prompt"),
+        super::search::of_origin("entry"),
         LASTING.map(|outcome| outcome.to_string()).join("', '"),
     );
     db.prepare_cached(&query)?

@@ -4,7 +4,9 @@ use placeguard::journal::SET_ASIDE;
 use serde_json::json;
 
 use super::samples::{applied, edit, script_lines, store, write};
-use crate::scenarios::rig::{COIN_SERVICE, OFFICIAL, Rig, failed, record_id, succeeded, text};
+use crate::scenarios::rig::{
+    COIN_SERVICE, OFFICIAL, Rig, failed, record_id, repository, succeeded, text,
+};
 use crate::support::sandbox::Sandbox;
 
 const ADD: &str = "Instance.new('Folder', workspace)";
@@ -176,7 +178,7 @@ fn with_no_room_on_the_disk_a_write_is_refused_and_reads_go_on() {
         .map(|_| format!("{:x}", dice.random::<u64>()))
         .collect();
     let refused = rig.replace(&mut agent, COIN_SERVICE, "RATE = 1", &noise);
-    failed(&refused, "no write is sent unless it is recorded first");
+    failed(&refused, "must record a change before it is made");
     studio.is(&before);
     succeeded(agent.call("script_read", json!({ "target_file": COIN_SERVICE })));
 
@@ -184,4 +186,61 @@ fn with_no_room_on_the_disk_a_write_is_refused_and_reads_go_on() {
     let id = record_id(&succeeded(rig.luau(&mut agent, ADD)));
     rig.await_outcome(id, "applied");
     rig.ok(&["audit", "verify"]);
+}
+
+/// The first release's journal, with the note that its `audit verify` leaves beside a damaged one.
+fn marked_by_the_first_release(harm: Harm) -> (Sandbox, Vec<u8>) {
+    let sandbox = Sandbox::attended();
+    let mut bytes = std::fs::read(repository("fixtures/formats/0.1.0/journal.db")).unwrap();
+    harm(&sandbox, &mut bytes);
+    sandbox.write("journal.db", &bytes);
+    sandbox.write("journal.damaged", "Record 8 was altered");
+    (sandbox, bytes)
+}
+
+#[test]
+fn a_damaged_journal_of_the_first_release_is_read_whole_and_left_as_it_is() {
+    let sound = Sandbox::new();
+    sound.take_journal(&repository("fixtures/formats/0.1.0/journal.db"));
+    let (sandbox, harmed) = marked_by_the_first_release(|sandbox, bytes| {
+        sandbox.write("journal.db", &bytes);
+        let alter = "UPDATE entries SET hash = zeroblob(32) WHERE record = 8";
+        sandbox.database().execute_batch(alter).unwrap();
+        *bytes = std::fs::read(sandbox.home.file("journal.db")).unwrap();
+    });
+    for command in [
+        "audit export",
+        "audit --json",
+        "audit --json --client agent",
+        "audit show 8 --json",
+        "log --json",
+        "diff 7 --json",
+    ] {
+        let command = Vec::from_iter(command.split(' '));
+        let expected = sound.json(&command);
+        assert!(!expected.is_empty(), "{command:?}");
+        assert_eq!(sandbox.json(&command), expected, "{command:?}");
+    }
+    let verdict = sandbox.run(&["audit", "verify"]);
+    assert!(verdict.contains("Record 8 was altered"), "{verdict}");
+    assert!(sandbox.run(&["edit"]).contains(SET_ASIDE));
+
+    let report = sandbox.json(&["audit", "reset", "--yes", "--json"]);
+    let folder = std::path::Path::new(report[0]["moved_to"].as_str().unwrap());
+    assert!(std::fs::read(folder.join("journal.db")).unwrap() == harmed);
+    assert!(sandbox.run(&["edit"]).starts_with("Edit mode is on"));
+}
+
+#[test]
+fn an_older_journal_that_proves_sound_is_migrated_before_anything_is_added_to_it() {
+    let (sandbox, _) = marked_by_the_first_release(|_, _| {});
+    let early = sandbox.journal();
+    assert_eq!(early.verify(None).unwrap().damage, None);
+    let refused = early.begin(&write("run")).unwrap_err();
+    assert!(refused.cause.contains("opened again"), "{refused}");
+
+    assert!(sandbox.run(&["edit"]).starts_with("Edit mode is on"));
+    // It would miss the reads that are added from now on.
+    assert_eq!(early.last_id().unwrap_err(), refused);
+    assert_eq!(sandbox.journal().verify(None).unwrap().damage, None);
 }

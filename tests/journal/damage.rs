@@ -21,7 +21,7 @@ fn three_writes() -> Sandbox {
 
 #[test]
 fn verify_names_the_first_record_that_was_touched() {
-    let in_index = "Record 2 was altered in the index that listings are read from.";
+    let in_index = "Record 2 was altered in the journal's index.";
     for (tampering, expected) in [
         (
             "UPDATE entries SET body = replace(body, 'claude', 'cursor') WHERE seq >= 3",
@@ -84,7 +84,7 @@ fn verify_names_the_first_record_that_was_touched() {
         ("DELETE FROM changed WHERE rowid = 2", in_index),
         (
             "DELETE FROM seconds",
-            "Record 1 was altered in the index that listings are read from.",
+            "Record 1 was altered in the journal's index.",
         ),
         ("INSERT INTO undos VALUES (1, 2, 1)", in_index),
         ("INSERT INTO undos VALUES (1, 9, 1)", "Record 9 is missing."),

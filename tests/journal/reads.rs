@@ -273,7 +273,7 @@ fn verify_names_a_read_that_was_touched() {
         ("DELETE FROM read_places", misplaced(4)),
         (
             "INSERT INTO undos VALUES (3, 4, 1)",
-            "Record 4 was altered in the index that listings are read from.".to_owned(),
+            "Record 4 was altered in the journal's index.".to_owned(),
         ),
     ] {
         let sandbox = around_a_write();
