@@ -4,13 +4,15 @@
 //! pieces, which are cut by their content, and the versions of a script then differ in only a few.
 
 use std::cell::RefCell;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::fmt;
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Serialize, Serializer};
+
+use super::numbered;
 
 /// A piece ends with a line. It has more than the first of these in bytes, and ends soon after the second.
 const SHORTEST_PIECE: usize = 512;
@@ -21,8 +23,6 @@ const MOST_RECENT: usize = 8 << 20;
 
 thread_local! {
     static RECENT: RefCell<(HashSet<Arc<str>>, usize)> = RefCell::default();
-    /// Set within [`SharedText::numbering`].
-    static NUMBERS: RefCell<Option<HashMap<Arc<str>, usize>>> = RefCell::default();
 }
 
 /// It reads as a `str`, for which it makes and keeps a whole copy. Cloning, comparing, formatting and
@@ -52,9 +52,6 @@ impl PartialEq for Pieces {
 impl Eq for Pieces {}
 
 impl SharedText {
-    /// The only key of the object that stands for a long text within [`Self::numbering`].
-    pub const NUMBERED: &str = "numbered pieces";
-
     pub fn len(&self) -> usize {
         match &self.0 {
             Form::Short(text) => text.len(),
@@ -64,25 +61,6 @@ impl SharedText {
 
     pub fn is_empty(&self) -> bool {
         self.len() == 0
-    }
-
-    /// Within `serialize`, a long text is written as the numbers of its pieces, from 1. This gives
-    /// those pieces, each once.
-    pub fn numbering<T>(serialize: impl FnOnce() -> T) -> (T, Vec<Arc<str>>) {
-        /// Also after a panic, since no record may be stored as numbers.
-        struct End;
-        impl Drop for End {
-            fn drop(&mut self) {
-                NUMBERS.set(None);
-            }
-        }
-
-        let _end = End;
-        NUMBERS.set(Some(HashMap::new()));
-        let result = serialize();
-        let mut pieces = Vec::from_iter(NUMBERS.take().unwrap_or_default());
-        pieces.sort_unstable_by_key(|(_, number)| *number);
-        (result, pieces.into_iter().map(|(piece, _)| piece).collect())
     }
 }
 
@@ -181,25 +159,18 @@ impl Serialize for SharedText {
         let Form::Long(pieces) = &self.0 else {
             return serializer.serialize_str(self);
         };
-        let numbers = NUMBERS.with_borrow_mut(|numbers| {
-            let numbers = numbers.as_mut()?;
-            Some(Vec::from_iter(pieces.list.iter().map(|piece| {
-                let next = numbers.len() + 1;
-                *numbers.entry(Arc::clone(piece)).or_insert(next)
-            })))
-        });
-        let Some(numbers) = numbers else {
+        let Some(numbers) = numbered::numbers_of(&pieces.list) else {
             return serializer.collect_str(self);
         };
         let mut object = serializer.serialize_map(Some(1))?;
-        object.serialize_entry(Self::NUMBERED, &numbers)?;
+        object.serialize_entry(numbered::PIECES, &numbers)?;
         object.end()
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::SharedText;
+    use super::{SharedText, numbered};
 
     fn script() -> String {
         let line = |n: usize| format!("local é{n} = \"{}\"\r\n", "x".repeat(n * n % 37));
@@ -224,8 +195,8 @@ mod tests {
         let script = script();
         let edited = script.replace("local é900 ", "-- new\nlocal é900 ");
         let texts = [script.as_str(), &edited].map(SharedText::from);
-        let (json, pieces) = SharedText::numbering(|| serde_json::to_string(&texts));
-        let bytes = pieces.concat().len() + json.unwrap().len();
+        let (json, listed) = numbered::writing(|| serde_json::to_string(&texts));
+        let bytes = listed.pieces.concat().len() + json.unwrap().len();
         assert!((script.len()..script.len() + 8000).contains(&bytes));
         assert!(serde_json::to_string(&texts).unwrap().len() > 2 * script.len());
     }

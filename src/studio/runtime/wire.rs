@@ -14,7 +14,8 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 pub use super::unwire::{Reply, decode};
-use crate::model::{Segment, SharedText, Target, numbered};
+use crate::model::numbered::{self, Listed};
+use crate::model::{Segment, Target};
 
 /// JSON of more bytes than this is not made into one [`Value`], which would take ten times the room.
 const PIECE: usize = 16 * 1024;
@@ -33,14 +34,14 @@ pub struct Message {
 impl Message {
     /// `request` is an object.
     pub fn of(request: &impl Serialize) -> serde_json::Result<Self> {
-        let ((json, listed), pieces) =
-            SharedText::numbering(|| numbered::writing(|| serde_json::to_string(request)));
+        let (json, Listed { targets, pieces }) =
+            numbered::writing(|| serde_json::to_string(request));
         let (mut nodes, mut members) = (Nodes::default(), String::new());
         (nodes.count, nodes.pieces) = (pieces.len(), pieces.len());
         for piece in pieces {
             write_text(&piece, &mut nodes.text);
         }
-        nodes.listed = Vec::from_iter(listed.into_iter().map(|target| nodes.number(target)));
+        nodes.listed = Vec::from_iter(targets.into_iter().map(|target| nodes.number(target)));
         write_in_pieces(&json?, &mut members, &mut nodes)?;
         members.pop();
         Ok(Self {
@@ -210,8 +211,7 @@ fn write_in_pieces(json: &str, out: &mut String, nodes: &mut Nodes) -> serde_jso
     }
     let members = is_large('{').then(|| serde_json::from_str::<Members>(json));
     // What may be a target or a text is written whole.
-    let is_plain =
-        |it: &Members| !it.contains_key("path") && !it.contains_key(SharedText::NUMBERED);
+    let is_plain = |it: &Members| !it.contains_key("path") && !it.contains_key(numbered::PIECES);
     let Some(members) = members.transpose()?.filter(is_plain) else {
         write(&serde_json::from_str(json)?, out, Some(nodes));
         return Ok(());
@@ -259,7 +259,7 @@ fn write(value: &Value, out: &mut String, mut nodes: Option<&mut Nodes>) {
                 return;
             }
             if nodes.as_ref().is_some_and(|nodes| nodes.pieces > 0)
-                && let Some(numbers) = members.get(SharedText::NUMBERED)
+                && let Some(numbers) = members.get(numbered::PIECES)
             {
                 out.push('+');
                 return write(numbers, out, None);
