@@ -97,8 +97,7 @@ impl Layout {
 
     /// Whether any node is at that path, or inside it.
     pub fn reaches(&self, names: &[String]) -> bool {
-        let next = self.nodes.range(names.to_vec()..).next();
-        next.is_some_and(|(at, _)| at.starts_with(names))
+        names::within(&self.nodes, names).next().is_some()
     }
 
     /// The outermost instances that have a file or a folder.

@@ -1,5 +1,7 @@
 //! The names that Rojo and Script Sync give script files, and escapes for the instance names that no file could bear.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::os::is_device;
@@ -131,6 +133,15 @@ pub fn ancestry(names: &[String]) -> impl Iterator<Item = &[String]> {
     (1..=names.len())
         .rev()
         .filter_map(|depth| names.get(..depth))
+}
+
+/// The keys that are that instance, or inside it.
+pub fn within<'a, T>(
+    map: &'a BTreeMap<Names, T>,
+    names: &[String],
+) -> impl Iterator<Item = &'a Names> {
+    let from_there = map.range(names.to_vec()..).map(|(at, _)| at);
+    from_there.take_while(move |at| at.starts_with(names))
 }
 
 /// One harmless part of a path, on every system.

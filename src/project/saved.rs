@@ -1,7 +1,9 @@
 //! A project's file as it was saved.
 
-use std::io::{self, Read};
+use std::io;
 use std::path::Path;
+
+use crate::text;
 
 pub const LINK: &str = "a symbolic link is never followed";
 
@@ -22,10 +24,6 @@ pub fn read_saved(file: &Path, limit: usize) -> io::Result<String> {
         };
         return Err(io::Error::other(why));
     }
-    let mut bytes = Vec::new();
-    (std::fs::File::open(file)?.take(limit as u64 + 1)).read_to_end(&mut bytes)?;
-    if bytes.len() > limit {
-        return Err(io::Error::other(format!("it is over {} MiB", limit >> 20)));
-    }
-    String::from_utf8(bytes).map_err(|_| io::Error::other("it is not UTF-8 text"))
+    text::read_within(file, limit)?
+        .ok_or_else(|| io::Error::other(format!("it is over {} MiB", limit >> 20)))
 }

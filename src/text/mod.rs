@@ -16,7 +16,7 @@ pub use changes::{ADDED, REMOVED, changes, diff, line_counts, paint, value};
 pub use escape::{escape, escape_lines, json, shorten};
 pub use mask::{mask, mask_json, mask_named, secrets};
 pub use names::{place, quoted_name};
-pub use saved::{BOM, plain, read_plain};
+pub use saved::{BOM, plain, read_plain, read_within};
 pub use size::{count, parse_size, size};
 pub use summary::{and, forecast, headline, summary, undo_label};
 pub use table::table;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::folder::Folder;
 use crate::home::Home;
 use crate::problem::{Context, Result};
-use crate::project::names::{Names, Role};
+use crate::project::names::{self, Names, Role};
 use crate::project::{Node, Source, Values};
 
 /// What the files say of an instance, besides its text.
@@ -61,7 +61,7 @@ pub enum SyncState {
 
 impl Base {
     pub fn open(home: &Home, folder: &Folder, place: &str) -> Result<Self> {
-        const DOING: &str = "Cannot open what sync remembers";
+        const DOING: &str = "Cannot open sync's notes in placeguard's home";
         let root = folder.root.canonicalize();
         let root = root.context(format!("Cannot read {}", folder.root.display()))?;
         let source = match &folder.source {
@@ -122,8 +122,7 @@ impl Base {
 
     /// Whether anything is remembered at that path, or inside it.
     pub fn reaches(&self, names: &[String]) -> bool {
-        let next = self.digests.range(names.to_vec()..).next();
-        next.is_some_and(|(at, _)| at.starts_with(names))
+        names::within(&self.digests, names).next().is_some()
     }
 
     pub fn rename(&mut self, from: &[String], to: &[String]) {
@@ -155,8 +154,7 @@ fn load<T: DeserializeOwned + Default>(home: &Home, name: &str) -> T {
 }
 
 fn rename_in<T>(map: &mut BTreeMap<Names, T>, from: &[String], to: &[String]) {
-    let inside = map.range(from.to_vec()..).map(|(at, _)| at);
-    let inside = Vec::from_iter(inside.take_while(|at| at.starts_with(from)).cloned());
+    let inside = Vec::from_iter(names::within(map, from).cloned());
     let moved = Vec::from_iter(inside.iter().filter_map(|old| {
         let new = to.iter().chain(old.iter().skip(from.len())).cloned();
         Some((new.collect(), map.remove(old)?))

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::{Component, Path, PathBuf};
 
+use super::digest::digest;
 use super::report::{Event, Report};
 use crate::luau::MAX_SOURCE;
 use crate::os;
 use crate::problem::{Context, Problem, Result};
 use crate::project::names::{self, Names};
 use crate::project::{self, LINK, Layout, SERVICES, Source, has_link, shown};
-use crate::text::BOM;
+use crate::text::{self, BOM};
 
 #[derive(Debug, Clone)]
 pub struct Folder {
@@ -20,8 +21,27 @@ pub struct Folder {
 
 pub struct Scan {
     pub layout: Layout,
-    /// Each script's file as it was saved, unless that cannot be used.
-    pub saved: BTreeMap<Names, String>,
+    /// Each script's text, unless its file cannot be used.
+    pub texts: BTreeMap<Names, Text>,
+}
+
+pub struct Text {
+    /// As the file has it.
+    pub saved: String,
+    /// As the place would have it, and the digest of that.
+    pub plain: String,
+    pub digest: String,
+}
+
+impl From<String> for Text {
+    fn from(saved: String) -> Self {
+        let plain = text::plain(&saved);
+        Self {
+            digest: digest(&plain),
+            saved,
+            plain,
+        }
+    }
 }
 
 impl Folder {
@@ -81,7 +101,7 @@ impl Folder {
 
     pub fn nothing_found(&self, report: &mut Report) {
         let advice = match &self.source {
-            Source::Project(file) => format!("{} names none.", shown(file)),
+            Source::Project(file) => format!("{} does not point to any.", shown(file)),
             Source::Folders(mounts) => format!(
                 "Put .luau files below {}, or get the place's with --pull.",
                 Vec::from_iter(mounts.iter().map(|(folder, _)| shown(folder))).join(", ")
@@ -94,20 +114,24 @@ impl Folder {
         );
     }
 
+    pub fn layout(&self) -> Result<Layout> {
+        project::read(&self.root, &self.source)
+    }
+
     pub fn scan(&self) -> Result<Scan> {
-        let (mut layout, mut saved) = (project::read(&self.root, &self.source)?, BTreeMap::new());
+        let (mut layout, mut texts) = (self.layout()?, BTreeMap::new());
         let readable = layout.nodes.iter().filter(|(names, node)| {
             node.script.is_some() && node.problem.is_none() && !layout.is_unread(names)
         });
-        let texts =
+        let read =
             Vec::from_iter(readable.map(|(names, node)| (names.clone(), self.read(&node.path))));
-        for (names, text) in texts {
+        for (names, text) in read {
             match (text, layout.nodes.get_mut(&names)) {
                 (Err(error), Some(node)) => node.problem = Some(error.to_string()),
-                (text, _) => saved.extend(text.map(|text| (names, text))),
+                (text, _) => texts.extend(text.map(|text| (names, text.into()))),
             }
         }
-        Ok(Scan { layout, saved })
+        Ok(Scan { layout, texts })
     }
 
     fn read(&self, path: &Path) -> io::Result<String> {
@@ -137,7 +161,9 @@ impl Folder {
     /// Replaces a file that still holds `saved`, and keeps its style and its rights.
     pub fn replace(&self, path: &Path, saved: &str, text: &str) -> io::Result<()> {
         if has_link(&self.root, path) || self.read(path)? != saved {
-            return Err(io::Error::other("it was saved meanwhile"));
+            return Err(io::Error::other(
+                "it was saved again while sync was running",
+            ));
         }
         let path = self.root.join(path);
         let rights = std::fs::metadata(&path)?.permissions();

@@ -47,7 +47,7 @@ impl Mirror {
             let doing = format!("Cannot make {}", folder.root.display());
             std::fs::create_dir_all(&folder.root).context(doing)?;
         }
-        folder.scan()?;
+        folder.layout()?;
         if options.commit {
             git::require_nothing_staged(&folder.root)?;
         }

@@ -5,6 +5,7 @@ pub mod digest;
 mod folder;
 mod git;
 mod mirror;
+mod pairing;
 mod place;
 mod plan;
 mod pull;

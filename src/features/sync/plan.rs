@@ -1,13 +1,12 @@
 //! Which edits bring the place in line with the files.
 
 use super::base::{Base, Declared, SyncState};
-use super::digest::digest;
 use super::folder::Scan;
 use super::place::{Edit, Row};
 use super::report::{Event, Report};
+use crate::luau;
 use crate::project::names;
 use crate::project::{Node, Script};
-use crate::{luau, text};
 
 pub(super) const FOLDER: &str = "Folder";
 
@@ -55,12 +54,9 @@ impl Planner<'_> {
     }
 
     /// `None` where the place is to be left alone.
-    fn compare(&mut self, row: &Row, text: Option<&str>) -> Option<SyncState> {
-        let (ours, subject) = (text.map(digest), self.scan.subject(&row.names));
-        match self
-            .base
-            .compare(&row.names, ours.as_deref(), row.digest.as_deref())
-        {
+    fn compare(&mut self, row: &Row, digest: Option<&str>) -> Option<SyncState> {
+        let subject = self.scan.subject(&row.names);
+        match self.base.compare(&row.names, digest, row.digest.as_deref()) {
             SyncState::BothChanged if !self.overwrite => self.report.conflict(subject),
             SyncState::TargetChanged if !self.overwrite => {
                 self.report
@@ -81,7 +77,7 @@ impl Planner<'_> {
     ) -> Option<Edit> {
         let (subject, text) = (
             self.scan.subject(&row.names),
-            text::plain(self.scan.saved.get(&row.names)?),
+            self.scan.texts.get(&row.names)?,
         );
         if let [service] = row.names.as_slice() {
             let why = format!("it would turn {service} into a script. Move it into a folder");
@@ -108,12 +104,12 @@ impl Planner<'_> {
             }
             _ => false,
         };
-        if self.compare(row, Some(&text))? != SyncState::Same {
-            if let Err(error) = luau::check(&text) {
+        if self.compare(row, Some(&text.digest))? != SyncState::Same {
+            if let Err(error) = luau::check(&text.plain) {
                 self.report.say(Event::Skipped, subject, error);
                 return None;
             }
-            edit.text = Some(text);
+            edit.text = Some(text.plain.clone());
         } else if !has_new_role && edit.values == edit.before {
             self.base.declared.insert(row.names.clone(), node.into());
             return None;

@@ -13,7 +13,7 @@ use super::place::Row;
 use super::report::{Event, Line, Report};
 use crate::problem::Result;
 use crate::project::names::{self, Names, Role};
-use crate::project::{self, shown};
+use crate::project::shown;
 use crate::{os, text};
 
 /// A file that is to be written.
@@ -42,7 +42,7 @@ impl Spellings {
 
 impl Mirror {
     pub(super) async fn pull(&mut self, base: &mut Base, report: &mut Report) -> Result<()> {
-        let layout = project::read(&self.folder.root, &self.folder.source)?;
+        let layout = self.folder.layout()?;
         let rows = self.place.scripts_under(&layout.roots()).await?;
         let scan = self.folder.scan()?;
         account_for(&scan, base, report);
@@ -139,15 +139,14 @@ impl Mirror {
                 }
                 continue;
             };
-            let Some(saved) = scan.saved.get(&names) else {
+            let Some(ours) = scan.texts.get(&names) else {
                 continue;
             };
             if !script.role.fits(class, context) {
                 report.other_class(subject, format!("{class:?}"));
                 continue;
             }
-            let ours = digest(&text::plain(saved));
-            match base.compare(&names, row.digest.as_deref(), Some(&ours)) {
+            match base.compare(&names, row.digest.as_deref(), Some(&ours.digest)) {
                 SyncState::Same => {}
                 SyncState::TargetChanged if !self.options.overwrite => {
                     report.say(Event::Kept, subject, "only the file has changed");
@@ -157,7 +156,7 @@ impl Mirror {
                     row,
                     path: node.path.clone(),
                     role: script.role,
-                    saved: Some(saved),
+                    saved: Some(&ours.saved),
                     is_unshared: state != SyncState::SourceChanged,
                 }),
             }

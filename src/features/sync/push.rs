@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::base::{Base, Declared};
-use super::digest::digest;
 use super::folder::Scan;
 use super::mirror::{Mirror, account_for, batches, say_once};
 use super::place::{Edit, Move};
@@ -173,14 +172,8 @@ impl Mirror {
         let usable = (layout.nodes.iter())
             .filter(|(names, node)| node.problem.is_none() && !layout.is_unread(names));
         for (names, node) in usable {
-            let text = scan
-                .saved
-                .get(names)
-                .map(|saved| digest(&text::plain(saved)));
-            if !self.compared
-                || base.digests.get(names) != text.as_ref()
-                || is_news(names, scan, base)
-            {
+            let digest = scan.texts.get(names).map(|text| &text.digest);
+            if !self.compared || base.digests.get(names) != digest || is_news(names, scan, base) {
                 let is_holder = |at: &&[String]| {
                     (layout.nodes.get(*at))
                         .is_some_and(|it| it.script.is_none() && it.problem.is_none())
@@ -233,7 +226,7 @@ impl Mirror {
         if let Some(waiting) = waiting.filter(|_| !self.options.yes) {
             for edit in losses.drain(..) {
                 let why = format!(
-                    "its file is gone, and {} may be that file once it can be used",
+                    "its file is gone, but may have been renamed to {}, which cannot be pushed yet",
                     scan.subject(waiting)
                 );
                 report.say(Event::Kept, names::path(&edit.names), why);
@@ -295,7 +288,7 @@ impl Mirror {
                 None => base.declared.remove(names),
             };
             if edit.text.is_some() || scan.layout.script(names).is_none() {
-                base.agree(names, edit.text.as_deref().map(digest));
+                base.agree(names, scan.texts.get(names).map(|it| it.digest.clone()));
             }
             if row.changed {
                 let event = if edit.removes {
@@ -327,7 +320,7 @@ impl Mirror {
                 report.say(
                     Event::Kept,
                     "the playtest as it is",
-                    format!("start it again for {path}"),
+                    format!("start it again to see the change to {path}"),
                 );
                 continue;
             };

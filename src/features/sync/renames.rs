@@ -3,13 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::base::Base;
-use super::digest::digest;
-use super::folder::Scan;
+use super::folder::{Scan, Text};
+use super::pairing::one_to_one;
 use super::place::{Move, Place, Row};
 use super::plan::FOLDER;
 use crate::problem::Result;
 use crate::project::names::{self, Names};
-use crate::text;
 
 /// Texts that differ are compared only among this many on each side.
 const MOST_COMPARED: usize = 200;
@@ -27,10 +26,10 @@ pub(super) async fn find(
     gone: &[Names],
 ) -> Result<Vec<Move>> {
     let new = scan
-        .saved
+        .texts
         .iter()
         .filter(|(names, _)| !base.digests.contains_key(*names));
-    let new = BTreeMap::from_iter(new.map(|(names, saved)| (names, text::plain(saved))));
+    let new = BTreeMap::from_iter(new);
     if gone.is_empty() || new.is_empty() {
         return Ok(Vec::new());
     }
@@ -125,31 +124,16 @@ fn ways(old: &[String], new: &[String], scan: &Scan, base: &Base) -> Vec<Move> {
 }
 
 /// Files with the very text that the scripts had. Among several, the name decides, or nothing does.
-fn by_digest<'a>(gone: &'a [Names], new: &BTreeMap<&'a Names, String>, base: &Base) -> Pairs<'a> {
-    let olds = Vec::from_iter(
-        gone.iter()
-            .filter_map(|old| Some((old, base.digests.get(old)?.clone()))),
-    );
-    let news = Vec::from_iter(new.iter().map(|(names, text)| (*names, digest(text))));
-    let (mut pairs, mut taken) = (Pairs::new(), HashSet::new());
+fn by_digest<'a>(gone: &'a [Names], new: &BTreeMap<&'a Names, &Text>, base: &Base) -> Pairs<'a> {
+    let mut pairs = Pairs::new();
     for shared in [3, 2, 1, 0] {
-        let mut alike = HashMap::<_, [Vec<&Names>; 2]>::new();
-        let key =
-            |names: &'a Names, digest| (digest, names.get(names.len().saturating_sub(shared)..));
-        for (old, digest) in olds.iter().filter(|(old, _)| !pairs.contains_key(old)) {
-            let [olds, _] = alike.entry(key(old, digest)).or_default();
-            olds.push(old);
-        }
-        for (new, digest) in news.iter().filter(|(new, _)| !taken.contains(new)) {
-            let [_, news] = alike.entry(key(new, digest)).or_default();
-            news.push(new);
-        }
-        for [olds, news] in alike.into_values() {
-            if let (&[old], &[new]) = (olds.as_slice(), news.as_slice()) {
-                pairs.insert(old, new);
-                taken.insert(new);
-            }
-        }
+        let ending = |names: &'a Names| names.get(names.len().saturating_sub(shared)..);
+        let olds = gone.iter().filter(|old| !pairs.contains_key(old));
+        let olds = olds.filter_map(|old| Some(((base.digests.get(old)?, ending(old)), old)));
+        let taken = HashSet::<&Names>::from_iter(pairs.values().copied());
+        let news = new.iter().filter(|(new, _)| !taken.contains(*new));
+        let news = news.map(|(&new, text)| ((&text.digest, ending(new)), new));
+        pairs.extend(one_to_one(olds, news));
     }
     pairs
 }
@@ -157,9 +141,12 @@ fn by_digest<'a>(gone: &'a [Names], new: &BTreeMap<&'a Names, String>, base: &Ba
 /// As git has it: a file that shares half of its lines with the script, the likeliest first.
 fn by_likeness<'a, 'r>(
     gone: impl Iterator<Item = (&'a Names, &'r Row)>,
-    new: &[(&&'a Names, &String)],
+    new: &[(&&'a Names, &&Text)],
 ) -> Pairs<'a> {
-    let new = Vec::from_iter(new.iter().map(|(names, text)| (**names, lines(text))));
+    let new = Vec::from_iter(
+        new.iter()
+            .map(|(names, text)| (**names, lines(&text.plain))),
+    );
     let mut likely = Vec::new();
     for (old, row) in gone {
         let own = lines(row.text.as_deref().unwrap_or_default());

@@ -108,7 +108,9 @@ impl Report {
         self.say(
             Event::Skipped,
             subject,
-            format!("it is a {class} in the place"),
+            format!(
+                "it is a {class} in the place, which does not fit this file. Rename one of the two"
+            ),
         );
     }
 

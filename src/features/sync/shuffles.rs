@@ -1,14 +1,13 @@
 //! Files that have taken each other's names: a swap, or a new version that takes the name of the old.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::base::Base;
-use super::digest::digest;
 use super::folder::Scan;
+use super::pairing::one_to_one;
 use super::place::{Move, Place};
 use crate::problem::Result;
 use crate::project::names::Names;
-use crate::text;
 
 /// What a script's name ends in while another takes its place in a swap.
 const ASIDE: &str = " (being renamed)";
@@ -55,40 +54,19 @@ pub(super) async fn find(
 /// From each script to the file that has its very text now. Only whole chains and rings count: a
 /// file that was copied and then edited has not been renamed.
 fn pairs(scan: &Scan, base: &Base, gone: &[Names]) -> BTreeMap<Names, Names> {
-    let mut alike = HashMap::<String, [Vec<&Names>; 2]>::new();
-    let mut note = |side: usize, digest: &String, names| {
-        let sides = alike.entry(digest.clone()).or_default();
-        sides
-            .get_mut(side)
-            .into_iter()
-            .for_each(|side| side.push(names));
-    };
-    for (names, was) in gone
-        .iter()
-        .filter_map(|names| base.digests.get_key_value(names))
-    {
-        note(0, was, names);
-    }
-    for (names, saved) in &scan.saved {
-        let (was, now) = (base.digests.get(names), digest(&text::plain(saved)));
-        if was != Some(&now) {
-            was.into_iter().for_each(|was| note(0, was, names));
-            note(1, &now, names);
-        }
-    }
-    let mut pairs = BTreeMap::from_iter(alike.values().filter_map(|sides| {
-        match sides.each_ref().map(Vec::as_slice) {
-            [&[from], &[to]] => Some((from.clone(), to.clone())),
-            _ => None,
-        }
-    }));
+    let changed = (scan.texts.iter().map(|(names, text)| (&text.digest, names)))
+        .filter(|&(now, names)| base.digests.get(names) != Some(now));
+    let olds = gone.iter().chain(changed.clone().map(|(_, names)| names));
+    let olds = olds.filter_map(|names| Some((base.digests.get(names)?, names)));
+    let pairs = one_to_one(olds, changed).into_iter();
+    let mut pairs = BTreeMap::from_iter(pairs.map(|(from, to)| (from.clone(), to.clone())));
     // One from a file that is gone to one that is new is an ordinary rename.
-    pairs.retain(|from, to| scan.saved.contains_key(from) || base.digests.contains_key(to));
+    pairs.retain(|from, to| scan.texts.contains_key(from) || base.digests.contains_key(to));
     loop {
         let sources = BTreeSet::from_iter(pairs.keys().cloned());
         let targets = BTreeSet::from_iter(pairs.values().cloned());
         pairs.retain(|from, to| {
-            (!scan.saved.contains_key(from) || targets.contains(from))
+            (!scan.texts.contains_key(from) || targets.contains(from))
                 && (!base.digests.contains_key(to) || sources.contains(to))
         });
         if pairs.len() == sources.len() {
