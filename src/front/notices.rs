@@ -111,32 +111,35 @@ impl Session {
         let mut listed = catalogue.borrow_and_update().clone();
         let gate = Arc::clone(&self.controller.gate);
         let mut policy = gate.policy();
-        let mut hidden = count_hidden(&policy, listed.as_deref());
+        // Counting walks every schema, so it waits for the first poll and holds up no listing.
+        let mut hidden = None;
         let tools_changed = || Notice {
             method: TOOLS_CHANGED.to_owned(),
             params: Params::new(),
         };
         async move {
             let mut poll = tokio::time::interval(RULES_POLL);
+            poll.reset();
             poll.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
             loop {
                 tokio::select! {
                     Ok(()) = catalogue.changed() => {
                         let now = catalogue.borrow_and_update().clone();
                         let before = std::mem::replace(&mut listed, now.clone());
-                        policy = gate.policy();
-                        hidden = count_hidden(&policy, listed.as_deref());
+                        (policy, hidden) = (gate.policy(), None);
+                        poll.reset();
                         if before.zip(now).is_some_and(|(before, now)| before.tools != now.tools) {
                             tell(tools_changed());
                         }
                     }
-                    _ = poll.tick(), if hidden > 0 => {
+                    _ = poll.tick(), if hidden != Some(0) => {
                         let before = std::mem::replace(&mut policy, gate.policy());
-                        if !Arc::ptr_eq(&before, &policy) {
-                            let now = count_hidden(&policy, listed.as_deref());
-                            if std::mem::replace(&mut hidden, now) != now {
-                                tell(tools_changed());
-                            }
+                        let count = |policy| count_hidden(policy, listed.as_deref());
+                        let was = hidden.unwrap_or_else(|| count(&before));
+                        let now = if Arc::ptr_eq(&before, &policy) { was } else { count(&policy) };
+                        hidden = Some(now);
+                        if now != was {
+                            tell(tools_changed());
                         }
                     }
                     notice = notices.recv() => match notice {
