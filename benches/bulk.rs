@@ -64,17 +64,7 @@ fn measure<T>(job: impl FnOnce() -> T) -> (T, Cost) {
 }
 
 fn edit(runtime: &Runtime, code: &str) -> Ran {
-    let run = Run {
-        code: code.to_owned(),
-        operation: fresh_id(),
-        session: None,
-        extras: None,
-        scripts: None,
-        away: false,
-        ahead: None,
-        bridge_arguments: None,
-        deadline: Duration::from_secs(600),
-    };
+    let run = Run::new(code, &fresh_id(), Duration::from_secs(600));
     let dry_run = false;
     let (mutation, authority) = (Mutation::Run { run, dry_run }, Authority::default());
     let ran = runtime

@@ -51,17 +51,7 @@ impl Bench {
     /// Gives what the code returns, and how long the call took in seconds.
     fn guarded(&self, code: &str, rights: Rights) -> (String, f64) {
         let operation = placeguard::model::fresh_id();
-        let run = Run {
-            code: code.to_owned(),
-            operation: operation.clone(),
-            session: None,
-            extras: None,
-            scripts: None,
-            away: false,
-            ahead: None,
-            bridge_arguments: None,
-            deadline: Duration::from_secs(600),
-        };
+        let run = Run::new(code, &operation, Duration::from_secs(600));
         let start = Instant::now();
         let ran = match rights {
             Rights::ReadOnly => self.0.query(&Direct, &Query::Run(&run)).now_or_never(),

@@ -116,7 +116,7 @@ export type PreState = {
 export type Comparison = Envelope & {
 	operation: string,
 	pre_state: PreState,
-	added: { paths: { string }, tags: { string }, folders: { string } },
+	added: { paths: { string }, tags: { string } },
 }
 
 -- The gate has held these to `src/studio/runtime/observe.schema.json`.

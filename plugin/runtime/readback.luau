@@ -175,20 +175,6 @@ local function inserted(reading: Reading, isNew: (Instance) -> boolean?): { Inst
 		end
 		claims[path] = nil
 	end
-	for _, path in request.added.folders do
-		local fresh, namesakes = {}, Target.namesakes(View.new())
-		for _, folder in Paths.all(request.dialect.paths, path) do
-			for _, child in Studio.children(folder) do
-				-- The bridge gives each a name of its own, so a namesake is a person's copy.
-				if isNew(child) and #namesakes(folder, child.Name) == 1 then
-					table.insert(fresh, child)
-				end
-			end
-		end
-		if #fresh == 1 then
-			table.insert(ours, fresh[1])
-		end
-	end
 	return ours
 end
 

@@ -10,8 +10,8 @@ pub(super) async fn await_first_studio(kernel: &Kernel, call: &CallContext) {
     let is_held = call.link().kind() == BridgeKind::Chrrxs
         && is_for_a_studio(call)
         && !attachment.is_past_first_wait();
-    if is_held && kernel.refusal_anywhere(&call.checked).is_none() {
-        let needs_all = || call.named_studio().is_some() || kernel.may_write(&call.checked);
+    if is_held && kernel.gate.refusal_anywhere(&call.checked).is_none() {
+        let needs_all = || call.named_studio().is_some() || kernel.gate.may_write(&call.checked);
         let waiting = Box::pin(attachment.await_first_studio(needs_all));
         call.exchange.cancel.run_until_cancelled(waiting).await;
     }

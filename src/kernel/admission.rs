@@ -14,6 +14,7 @@ use super::pre_send::{Concerns, PreSendCheck};
 use super::question::Question;
 use super::queue::{Position, Queues, Role, Ticket, Turn};
 use super::receipt::PREVIEW_RULE;
+use super::refusals::Refusals;
 use super::settle::Settler;
 use super::started::Started;
 use super::target::WriteTarget;
@@ -27,6 +28,7 @@ pub(super) struct Admission {
     pub queues: Arc<Queues>,
     pub settler: Arc<Settler>,
     pub approvals: Approvals,
+    pub refusals: Refusals,
     pub started: Started,
     pub pre_send_checks: Vec<Box<dyn PreSendCheck>>,
 }

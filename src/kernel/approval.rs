@@ -234,12 +234,12 @@ impl Approvals {
                 "Do not send it again unless they ask you to.",
             ),
             Ok(Some(Outcome::Expired) | None) => (
-                format!("request {id} has expired, which denies it."),
-                "Send it again only if the user wants to be asked anew.",
+                format!("request {id} has expired, which counts as a no."),
+                "Send it again only if the user wants to be asked again.",
             ),
             Ok(Some(outcome)) => (
                 format!("request {id} is now {outcome}."),
-                "Send the call again to ask anew.",
+                "Send the call again, and the user will be asked again.",
             ),
             Err(Problem { cause, .. }) => (cause, "Tell the user."),
         };
@@ -303,7 +303,7 @@ impl Approvals {
         let earlier = earlier.find(|row| row.outcome != Outcome::Unchanged);
         let fate = match earlier.map(|row| (row.id, row.outcome)) {
             Some((id, Outcome::Expired)) => {
-                format!(" Its earlier request, {id}, expired, which denied it.")
+                format!(" Its earlier request, {id}, expired, which counts as a no.")
             }
             Some((id, Outcome::Denied)) => format!(" The user denied its earlier request, {id}."),
             _ => String::new(),
@@ -339,8 +339,8 @@ pub(super) fn require_legible(call: &CallContext) -> Result<(), Box<Refusal>> {
         return Ok(());
     };
     let problem = Problem::new(format!(
-        "this call needs a person's approval, and line {line} of `{name}` looks like a key \
-         outside any string, so they would be shown it masked."
+        "this call needs a person's approval, but they could not be shown all of its code: \
+         line {line} of `{name}` looks like a key or a password, and placeguard hides those."
     ));
     let hint = "Write that line another way, then send the call again.";
     Err(call.checked.refuse_by("masked", problem.hint(hint)))

@@ -38,7 +38,7 @@ impl Settled<'_> {
     pub async fn undo(&self) -> Result<i64> {
         if self.write.is_blurred {
             return Err(Problem::new(
-                "it was read back late, so its values may be a person's.",
+                "placeguard saw its result late, so an undo could overwrite a person's edit.",
             ));
         }
         let arguments = json!({ "ids": [self.write.id], "force": false, "partial": false });

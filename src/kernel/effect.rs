@@ -6,7 +6,6 @@ use tokio_util::sync::CancellationToken;
 use super::call::CallContext;
 use super::gate::{Lease, ReadPermit, Refusal, WritePermit};
 use super::inquiry::Inquirer;
-
 use super::pending::{Ending, PendingWrite};
 use super::question::Question;
 use super::queue::{Ticket, Turn};
@@ -238,7 +237,9 @@ impl From<Unsent> for Problem {
         match unsent {
             Unsent::SafeMode(problem) | Unsent::Stopped(problem) => problem,
             Unsent::NotRun(problem) => Self::new(format!("Not applied. {problem}")),
-            Unsent::NeedsPerson => Self::new("A rule of the user's leaves this to a person."),
+            Unsent::NeedsPerson => {
+                Self::new("One of the user's rules says that only a person may do this.")
+            }
             Unsent::Reads(_) | Unsent::Needless => Self::new("This call changes nothing."),
         }
     }

@@ -39,7 +39,7 @@ impl Inquirer {
             had_turn,
             reply,
         });
-        let nobody = |_| Problem::new("Blocked: this takes a person, and nobody can be asked now.");
+        let nobody = |_| Problem::new("Blocked: this needs approval, and nobody can be asked now.");
         let answer;
         (answer, *turn) = answered.await.map_err(nobody)?;
         answer

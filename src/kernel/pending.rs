@@ -90,25 +90,13 @@ impl PendingWrite {
         }
     }
 
-    /// From now on only the place can show what it did.
+    /// The bridge's word is lost. Whatever appears in the place from now on could be a person's.
     pub(super) fn orphan(&mut self) {
         (self.job, self.is_orphan, self.since) = (None, true, Instant::now());
     }
 
     pub(super) fn is_generator(&self) -> bool {
         self.patience.is_some()
-    }
-
-    /// The bridge's own folder, if looking there is the one way left to find what it inserts.
-    pub(super) fn folder_to_watch(&self) -> Option<&String> {
-        match &self.recording {
-            Some(Recording::Insertion { folder, .. })
-                if self.is_orphan && self.ending.is_none() =>
-            {
-                folder.as_ref()
-            }
-            _ => None,
-        }
     }
 
     /// Whether its record will hold what it changed.
@@ -171,17 +159,6 @@ impl PendingWrite {
             receipt.gaps.extend(foreseen.cloned().collect::<Vec<_>>());
         }
         receipt::settlement(receipt, error, EvidenceSource::ReadBack)
-    }
-
-    /// What has arrived in the bridge's folder, if anything has. No other call may have used that.
-    pub(super) async fn arrival(&self, vm: &Vm) -> Option<Settlement> {
-        let added = Added {
-            folders: vec![self.folder_to_watch()?.clone()],
-            ..Added::default()
-        };
-        let pre_state = self.intent.pre_state.as_ref()?;
-        let receipt = vm.read_back(self.operation(), pre_state, &added).await;
-        Some(self.settlement(receipt.ok()?)).filter(|it| !it.changes.is_empty())
     }
 
     /// `None` while it is too early to tell.
@@ -252,7 +229,7 @@ impl PendingWrite {
             }
             Kept::Running => return None,
             Kept::Unknowable => receipt::unknown(
-                &Problem::new("Studio no longer has its receipt."),
+                &Problem::new("Studio no longer remembers what it did."),
                 Some(source),
             ),
         })
@@ -281,7 +258,7 @@ impl PendingWrite {
             changes.retain(|change| !is_set(change));
         }
         if is_late && changes.iter().any(is_set) {
-            gaps.push("It was read back later, so a person's edit of the same values in between would count as its own.".to_owned());
+            gaps.push("placeguard saw its result late. If a person changed the same values before that, their edit is recorded as this call's.".to_owned());
         }
         let source = evidence.map_or(EvidenceSource::ReadBack, |evidence| evidence.source);
         receipt::settlement(

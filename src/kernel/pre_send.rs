@@ -121,7 +121,7 @@ fn told(concerns: &[&Concern]) -> String {
     let first = concerns.iter().take(MOST_TOLD);
     let mut sentences = Vec::from_iter(first.map(|concern| concern.sentence.clone()));
     if concerns.len() > MOST_TOLD {
-        sentences.push("The request lists more.".to_owned());
+        sentences.push("The request lists the rest.".to_owned());
     }
     sentences.join(" ")
 }

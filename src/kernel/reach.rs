@@ -31,11 +31,9 @@ pub(super) async fn check(home: &Home, call: &CallContext) -> Result<(), Box<Ref
 
 async fn check_paths(home: &Home, call: &CallContext) -> Result<()> {
     let rule = call.checked.classification();
-    let root = call
-        .caller
-        .workspace
-        .clone()
-        .ok_or_else(|| refusal("no workspace is known.".to_owned()))?;
+    let root = call.caller.workspace.clone().ok_or_else(|| {
+        refusal("this client has no workspace (the folder whose files it may use).".to_owned())
+    })?;
     let home = home.root().to_owned();
     // The bridge is what opens the file.
     let base = call.link().bridge.spec.folder.clone();
@@ -53,7 +51,7 @@ async fn check_paths(home: &Home, call: &CallContext) -> Result<()> {
         }
         for name in &outputs {
             (workspace.output(Path::new(name)))
-                .ok_or_else(|| refuse(name, "is no place for a file"))?;
+                .ok_or_else(|| refuse(name, "cannot be written as a file"))?;
         }
         Ok(())
     };
@@ -62,6 +60,7 @@ async fn check_paths(home: &Home, call: &CallContext) -> Result<()> {
 }
 
 fn refusal(cause: String) -> Problem {
-    Problem::new(cause)
-        .hint("Give a full path inside it, or ask the user to set `workspace` in config.toml.")
+    Problem::new(cause).hint(
+        "Give a full path inside the workspace, or ask the user to set `workspace` in config.toml.",
+    )
 }

@@ -37,7 +37,8 @@ pub(super) async fn refuse(
     let outcome = settlement.outcome;
     if outcome == Outcome::Pending {
         let cause = format!("this same call is paused as record {id}, and waits for a person.");
-        let problem = Problem::new(cause).hint("To join it, send it exactly as you first did.");
+        let problem =
+            Problem::new(cause).hint("To get its result, send it exactly as you first did.");
         return Err(checked.refuse_by("repeat", problem));
     }
     let operation = intent.arguments.get(OPERATION_ID);

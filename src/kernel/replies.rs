@@ -44,7 +44,6 @@ pub fn added(recording: &Recording, reply: &ToolResult) -> Added {
     Added {
         paths: strings_under(&reply, paths, false),
         tags: strings_under(&reply, tags, false),
-        folders: Vec::new(),
     }
 }
 

@@ -5,7 +5,6 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
-use jiff::SignedDuration;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, OwnedMutexGuard};
 
@@ -15,16 +14,12 @@ use super::effect::Finding;
 use super::gate::Gate;
 use super::pending::{Ending, PendingWrite};
 use super::queue::{Queues, Turn, queue_of};
-use super::receipt;
 use super::target::WriteTarget;
+use super::{adoption, receipt};
 use crate::home::Home;
-use crate::journal::{self, Filter, Journal, JournalWriter, order};
-use crate::model::{
-    BridgeKind, Call, Change, Evidence, EvidenceSource, Outcome, Record, Settlement,
-};
-use crate::policy::{Catalogue, StudioSelector};
+use crate::journal::{Filter, Journal, JournalWriter, order};
+use crate::model::{Change, Evidence, EvidenceSource, Outcome, Settlement};
 use crate::problem::{Problem, Result};
-use crate::rpc::object;
 use crate::studio::locate::{self, Found, OpenPlace};
 use crate::studio::{Attachment, Bridges, Vm};
 
@@ -36,9 +31,6 @@ const LAST_PAUSE: Duration = Duration::from_secs(5);
 const JOB_PAUSE: Duration = Duration::from_millis(500);
 /// How long a reply, or a Studio, is waited for.
 const LONGEST_WAIT: Duration = Duration::from_secs(60 * 60);
-const OLDEST_ADOPTED: SignedDuration = SignedDuration::from_hours(24);
-
-const BY_FOLDER: &str = "The bridge's report was lost. This was the only thing to arrive in its folder of generated models.";
 
 pub struct Settler {
     home: Home,
@@ -101,7 +93,7 @@ impl Settler {
             (Ok(()), Some(vm)) => vm.forget(write.operation()),
             (Ok(()), None) => {}
             (Err(Problem { cause, .. }), _) => {
-                (settlement.gaps).push(format!("The journal has yet to store this. {cause}"));
+                (settlement.gaps).push(format!("This is not in the journal yet. {cause}"));
             }
         }
         let findings = match (vm, self.kernel.upgrade()) {
@@ -211,22 +203,8 @@ impl Settler {
 
     /// Takes over the writes that an earlier controller left open, and looks into all from then on.
     pub(super) async fn adopt(self: &Arc<Self>, gate: &Gate) {
-        // With a journal that cannot be read, reads go on and writes are refused.
-        let records = self.journal.run(left_open).await;
-        let records = records.inspect_err(|problem| tracing::error!("{problem}"));
-        let _ = self.journal.run(withdraw_paused).await;
-        for record in records.unwrap_or_default() {
-            if record.settlement.outcome == Outcome::Pending {
-                let why = Problem::new("placeguard stopped before the reply came.");
-                let _ = self
-                    .journal
-                    .settle(record.id, &receipt::unknown(&why, None))
-                    .await;
-            }
-            // With evidence it has been looked into, and that is all there is to know.
-            if record.settlement.evidence.is_none() {
-                self.keep(adopted(gate, record));
-            }
+        for write in adoption::take_over(gate, &self.journal).await {
+            self.keep(write);
         }
         BridgeJob::keep_only(&self.home, self.all().iter().map(PendingWrite::operation));
         tokio::spawn(Arc::clone(self).keep_looking());
@@ -363,101 +341,13 @@ impl Settler {
         is_late: bool,
     ) -> Option<(PendingWrite, Settlement)> {
         let write = self.unsettled.lock().get(&id).cloned()?;
-        let arrival = match reopened {
-            true => None,
-            false => self.arrival(vm, &write).await,
-        };
-        let is_by_folder = arrival.is_some();
-        let mut settlement = match arrival {
-            Some(settlement) => settlement,
-            None => write.examine(vm, reopened).await.ok()??,
-        };
+        let mut settlement = write.examine(vm, reopened).await.ok()??;
         if write.intent.pre_state.is_some() && !settlement.changes.is_empty() {
             let later = self.journal.run(move |journal| changes_after(journal, id));
             settlement = write.own_part(settlement, &later.await.ok()?, is_late);
         }
-        if is_by_folder {
-            settlement.gaps.push(BY_FOLDER.to_owned());
-        }
         Some((write, settlement))
     }
-
-    /// With the bridge's word lost, what arrives in its folder is the write's, if it can be no other's.
-    async fn arrival(&self, vm: &Vm, write: &PendingWrite) -> Option<Settlement> {
-        write.folder_to_watch()?;
-        let settlement = write.arrival(vm).await?;
-        let (id, tool) = (write.id, write.intent.tool.clone());
-        let has_rival = self
-            .journal
-            .run(move |journal| has_rival(journal, id, tool));
-        (!has_rival.await.ok()?).then_some(settlement)
-    }
-}
-
-/// Paused code ends with its controller, so nothing waits for these answers.
-fn withdraw_paused(journal: &Journal) -> Result<()> {
-    let open = journal.open_pauses()?;
-    open.iter()
-        .try_for_each(|request| journal.withdraw(request.id))
-}
-
-fn left_open(journal: &Journal) -> Result<Vec<Record>> {
-    let mut rows = journal.list(&Filter {
-        outcomes: vec![Outcome::Pending, Outcome::Unknown],
-        ..Filter::default()
-    })?;
-    let recent = journal::now() - OLDEST_ADOPTED;
-    rows.retain(|row| row.outcome == Outcome::Pending || row.time > recent);
-    rows.iter()
-        .filter_map(|row| journal.record(row.id).transpose())
-        .collect()
-}
-
-/// An earlier controller's write, as today's rules see it.
-fn adopted(gate: &Gate, Record { id, intent, .. }: Record) -> PendingWrite {
-    let policy = gate.policy();
-    let catalogue =
-        (intent.bridge.as_deref()).and_then(|key| Catalogue::load(&gate.home, key).ok()?);
-    let is_ours = intent.pre_state.is_none() && policy.knows(BridgeKind::Native, &intent.tool);
-    let call = Call {
-        client: intent.client.clone(),
-        bridge: catalogue
-            .filter(|_| !is_ours)
-            .map_or(BridgeKind::Native, |it| it.kind),
-        tool: intent.tool.clone(),
-        arguments: object(intent.arguments.clone()),
-    };
-    let studio = StudioSelector::from(intent.place.as_ref());
-    let rule = policy.classify_as(&call, None).at(studio);
-    let mut write = PendingWrite::new(id, intent, call.bridge, &rule);
-    write.job = BridgeJob::load(&gate.home, write.operation());
-    if write.job.is_none() && write.is_generator() {
-        write.orphan();
-    }
-    write
-}
-
-/// Whether another call of that tool may have ended since record `id` began.
-fn has_rival(journal: &Journal, id: i64, tool: String) -> Result<bool> {
-    let began = journal.existing(id)?.time;
-    let rows = journal.list(&Filter {
-        tool: Some(tool),
-        outcomes: vec![
-            Outcome::Pending,
-            Outcome::Unknown,
-            Outcome::Applied,
-            Outcome::Partial,
-        ],
-        since: Some(began - LONGEST_WAIT),
-        ..Filter::default()
-    })?;
-    for row in rows.iter().filter(|row| row.id != id) {
-        let is_open = matches!(row.outcome, Outcome::Pending | Outcome::Unknown);
-        if is_open || row.id > id || journal.steps(row.id)?.iter().any(|step| step.time >= began) {
-            return Ok(true);
-        }
-    }
-    Ok(false)
 }
 
 /// What the writes that were sent after `id` changed, the newest first.

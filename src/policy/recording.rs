@@ -36,9 +36,6 @@ pub enum Recording {
         tags: Vec<String>,
         /// The bridge leaves the result in a holding folder.
         staged: bool,
-        /// That folder, if nothing else is put there.
-        #[serde(skip_serializing_if = "Option::is_none")]
-        folder: Option<String>,
         /// The reply's key for a job id, if the place may change after the reply.
         job: Option<String>,
     },
@@ -92,7 +89,6 @@ pub(super) enum Template {
         tags: Vec<String>,
         #[serde(default)]
         staged: bool,
-        folder: Option<String>,
         job: Option<String>,
     },
     Itself,
@@ -147,7 +143,6 @@ impl Template {
                 paths,
                 tags,
                 staged,
-                folder,
                 job,
             } => Recording::Insertion {
                 parent: match parent {
@@ -166,7 +161,6 @@ impl Template {
                 paths: paths.clone(),
                 tags: tags.clone(),
                 staged: *staged,
-                folder: folder.clone(),
                 job: job.clone(),
             },
             Self::Itself => Recording::Itself,

@@ -132,59 +132,53 @@ fn a_model_that_chrrxs_has_stopped_waiting_for_is_recorded() {
     is_recorded_and_undone(&rig, &mut studio, record_id(&result), &before);
 }
 
-/// Begins this many jobs on the later chrrxs, and then has a new bridge know nothing of them.
-/// Meanwhile a person duplicates an earlier model.
-fn forgotten(rules: &str, jobs: usize) -> (Rig, Studio, Client, Vec<i64>, String) {
+/// chrrxs marks its models in no way, so once it has restarted, one is as likely a person's.
+fn a_forgotten_job_takes_nothing(meanwhile: impl FnOnce(&mut Studio)) {
     let rig = Rig::new(Bridge::Chrrxs);
+    let rules = "[[rule]]\ntool = 'generate_model'\ntimeout = '6s'\nreason = 'Soon.'";
     rig.sandbox.write("rules.toml", rules);
     rig.order("one-at-a-time", "");
     let (mut studio, mut agent) = (rig.studio(&[]), later_agent(&rig));
     rig.await_studios(&mut agent, 1);
     rig.ok(&["edit"]);
     slowly(&rig, &mut studio, &cart());
-    studio.eval(
-        "local folder = Instance.new('Folder', game.ServerStorage)
-        folder.Name = '__MCPGeneratedModels' Instance.new('Model', folder)",
-    );
-    let records = Vec::from_iter((0..jobs).map(|number| {
-        let job = json!({ "prompt": format!("cart {number}"), "async": true });
-        record_id(&succeeded(agent.call(MODEL, job)))
-    }));
-    still_runs(&rig, STATUS, records[0]);
-    let wait = rig.calls_of(STATUS)[0]["params"]["arguments"]["wait_ms"].clone();
-    assert!(wait.is_u64());
+    studio.eval("Instance.new('Folder', game.ServerStorage).Name = '__MCPGeneratedModels'");
+    let job = json!({ "prompt": "a cart", "async": true });
+    let record = record_id(&succeeded(agent.call(MODEL, job)));
+    still_runs(&rig, STATUS, record);
+    assert!(rig.calls_of(STATUS)[0]["params"]["arguments"]["wait_ms"].is_u64());
     rig.crash(agent);
-    studio.eval("local folder = game.ServerStorage.__MCPGeneratedModels folder.Model:Clone().Parent = folder");
-    let before = studio.dump();
-    finish(&mut studio);
-    until("they arrive", || {
-        (studio.eval(CARTS) == jobs.to_string()).then_some(())
+    meanwhile(&mut studio);
+    until("it arrives", || (studio.eval(CARTS) == "1").then_some(()));
+
+    let _agent = later_agent(&rig);
+    let settled = until("it has been looked into", || {
+        Some(rig.record(record)).filter(|it| it["evidence"].is_string())
     });
-    let agent = later_agent(&rig);
-    (rig, studio, agent, records, before)
-}
-
-#[test]
-#[ignore = "needs Node 22 and the chrrxs bridge"]
-fn a_model_that_a_restarted_chrrxs_has_forgotten_is_found_in_its_folder() {
-    let (rig, mut studio, _agent, records, before) = forgotten("", 1);
-    is_recorded_and_undone(&rig, &mut studio, records[0], &before);
-}
-
-#[test]
-#[ignore = "needs Node 22 and the chrrxs bridge"]
-fn a_model_that_could_be_either_of_two_forgotten_jobs_is_neithers() {
-    let rules = "[[rule]]\ntool = 'generate_model'\ntimeout = '6s'\nreason = 'Soon.'";
-    let (rig, mut studio, _agent, records, _) = forgotten(rules, 2);
-    studio.eval("game.ServerStorage.__MCPGeneratedModels:GetChildren()[3]:Destroy()");
-    for record in records {
-        let settled = until("it has been looked into", || {
-            Some(rig.record(record)).filter(|it| it["evidence"].is_string())
-        });
-        assert_eq!(settled["outcome"], "unknown");
+    assert_eq!(settled["outcome"], "unknown");
+    let gaps = settled["gaps"].to_string();
+    assert!(gaps.contains("__MCPGeneratedModels."), "{gaps}");
+    for undo in [&["undo"][..], &["undo", &record.to_string(), "--yes"]] {
+        assert!(!rig.run(undo).1);
     }
-    assert!(rig.applied().is_empty());
     assert_eq!(studio.eval(CARTS), "1");
+}
+
+#[test]
+#[ignore = "needs Node 22 and the chrrxs bridge"]
+fn a_person_s_model_is_not_taken_for_that_of_a_job_that_chrrxs_has_forgotten() {
+    a_forgotten_job_takes_nothing(|studio| {
+        studio.eval(
+            "local own = Instance.new('Model', game.ServerStorage.__MCPGeneratedModels)
+            own.Name, Instance.new('Part', own).Name = 'MyCart', 'Axle'",
+        );
+    });
+}
+
+#[test]
+#[ignore = "needs Node 22 and the chrrxs bridge"]
+fn the_model_of_a_job_that_chrrxs_has_forgotten_is_named_and_left_alone() {
+    a_forgotten_job_takes_nothing(finish);
 }
 
 #[test]

@@ -175,7 +175,7 @@ fn an_agent_hears_that_its_earlier_request_was_denied_or_has_expired() {
         .unwrap()[0];
     let again = text(&client.call("publish", json!({})));
     assert!(
-        again.contains(&format!("{old}, expired, which denied it")),
+        again.contains(&format!("{old}, expired, which counts as a no")),
         "{again}"
     );
     assert!(refusal(&rig, &["approve", &old.to_string(), "--for", "1m"]).contains("has expired"));

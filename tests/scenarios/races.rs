@@ -25,7 +25,7 @@ fn an_approved_write_does_not_land_in_a_studio_that_has_replaced_its_own(bridge:
     rig.await_studios(&mut agent, 1);
     let before = live.dump();
     rig.ok(&["approve", &request.to_string()]);
-    failed(&agent.wait(call), "no longer the one that is open");
+    failed(&agent.wait(call), "was closed or replaced by another");
     live.is(&before);
 }
 

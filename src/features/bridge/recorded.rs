@@ -44,7 +44,11 @@ impl Effect for Recorded<'_> {
     async fn prepare(&mut self, attempt: &mut Attempt) -> Result<Forward, Stop> {
         let checked = &self.call.checked;
         let refuse = |problem| Stop::from(checked.refuse_by("pre-state", problem));
-        let unwatched = || checked.refuse(Problem::new("its rule does not say what to watch."));
+        let unwatched = || {
+            checked.refuse(Problem::new(
+                "this tool's rule does not say what it changes, so it cannot be recorded.",
+            ))
+        };
         let watch = watch(self.recording).ok_or_else(unwatched)?;
         let (vm, operation) = (attempt.target.require_vm().map_err(refuse)?, fresh_id());
         let protected = attempt.protected(self.call);
@@ -123,7 +127,7 @@ impl Effect for Recorded<'_> {
                 pending.job = Some(job);
                 return Sent::Unknown {
                     why: Problem::new(
-                        "The job goes on after the reply; its result is recorded when it ends.",
+                        "The job is still running. placeguard records its result when it ends.",
                     ),
                     // As an error, it would have the agent begin the job again.
                     reply: (!gave_up(call.link(), &reply)).then_some(answer),
@@ -139,7 +143,7 @@ impl Effect for Recorded<'_> {
         match read_back(&vm, &lease, pending, added).await {
             Ok(settlement) => Sent::Settled(settlement, answer),
             Err(fault) => Sent::Unknown {
-                why: Problem::new(format!("It could not be read back. {fault}")),
+                why: Problem::new(format!("placeguard could not see what it changed. {fault}")),
                 reply: Some(answer),
                 late: None,
             },

@@ -27,7 +27,7 @@ pub trait Handler: Effect {
 }
 
 pub async fn handle(kernel: &Kernel, call: &CallContext, mut handler: impl Handler) -> Answer {
-    let permit = match kernel.permit_read(call).await {
+    let permit = match kernel.reads.permit(call).await {
         Ok(Some(permit)) => permit,
         Err(refusal) => return failure(&kernel.refuse(Some(call), refusal).into()),
         // Boxed, so that a plain read allocates and moves none of a write's path.
@@ -43,7 +43,8 @@ pub async fn handle(kernel: &Kernel, call: &CallContext, mut handler: impl Handl
         }
     };
     let read = kernel
-        .read(call, permit, |permit| handler.read(permit))
+        .reads
+        .run(call, permit, |permit| handler.read(permit))
         .await;
     let read = read.inspect(|answer| unseen::note_read(call, answer));
     read.unwrap_or_else(|unsent| failure(&unsent.into()))

@@ -82,7 +82,8 @@ impl EventsTool {
                 .refuse(Problem::new("a subscription cannot wait for a person."))
         };
         let permit = kernel
-            .permit_read(&call)
+            .reads
+            .permit(&call)
             .await
             .and_then(|permit| permit.ok_or_else(asks));
         let permit = permit.map_err(|refusal| kernel.refuse(Some(&call), refusal))?;
@@ -95,7 +96,7 @@ impl EventsTool {
             };
             Ok((reading, outcome, None))
         };
-        let reading = kernel.read(&call, permit, open).await??;
+        let reading = kernel.reads.run(&call, permit, open).await??;
         Ok(Subscription {
             gate: Arc::clone(&kernel.gate),
             call,

@@ -67,7 +67,10 @@ impl Canceller {
         let said = match settlement.outcome {
             Outcome::Applied | Outcome::Partial if !settlement.changes.is_empty() => {
                 let undo = self.undo.roll_back(call, id).await.map_err(|mut problem| {
-                    problem.cause = format!("Record {id} stands: {}", problem.cause);
+                    problem.cause = format!(
+                        "The changes of record {id} are still there: {}",
+                        problem.cause
+                    );
                     problem
                 })?;
                 format!("It had been applied as record {id}, and record {undo} has undone that.")
@@ -76,7 +79,7 @@ impl Canceller {
                 format!("Record {id} was rolled back.")
             }
             Outcome::Unknown | Outcome::Pending if in_place => {
-                let cause = format!("Nothing shows what record {id} did to the place.");
+                let cause = format!("placeguard cannot tell what record {id} did to the place.");
                 return Err(Problem::new(cause).hint("Check the place."));
             }
             outcome => format!(

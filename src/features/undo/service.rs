@@ -103,7 +103,7 @@ impl Undo {
 
     /// The agent's tool: Edit mode, its own records, no force.
     async fn answer_agent(&self, call: &CallContext) -> Result<Answer> {
-        if let Some(refusal) = self.kernel.refusal_anywhere(&call.checked) {
+        if let Some(refusal) = self.kernel.gate.refusal_anywhere(&call.checked) {
             return Err(self.kernel.refuse(Some(call), refusal).into());
         }
         let Wanted {

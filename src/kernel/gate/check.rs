@@ -1,13 +1,14 @@
-//! Classifies a call, and checks all that does not depend on the mode.
+//! Classifies a call, and checks all that does not depend on its Studio.
 
 use serde_json::Value;
 
-use super::checked::{Checked, Refusal};
+use super::checked::{Checked, Refusal, Verdict};
 use super::limits::RateLimit;
+use super::modes::Modes;
 use super::reload::Rules;
 use crate::config::{Config, Limits};
 use crate::home::Home;
-use crate::model::{BridgeKind, Call, Class, Decision, Intent, Scope, asks_dry_run};
+use crate::model::{BridgeKind, Call, Class, Decision, Intent, Mode, Scope, asks_dry_run};
 use crate::policy::{Classification, Policy, UNGUARDED_RULE};
 use crate::problem::{Problem, Result};
 use crate::rpc::{Schema, object};
@@ -43,6 +44,21 @@ impl Gate {
     /// Whether the rules still make of a call what they did when it was checked.
     pub fn still_holds(&self, checked: &Checked) -> bool {
         checked.holds_under(&self.policy())
+    }
+
+    /// Whether a call could be a write in some Studio now.
+    pub fn may_write(&self, checked: &Checked) -> bool {
+        checked.classification().class != Class::Read && Modes::in_force(&self.home).any_edit()
+    }
+
+    /// The refusal of a call that no Studio would take now, if that can be said without asking any.
+    pub fn refusal_anywhere(&self, checked: &Checked) -> Option<Box<Refusal>> {
+        match checked.decide(Mode::Safe) {
+            Verdict::Deny(refusal) if !checked.awaits_place() && !self.may_write(checked) => {
+                Some(refusal)
+            }
+            _ => None,
+        }
     }
 
     pub fn rate_limit(&self) -> RateLimit {

@@ -104,7 +104,8 @@ impl Checked {
         if *self.0.placed.get_or_init(|| here.clone()) == here {
             return Ok(());
         }
-        let problem = Problem::new("the Studio that this call was checked for is no longer open.");
+        let problem =
+            Problem::new("while this call waited, its Studio was closed or replaced by another.");
         Err(self.refuse_by("studio", problem.hint("Send the call again.")))
     }
 

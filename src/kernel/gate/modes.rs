@@ -230,7 +230,7 @@ fn read<T: DeserializeOwned + Default>(home: &Home, name: &str) -> Result<T> {
     };
     parsed.map_err(|error| {
         Problem::new(format!("Cannot read {}: {error}", path.display()))
-            .hint("Safe mode is on everywhere until that file is mended or deleted.")
+            .hint("Safe mode is on everywhere until that file is fixed or deleted.")
     })
 }
 

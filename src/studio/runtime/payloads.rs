@@ -94,6 +94,21 @@ pub struct Run {
 }
 
 impl Run {
+    /// Code alone, for whichever place is open.
+    pub fn new(code: &str, operation: &str, deadline: Duration) -> Self {
+        Self {
+            code: code.to_owned(),
+            operation: operation.to_owned(),
+            session: None,
+            deadline,
+            extras: None,
+            scripts: None,
+            away: false,
+            ahead: None,
+            bridge_arguments: None,
+        }
+    }
+
     /// The run of `code` for `call`, under a bridge's Luau tool or one of ours.
     pub fn of(
         call: &Call,
@@ -104,15 +119,10 @@ impl Run {
         geometry: Geometry,
     ) -> Result<Self, Problem> {
         Ok(Self {
-            code: code.to_owned(),
-            operation: operation.to_owned(),
             session: session.map(str::to_owned),
-            deadline,
             extras: Extras::of(call, geometry)?,
-            scripts: None,
-            away: false,
-            ahead: None,
             bridge_arguments: (call.bridge != BridgeKind::Native).then(|| call.arguments.clone()),
+            ..Self::new(code, operation, deadline)
         })
     }
 }
@@ -280,8 +290,6 @@ pub struct Matching {
 pub struct Added {
     pub paths: Vec<String>,
     pub tags: Vec<String>,
-    /// Folders that only the bridge fills. A single new child of one is the call's.
-    pub folders: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
