@@ -9,6 +9,7 @@ mod review;
 mod review_page;
 mod routes;
 mod skills;
+pub mod stored;
 mod timeline;
 
 use std::process::Command;

@@ -30,7 +30,17 @@ fn next_indented(process: &mut Client) -> String {
 
 impl Front {
     pub fn start(command: Command) -> Self {
+        Self::of(Client::spawn(command))
+    }
+
+    /// Where a browser is paired already, it prints a code only for Enter.
+    pub fn start_paired(command: Command) -> Self {
         let mut process = Client::spawn(command);
+        process.send_line("");
+        Self::of(process)
+    }
+
+    fn of(mut process: Client) -> Self {
         let (folder, printed) = (next_indented(&mut process), next_indented(&mut process));
         let (port, code) = printed.split_once('-').unwrap();
         Self {

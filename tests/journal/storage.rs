@@ -178,14 +178,18 @@ fn writers_that_create_and_share_the_file_get_dense_ids_and_one_chain() {
 }
 
 #[test]
-fn a_new_journal_has_the_tables_of_the_first_release_s() {
-    let (new, released) = (Sandbox::new(), Sandbox::new());
-    released.take_journal(&repository("fixtures/formats/0.1.0/journal.db"));
+fn a_new_journal_has_the_tables_of_each_release_s() {
     let tables = |sandbox: &Sandbox| -> String {
         drop(sandbox.journal());
         let query = "SELECT group_concat(sql, char(10) ORDER BY name) FROM sqlite_schema";
         let database = sandbox.database();
         database.query_row(query, [], |row| row.get(0)).unwrap()
     };
-    assert_eq!(tables(&new), tables(&released));
+    for release in ["0.1.0", "0.2.0"] {
+        let released = Sandbox::new();
+        released.take_journal(&repository(&format!(
+            "fixtures/formats/{release}/journal.db"
+        )));
+        assert_eq!(tables(&Sandbox::new()), tables(&released));
+    }
 }

@@ -2,13 +2,13 @@
 
 use insta::assert_snapshot;
 
-use super::store::with_fixture;
+use super::stored::with_store_of;
 use crate::scenarios::rig::{OFFICIAL, Rig, repository};
 use crate::support::sandbox::Sandbox;
 
 #[test]
 fn the_list_names_what_is_wrong_with_each_file_and_hides_none() {
-    let sandbox = with_fixture();
+    let sandbox = with_store_of(&repository("fixtures/formats/0.1.0"));
     sandbox.write(
         "skills/Fetch.LUA",
         "\u{feff}-- @description \x1b[2JFetches.\r\n-- @permissions http\r\n",

@@ -4,6 +4,7 @@ mod built_in;
 mod commands;
 mod permissions;
 mod store;
+pub mod stored;
 mod table;
 
 use serde_json::{Value, json};

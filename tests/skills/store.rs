@@ -4,7 +4,7 @@ use placeguard::features::skills::{By, Name, Skill, Store};
 use serde_json::{Value, json};
 
 use super::Bench;
-use crate::scenarios::rig::{failed, repository};
+use crate::scenarios::rig::failed;
 use crate::support::sandbox::Sandbox;
 
 #[test]
@@ -138,58 +138,4 @@ fn a_header_is_read_as_people_write_it() {
         assert_eq!(read.description, expected.description, "{header}");
         assert_eq!(read.permissions, expected.permissions, "{header}");
     }
-}
-
-pub fn with_fixture() -> Sandbox {
-    let (sandbox, from) = (Sandbox::new(), repository("fixtures/formats/0.1.0"));
-    let mut left = vec!["skills".to_owned()];
-    while let Some(name) = left.pop() {
-        match std::fs::read_dir(from.join(&name)) {
-            Ok(all) => {
-                left.extend(all.map(|it| format!("{name}/{}", it.unwrap().file_name().display())))
-            }
-            Err(_) => sandbox
-                .home
-                .write(&name, &std::fs::read(from.join(&name)).unwrap())
-                .unwrap(),
-        }
-    }
-    sandbox
-}
-
-#[test]
-fn the_store_of_the_first_release_is_read_and_added_to() {
-    let sandbox = with_fixture();
-    let store = Store::of(&sandbox.home);
-    let (raise, fog): (Name, Name) = ("raise".parse().unwrap(), "old_fog".parse().unwrap());
-    assert_eq!(
-        store.runnable(&raise).unwrap().description,
-        "Raises a part."
-    );
-    assert_eq!(
-        store
-            .roll_back(&raise, None, By::Agent("agent"))
-            .unwrap()
-            .number,
-        3
-    );
-    assert_eq!(
-        store.skill(&raise).unwrap().description,
-        "Says how high a part is."
-    );
-    store.roll_back(&fog, None, By::Agent("agent")).unwrap();
-    assert_eq!(
-        store.source(&fog).unwrap().unwrap(),
-        "return game.Lighting.FogEnd\n"
-    );
-
-    let keys = |file: &str| {
-        let snapshot: Value =
-            serde_json::from_slice(&std::fs::read(sandbox.home.file(file)).unwrap()).unwrap();
-        Vec::from_iter(snapshot.as_object().unwrap().keys().cloned())
-    };
-    assert_eq!(
-        keys("skills/snapshots/raise/3.json"),
-        keys("skills/snapshots/raise/1.json")
-    );
 }

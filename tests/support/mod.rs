@@ -30,6 +30,18 @@ pub fn example(name: &str) -> String {
     path.to_str().unwrap().to_owned()
 }
 
+/// Copies a file, or a folder with all that it holds but its locks. The copies can be written to.
+pub fn copy_all(from: &std::path::Path, to: &std::path::Path) {
+    if let Ok(entries) = std::fs::read_dir(from) {
+        for name in entries.map(|entry| entry.unwrap().file_name()) {
+            copy_all(&from.join(&name), &to.join(&name));
+        }
+    } else if !from.to_string_lossy().ends_with(".lock") {
+        std::fs::create_dir_all(to.parent().unwrap()).unwrap();
+        std::fs::write(to, std::fs::read(from).expect(from.to_str().unwrap())).unwrap();
+    }
+}
+
 /// The folder of places and models saved by real Studio (rojo-rbx/rbx-test-files).
 pub fn studio_files() -> PathBuf {
     required_folder("PLACEGUARD_TEST_FILES")

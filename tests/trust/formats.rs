@@ -1,5 +1,8 @@
 //! The files of earlier releases, in `fixtures/formats`, which its README describes.
 
+mod home;
+mod since_0_2;
+
 use std::path::Path;
 use std::time::Duration;
 
@@ -11,8 +14,8 @@ use crate::scenarios::rig::{
     COIN_SERVICE, Client, OFFICIAL, Rig, Studio, failed, pending, record_id, repository, succeeded,
     undo_id,
 };
-use crate::support::free_port;
-use crate::{cloud, redo};
+use crate::support::{copy_all, free_port};
+use crate::{cloud, redo, skills};
 
 /// The files that go into a home as they are.
 const PERSONS: [&str; 2] = ["config.toml", "rules.toml"];
@@ -38,11 +41,16 @@ const EDITS: [&str; 4] = [
 ];
 
 #[test]
-fn the_files_of_every_release_are_opened_and_used() {
+fn the_files_of_release_0_1_0_are_opened_and_used() {
+    check(&repository("fixtures/formats/0.1.0"));
+}
+
+#[test]
+fn the_files_of_every_later_release_are_opened_and_used() {
     let entries = std::fs::read_dir(repository("fixtures/formats")).unwrap();
     let paths = entries.map(|entry| entry.unwrap().path());
-    let releases = Vec::from_iter(paths.filter(|path| path.is_dir()));
-    assert!(releases.iter().any(|release| release.ends_with("0.1.0")));
+    let releases = Vec::from_iter(paths.filter(|path| path.is_dir() && !is_first(path)));
+    assert!(releases.iter().any(|release| release.ends_with("0.2.0")));
     releases.iter().for_each(|release| check(release));
 }
 
@@ -58,9 +66,13 @@ fn this_release_s_own_files_pass_the_same_checks() {
     check(&folder);
 }
 
+fn is_first(release: &Path) -> bool {
+    release.ends_with("0.1.0")
+}
+
 fn copy(names: &[&str], from: &Path, to: &Path) {
     for name in names {
-        std::fs::write(to.join(name), std::fs::read(from.join(name)).unwrap()).unwrap();
+        copy_all(&from.join(name), &to.join(name));
     }
 }
 
@@ -95,6 +107,10 @@ fn check(release: &Path) {
     rig.sandbox.take_journal(&release.join("journal.db"));
     check_config(&rig);
     let writes = check_journal(&rig, release);
+
+    if !is_first(release) {
+        since_0_2::check_history(&rig);
+    }
 
     let port = free_port().to_string();
     let with_port = |name| read(&release.join(name)).replace(PORT, &port);
@@ -133,7 +149,13 @@ fn check(release: &Path) {
     check_rules(&rig, &mut studio, &mut agent);
     rig.ok(&["undo", &undone.to_string()]);
     studio.is(&after);
+    if !is_first(release) {
+        since_0_2::check_rules(&mut agent);
+        since_0_2::check_hold(&rig, &mut studio);
+        home::check(release);
+    }
     rig.ok(&["audit", "verify"]);
+    skills::stored::check(release);
     redo::stored::check(release);
     cloud::stored::check(release);
 }
@@ -193,8 +215,10 @@ fn check_journal(rig: &Rig, release: &Path) -> Vec<String> {
     );
 
     let mut writes = rig.applied();
-    writes.retain(|row| row["undone_by"].is_null() && row["tool"] != "undo");
-    assert_eq!(writes.len(), EDITS.len() + 2);
+    let is_undo = |row: &Value| row["undoes"] != json!([]);
+    writes.retain(|row| row["undone_by"].is_null() && !is_undo(row));
+    let others = if is_first(release) { 2 } else { 3 };
+    assert_eq!(writes.len(), EDITS.len() + others);
     writes.iter().map(|row| row["id"].to_string()).collect()
 }
 
@@ -216,22 +240,23 @@ fn make(folder: &Path) {
     let home = Installed::new("");
     let root = home.sandbox.home.root();
     copy(&PERSONS, &repository("fixtures/formats/0.1.0"), root);
+    since_0_2::add_rules(&home);
     let plugin = ["--plugin", home.plugin.to_str().unwrap()];
     let demo = repository("fixtures/demo.rbxlx");
     let mut studio = home.studio_given(&[&home], &demo, &[&PUBLISHED[..], &plugin].concat());
     let (mut agent, mut bridged) = (home.client(), home.agent("cursor"));
     await_studio(&mut agent);
     home.await_studios(&mut bridged, 1);
-    let mut save = |name| studio.save(&folder.join(name));
 
     home.ok(&["edit"]);
     succeeded(run(&mut agent, "workspace.Door.Reflectance = 0.5"));
     home.sandbox.prune();
-    save("before.rbxl");
+    studio.save(&folder.join("before.rbxl"));
     succeeded(home.replace(&mut bridged, COIN_SERVICE, "RATE = 1", "RATE = 5"));
     drop(bridged);
+    since_0_2::write(&home, &mut studio, &mut agent);
     write(&home, &mut agent);
-    save("after.rbxl");
+    studio.save(&folder.join("after.rbxl"));
     home.ok(&["safe", "--studio", "Live", "--lock"]);
     home.crash(agent);
 
@@ -246,6 +271,8 @@ fn make(folder: &Path) {
     pairing["port"] = PORT.parse().unwrap();
     pairing["secret"] = zeroes.into();
     std::fs::write(folder.join("plugin.json"), pairing.to_string()).unwrap();
+    home::make(folder);
+    skills::stored::make(folder);
     redo::stored::make(folder);
     cloud::stored::make(folder);
 }
