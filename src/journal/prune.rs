@@ -64,6 +64,8 @@ impl Journal {
             reason: Some(format!("Pruned the records up to {}.", plan.through)),
             ..Intent::new(PERSON, PRUNE, Class::Admin, Decision::Allow, "person")
         };
+        // Otherwise what is deleted stays readable in the free parts of the file.
+        self.read(|db| Ok(db.execute_batch("PRAGMA secure_delete = ON")?))?;
         let mut own = None;
         loop {
             let (id, through) = self.write(|db| batch(db, &intent, own, plan.through))?;

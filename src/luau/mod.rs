@@ -85,14 +85,6 @@ fn without_bom(source: &str) -> &str {
 pub fn on_deep_stack<T: Send>(
     work: impl FnOnce() -> Result<T, SyntaxError> + Send,
 ) -> Result<T, SyntaxError> {
-    let unread =
-        |why: String| SyntaxError::new(1, format!("placeguard cannot read the code: {why}"));
-    std::thread::scope(|scope| {
-        std::thread::Builder::new()
-            .stack_size(STACK)
-            .spawn_scoped(scope, work)
-            .map_err(|error| unread(error.to_string()))?
-            .join()
-            .map_err(|_| unread("its parser failed".to_owned()))?
-    })
+    let unread = |why| SyntaxError::new(1, format!("placeguard cannot read the code: {why}"));
+    crate::os::with_stack(STACK, work).map_err(unread)?
 }

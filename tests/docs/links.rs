@@ -84,7 +84,9 @@ fn every_page_that_a_file_names_exists() {
     let (root, mut dead, mut count) = (repository("README.md"), String::new(), 0);
     for file in files_under(&repository("")) {
         let text = std::fs::read_to_string(&file).unwrap_or_default();
-        let is_frozen = file.starts_with(repository("fixtures/formats"));
+        // Users have these very bytes.
+        let frozen = ["fixtures/formats", "plugin/bootstrap"].map(repository);
+        let is_frozen = frozen.iter().any(|it| file.starts_with(it));
         let lines = text.lines().filter(|it| !is_frozen && it.contains("docs/"));
         for found in lines.flat_map(|line| named.captures_iter(line)) {
             count += 1;

@@ -267,3 +267,24 @@ fn a_prune_of_many_records_works_beside_a_controller() {
     rig.refused(&["undo"], "nothing to undo");
     rig.ok(&["audit", "verify"]);
 }
+
+#[test]
+fn the_text_of_a_pruned_record_is_no_longer_in_the_file() {
+    let sandbox = Sandbox::new();
+    let record = |day| {
+        let intent = Intent {
+            reason: Some(format!("a private remark of day {day}.")),
+            ..write("multi_edit")
+        };
+        (days_ago(day), intent, Settlement::bare(Outcome::Done))
+    };
+    sandbox.journal().log(&[9, 8, 7, 6, 1].map(record)).unwrap();
+    let remarks = || {
+        let bytes = std::fs::read(sandbox.home.file("journal.db")).unwrap();
+        let text = String::from_utf8_lossy(&bytes).into_owned();
+        [9, 8, 7, 6, 1].map(|day| text.contains(&format!("remark of day {day}.")))
+    };
+    assert_eq!(remarks(), [true; 5]);
+    prune(&sandbox.journal(), days_ago(2));
+    assert_eq!(remarks(), [false, false, false, false, true]);
+}

@@ -24,8 +24,10 @@ use crate::support::copy_all;
 const HOME: &str = "home";
 const PLACE: &str = "home.rbxl";
 const PROJECT: &str = "project";
+const CLIENT: &str = ".cursor/mcp.json";
+const UNWRAPPED: &str = r#"{ "mcpServers": { "roblox": { "command": "StudioMCP" } } }"#;
 const PAIRINGS: &str = "extension-pairings.json";
-const KEPT: [&str; 14] = [
+const KEPT: [&str; 15] = [
     "bridge-jobs",
     "bridges",
     "catalogues",
@@ -38,6 +40,7 @@ const KEPT: [&str; 14] = [
     "reviewed.json",
     "rules-in-force.json",
     "rules.toml",
+    "setup",
     "standing",
     "sync",
 ];
@@ -63,7 +66,9 @@ pub fn make(folder: &Path) {
     let plugin = ["--plugin", rig.plugin.to_str().unwrap()];
     let demo = repository("fixtures/demo.rbxlx");
     let mut studio = rig.studio_given(&[&rig], &demo, &[&PUBLISHED[..], &plugin].concat());
-    // The record of the setup names a temporary folder, and a prune may leave its bytes behind.
+    put_client(&rig, UNWRAPPED);
+    rig.ok(&["setup", "--yes", "--client", "cursor"]);
+    // The records of the setup name a temporary folder.
     for name in ["journal.db", "journal.last-id"] {
         std::fs::remove_file(rig.sandbox.home.file(name)).unwrap();
     }
@@ -116,6 +121,11 @@ pub fn make(folder: &Path) {
     take_out_secrets_and_paths(&home);
 }
 
+fn put_client(rig: &Rig, config: &str) {
+    std::fs::create_dir(rig.file(".cursor")).unwrap();
+    std::fs::write(rig.file(CLIENT), config).unwrap();
+}
+
 /// A client that finds its bridge on the `PATH`, so that the bridge's key rests on no path.
 fn agent_by_name(rig: &Rig) -> Client {
     let bridge = rig.bare_bridge();
@@ -137,6 +147,15 @@ fn take_out_secrets_and_paths(home: &Path) {
             }
         });
     }
+    rewrite(&files_in(&home.join("setup"))[0], |receipt| {
+        let path = regex_lite::Regex::new(r#""/[^"]*""#).unwrap();
+        let after = path.replace_all(
+            receipt["after"].as_str().unwrap(),
+            r#""/home/me/placeguard""#,
+        );
+        receipt["after"] = json!(after);
+        receipt["file"] = format!("/home/me/{CLIENT}").into();
+    });
     rewrite(&home.join(PAIRINGS), |pairings| {
         pairings["key"] = zeroes().into();
         let browser = blake3::hash(format!("{ORIGIN}\n{}", zeroes()).as_bytes());
@@ -195,6 +214,17 @@ pub fn check(release: &Path) {
     });
     succeeded(run(&mut agent, "workspace.Door.Reflectance = 0"));
     assert_eq!(rig.rows(&["log", "--json"])[0]["title"], PROMPT);
+    check_receipt(&rig);
+}
+
+fn check_receipt(rig: &Rig) {
+    rewrite(&files_in(&rig.sandbox.home.file("setup"))[0], |receipt| {
+        put_client(rig, receipt["after"].as_str().unwrap());
+        receipt["file"] = json!(rig.file(CLIENT));
+    });
+    assert!(read(&rig.file(CLIENT)).contains("placeguard"));
+    rig.ok(&["setup", "--remove", "--yes", "--client", "cursor"]);
+    assert_eq!(read(&rig.file(CLIENT)), UNWRAPPED);
 }
 
 /// No job outlasts its Studio, so this one can be read and not followed.
