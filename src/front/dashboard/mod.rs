@@ -12,6 +12,7 @@ mod reviewed;
 mod runs;
 mod search;
 mod skills;
+mod user_folder;
 mod view;
 
 use std::net::Ipv4Addr;
