@@ -12,6 +12,8 @@ export type Row = {
   path?: string;
   /** It was removed, and was not there at the start. */
   foreign?: boolean;
+  /** By a later undo, where that has left some of the diff in the place. */
+  undone?: "undone" | "partly undone";
   about?: string;
   notes?: string[];
   warnings?: string[];

@@ -59,7 +59,7 @@ function drawNote(note) {
  * @param {Pair[]} pairs
  */
 export function drawLabel(row, pairs) {
-  const { status, name, about, notes = [], warnings = [] } = row;
+  const { status, name, about, notes = [], warnings = [], undone } = row;
   const inline = listsValues(row) ? [] : lookUp(row.headline, pairs);
   const colour = status !== "changed" && lookUp(row.values, pairs).find((pair) => pair.name === "Color");
   return [
@@ -72,6 +72,7 @@ export function drawLabel(row, pairs) {
       colour && swatch(colour.after ?? colour.before),
       notes.map(drawNote),
       inline.map((pair) => h("span.pair", {}, h("span.about", {}, pair.name), drawSides(pair))),
+      undone && h("span.badge", {}, undone),
       warnings.map((warning) => h("span.badge.warn", {}, warning)),
     ),
   ];

@@ -278,3 +278,45 @@ fn a_task_opens_to_a_tree_in_which_like_changes_share_a_row() {
     rig.ok(&["undo", &task.to_string()]);
     assert_eq!(undone(), "undone");
 }
+
+#[test]
+fn the_rows_that_an_undo_took_back_are_marked() {
+    let (rig, _studio, mut agent) = Rig::new(OFFICIAL).editing();
+    let mut write = |code| record_id(&succeeded(rig.luau(&mut agent, code))).to_string();
+    let task = write(
+        "for _, name in { 'A', 'B', 'C' } do Instance.new('Folder', workspace).Name = name end
+        workspace.Coins.Coin3:Destroy()
+        workspace.Door.Transparency = 0.5",
+    );
+    let second = write("workspace.Door.Name = 'Gate'");
+    let (_process, tab) = Tab::open(rig.command(ARGUMENTS));
+    let marks = || {
+        let answer = tab.ask("diff", json!({ "task": task.parse::<i64>().unwrap() }));
+        let rows = answer["outline"]["rows"].as_array().unwrap().iter();
+        let mark = |row: &Value| {
+            Some(format!(
+                "{} {}",
+                row["name"].as_str()?,
+                row["undone"].as_str()?
+            ))
+        };
+        let mut marks = Vec::from_iter(rows.filter_map(mark));
+        marks.sort();
+        marks.join(", ")
+    };
+    assert_eq!(marks(), "");
+    rig.ok(&["undo", &second]);
+    assert_eq!(marks(), "Gate partly undone");
+    rig.ok(&[
+        "undo",
+        &task,
+        "--except",
+        "Workspace.A",
+        "--except",
+        "Workspace.C",
+        "--yes",
+    ]);
+    assert_eq!(marks(), "B undone, Coin3 undone, Gate undone");
+    rig.ok(&["undo", &task]);
+    assert_eq!(marks(), "");
+}

@@ -55,6 +55,7 @@ const steps = {
     await click("Undo selected");
     await confirm("Undo these");
     await task(title).getByText("partly undone").waitFor();
+    await review.locator('.branch[title="Lighting.Haze"]').getByText("undone", { exact: true }).first().waitFor();
   },
 
   async pickAPart(title) {
@@ -124,7 +125,9 @@ const steps = {
   },
 
   async undoTwice() {
-    await review.getByText("3 parts", { exact: true }).click();
+    const marked = review.locator(".branch", { has: page.getByText("undone", { exact: true }) });
+    await marked.first().waitFor();
+    assert.deepEqual((await marked.locator(".title").allTextContents()).sort(), ["Barrel", "Crate"]);
     await box("Workspace.Yard.Barrel").check();
     await click("Undo selected");
     await see("There is nothing left to undo");

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use serde::Serialize;
 
 use super::net::{self, Entry};
+use super::undone;
 use super::writes::{self, Gap};
 use crate::features::recorded::finder::Finder;
 use crate::features::recorded::fold::Fold;
@@ -103,6 +104,10 @@ impl Diff {
                 gaps.entry(gap).or_default().push(row.id);
             }
         }
+        let similar = (only.filter(|path| Finder::of(&fold.tree).matching(path).is_empty()))
+            .map_or_else(Vec::new, |path| net::similar(&fold.tree, &path.first()));
+        let mut entries = net::difference(&fold.tree, only, &foreign);
+        undone::mark(&mut entries, fold, &foreign, journal, rows)?;
         let ids = HashSet::<i64>::from_iter(rows.iter().map(|row| row.id));
         let undone = (rows.iter()).filter(|row| row.undone_by.is_some_and(|by| !ids.contains(&by)));
         let partly =
@@ -116,9 +121,8 @@ impl Diff {
             records,
             gaps,
             left_out: Vec::new(),
-            similar: (only.filter(|path| Finder::of(&fold.tree).matching(path).is_empty()))
-                .map_or_else(Vec::new, |path| net::similar(&fold.tree, &path.first())),
-            entries: net::difference(&fold.tree, only, &foreign),
+            similar,
+            entries,
         })
     }
 }

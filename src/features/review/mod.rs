@@ -4,6 +4,7 @@
 mod alike;
 mod branches;
 mod diff;
+mod event;
 mod history;
 mod listing;
 mod net;
@@ -13,11 +14,13 @@ mod render;
 pub mod scene;
 mod sharing;
 mod summary;
+mod undone;
 mod wording;
 mod writes;
 
 pub use diff::{Diff, of_record};
-pub use history::{Event, History, Search, Snapshot, path, pattern};
+pub use event::Event;
+pub use history::{History, Search, Snapshot, path, pattern};
 pub use listing::{Listing, client_aliases};
 pub use net::{Difference, Entry, Status};
 pub use outline::{Outline, outline, script_diff};

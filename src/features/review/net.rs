@@ -26,6 +26,11 @@ pub enum Status {
 /// One instance. A list of them is a tree: those that follow with a greater `depth` came or went with it.
 #[derive(Debug, Clone, Serialize)]
 pub struct Entry {
+    #[serde(skip)]
+    pub(super) id: Id,
+    /// `undone` or `partly undone`, if later undos have taken back some of its diff, and of this.
+    #[serde(skip)]
+    pub(super) undone: Option<&'static str>,
     pub status: Status,
     pub depth: usize,
     /// At the end; for what was removed, at the start.
@@ -257,6 +262,8 @@ fn entry(tree: &Tree, id: Id, status: Status, depth: usize) -> Option<Entry> {
     let target = tree.path(id, side);
     let path = target.to_string();
     Some(Entry {
+        id,
+        undone: None,
         status,
         depth,
         parent: spelled(own.parent, side),

@@ -53,6 +53,8 @@ struct Row<'a> {
     about: String,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     foreign: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    undone: Option<&'static str>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     notes: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -182,7 +184,7 @@ impl<'a> Page<'a> {
             let key = self.entry(own).filter(|_| is_plain(own)).map(|entry| {
                 let class = (entry.status != Status::Changed).then_some(&entry.class);
                 let keys = Vec::from_iter(self.clauses(own).iter().map(likeness));
-                (entry.status, class, keys)
+                (entry.status, entry.undone, class, keys)
             });
             (key, own)
         }));
@@ -254,6 +256,7 @@ impl<'a> Page<'a> {
             path: Some(text::mask(&entry.path)),
             about: shown(&entry.class),
             foreign: entry.foreign,
+            undone: entry.undone,
             notes,
             warnings,
             headline: headline.into_iter().map(|it| self.value(it)).collect(),
@@ -268,6 +271,7 @@ impl<'a> Page<'a> {
             kind: Kind::Group,
             name: tally(entries.iter().copied()).unwrap_or_default(),
             status: entries.first().map(|it| it.status),
+            undone: entries.first().and_then(|it| it.undone),
             about: alike::names(entries.iter().copied()),
             ..Row::default()
         };
