@@ -63,12 +63,14 @@ pub fn run(args: Args) -> Result<ExitCode> {
         ..Request::default()
     };
     let mut report: Report = restore::send(&home, &presence, &mut request)?;
+    let mut asked = None;
     if report.status == Status::DryRun && !args.dry_run {
         let caveats = report.caveats(false);
         // What a person took back by hand before saving can look lost, so they must see the list.
         if report.redoes.len() > 1 || report.redoes != args.ids || !caveats.is_empty() {
             eprint!("{}{caveats}", report.headline());
             go_on(confirm("Go on?", false)?)?;
+            asked = Some(caveats);
         }
         request.dry_run = false;
         report = restore::send(&home, &presence, &mut request)?;
@@ -78,7 +80,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         (request.attended, request.confirmed) = (true, Some(report.session));
         report = Report::ask(&home, &request)?;
     }
-    args.show(&report)
+    args.show(&report, asked.as_deref())
 }
 
 impl Restore for Report {
@@ -108,11 +110,15 @@ fn go_on(agreed: bool) -> Result<()> {
 }
 
 impl Args {
-    fn show(&self, report: &Report) -> Result<ExitCode> {
+    fn show(&self, report: &Report, asked: Option<&str>) -> Result<ExitCode> {
         if self.json {
             stdout::print(&stdout::json_line(report)?)?;
         } else {
-            say(report.describe(stdout::has_colour()).trim_end())?;
+            let text = match restore::is_on_screen(&report.caveats(false), asked) {
+                true => report.headline(),
+                false => report.describe(stdout::has_colour()),
+            };
+            say(text.trim_end())?;
             if report.status == Status::Conflict && !self.partial && !report.conflicts.is_empty() {
                 say("Add --partial to apply what fits. A redo never overwrites later work.")?;
             }

@@ -130,13 +130,14 @@ pub fn run(args: Args) -> Result<ExitCode> {
         args.ids.len() > 1 || request.is_range() || args.client.is_some() || !args.also.is_empty();
     let is_agreed = args.dry_run || args.yes || args.plan.is_some();
     if is_agreed || !(several || args.force || request.has_paths()) {
-        return args.show(&carry_out(&home, &presence, &mut request, args.yes)?);
+        return args.show(&carry_out(&home, &presence, &mut request, args.yes)?, None);
     }
     let dry_run = Request {
         dry_run: true,
         ..request.clone()
     };
     let mut report = Report::ask(&home, &dry_run)?;
+    let mut asked = None;
     while report.is_preview() {
         let is_wide = several && (report.undoes.len() > 1 || !report.gaps.is_empty());
         let is_news = report.status == Status::Changed;
@@ -145,12 +146,13 @@ pub fn run(args: Args) -> Result<ExitCode> {
         if is_wide || is_news || (is_risky && stdin().is_terminal()) {
             eprint!("{}", report.describe(false));
             go_on(confirm("Go on?", false)?)?;
+            asked = Some(report.caveats(false));
         }
         pin(&mut request, &report);
         request.plan = report.plan;
         report = carry_out(&home, &presence, &mut request, false)?;
     }
-    args.show(&report)
+    args.show(&report, asked.as_deref())
 }
 
 /// Keeps a request to the records of a report. A range is not: it is shown again with what has come since.
@@ -287,11 +289,15 @@ impl Args {
         Ok(request)
     }
 
-    fn show(&self, report: &Report) -> Result<ExitCode> {
+    fn show(&self, report: &Report, asked: Option<&str>) -> Result<ExitCode> {
         if self.json {
             stdout::print(&stdout::json_line(report)?)?;
         } else {
-            say(report.describe(stdout::has_colour()).trim_end())?;
+            let text = match restore::is_on_screen(&report.caveats(false), asked) {
+                true => report.headline(),
+                false => report.describe(stdout::has_colour()),
+            };
+            say(text.trim_end())?;
             if report.status == Status::Conflict {
                 say(&ways_on(report))?;
             }

@@ -171,3 +171,21 @@ fn a_checkpoint_ends_a_task() {
     rig.ok(&["undo", "--task", &shop.to_string(), "--yes"]);
     studio.is(&before);
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_conflict_that_was_shown_with_the_question_is_not_shown_again() {
+    let (rig, mut studio, mut agent) = Rig::new(OFFICIAL).editing();
+    let first = write(&rig, &mut agent, "workspace.Door.Transparency = 0.25");
+    let last = write(&rig, &mut agent, "Instance.new('Folder', workspace)");
+    studio.eval("workspace.Door.Transparency = 0.75");
+    let program = env!("CARGO_BIN_EXE_placeguard");
+    let line = format!("'{program}' undo {first}-{last} --partial");
+    let (shown, _) = crate::support::terminal::Terminal::start(&rig.command(&[]), &line).finish();
+    let (before, after) = shown.split_once("Go on?").unwrap();
+    assert!(before.contains("Conflict at Workspace.Door"), "{shown}");
+    assert!(
+        after.contains("Undid part of") && !after.contains("Conflict"),
+        "{shown}"
+    );
+}

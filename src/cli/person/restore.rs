@@ -1,5 +1,7 @@
 //! An undo or a redo needs a person only at times: in Safe mode, say, or inside a protected path.
 
+use std::io::{IsTerminal, stdout};
+
 use super::presence::Presence;
 use crate::features::undo::Request;
 use crate::home::Home;
@@ -49,6 +51,11 @@ pub fn send<R: Restore>(home: &Home, presence: &Presence, request: &mut Request)
         ..attended
     };
     R::ask(home, request)
+}
+
+/// Whether a report's `caveats` still stand on the screen, above the question that was `asked` with them.
+pub fn is_on_screen(caveats: &str, asked: Option<&str>) -> bool {
+    asked == Some(caveats) && stdout().is_terminal()
 }
 
 /// An unpublished place has no id, so only a person can know it again.
