@@ -8,6 +8,7 @@ use clap::builder::{PossibleValue, PossibleValuesParser};
 use super::person::require_person;
 use crate::config::Config;
 use crate::features::admin::actions::{self, Action, Via};
+use crate::features::admin::remarks;
 use crate::home::Home;
 use crate::kernel::gate::Modes;
 use crate::model::Mode;
@@ -107,7 +108,7 @@ fn switch(home: &Home, act: &Action, studio: Option<&str>, mode: Mode) -> Result
         }
         let apart = modes.studios().filter(|(_, own)| own.mode == Mode::Edit);
         let apart = Vec::from_iter(apart.map(|(name, _)| name));
-        if actions::terms(modes.general()).next().is_some() && !apart.is_empty() {
+        if remarks::terms(modes.general()).next().is_some() && !apart.is_empty() {
             warn(format!(
                 "--allow and --away do not apply to these places, which have their own Edit mode: {}. Run this again with --studio NAME for each.",
                 apart.join(", ")

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::say;
 use crate::controller::BridgeStatus;
-use crate::features::admin::{actions, classify};
+use crate::features::admin::{classify, remarks};
 use crate::features::health::Health;
 use crate::front::daemon::Running;
 use crate::front::socket::Purpose;
@@ -40,7 +40,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let journal = Journal::open(&home);
     let waiting = journal.as_ref().ok().and_then(|it| it.all_waiting().ok());
     let waiting = waiting.map_or(0, |requests| requests.len());
-    let missed = journal.as_ref().ok().and_then(actions::missed);
+    let missed = journal.as_ref().ok().and_then(remarks::missed);
     let held = journal
         .and_then(|it| it.holds())
         .map_or(0, |holds| holds.len());
@@ -84,10 +84,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
         return Ok(code);
     }
     let mut lines = vec![format!("Mode: {}", describe(modes.general()))];
-    lines.extend(actions::terms(modes.general()).map(|it| format!("  {it}")));
+    lines.extend(remarks::terms(modes.general()).map(|it| format!("  {it}")));
     for (name, setting) in modes.studios() {
         lines.push(format!("  {name}: {}", describe(setting)));
-        lines.extend(actions::terms(setting).map(|it| format!("    {it}")));
+        lines.extend(remarks::terms(setting).map(|it| format!("    {it}")));
     }
     lines.extend(
         modes

@@ -6,6 +6,7 @@ pub mod classify;
 mod consequence;
 mod desk;
 mod notifier;
+pub mod remarks;
 pub mod requests;
 
 pub use notifier::Notices;
