@@ -88,7 +88,7 @@ function drawRequest({
     h("header", {}, h("div.heading", {}, title, meta), badge(["expires in ", countdown(expires)], "warn")),
     reason && notice("warn", reason, pause),
     facts([
-      ["Grants", grants.length > 0 && h("code", {}, grants.join("\n"))],
+      ["Approving allows", grants.length > 0 && h("code", {}, grants.join("\n"))],
       ["Rule", h("code", {}, rule)],
     ]),
     request.arguments.length > 0 && section("Arguments", argumentList(request.arguments)),

@@ -42,11 +42,11 @@ export const drawNovelties = (all) =>
   h(
     "article.card.novelties",
     {},
-    h("h2", {}, "New tools and arguments in your bridges"),
+    h("h2", {}, "New tools or arguments with no rule yet"),
     h(
       "p.muted",
       {},
-      "placeguard has no rules for these yet. Until you accept one, a call that uses it is refused in Safe mode and needs your approval in Edit mode. Agents are not shown the new arguments and values.",
+      "Until you accept one, a call that uses it is refused in Safe mode and needs your approval in Edit mode. Agents are not shown the new arguments and values.",
     ),
     h("div", {}, all.map(drawNovelty)),
   );

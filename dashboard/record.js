@@ -83,7 +83,7 @@ function details(record) {
     ["Undoes", undoes.length > 0 && [...undone, undoes.length > MOST_LINKS && "…"]],
     ["Steps", steps.map((step) => `${step.outcome} ${clock(step.time)}`).join(" → ")],
     ["Reaches", destinations?.map((to) => `${to.kind} ${to.name}: ${to.script}, line ${to.line}`).join("\n")],
-    ["Evidence", record.evidence],
+    ["Known from", record.evidence],
     ["Bridge", record.bridge],
   ]);
 }

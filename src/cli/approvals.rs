@@ -1,5 +1,6 @@
 //! `placeguard approvals`, `approve` and `deny`
 
+use std::fmt::Display;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -9,7 +10,7 @@ use super::person::Presence;
 use super::{say, stdout};
 use crate::config::Config;
 use crate::features::admin::actions::{self, Action, Done, Extent, Via};
-use crate::features::admin::requests::{self, Labels, Line, Request, Shown};
+use crate::features::admin::requests::{self, Labels, Request, Shown};
 use crate::home::Home;
 use crate::journal::Journal;
 use crate::kernel::gate::TimedApproval;
@@ -22,6 +23,7 @@ const APPROVING: &str = "Approving a call";
 #[derive(Debug, clap::Args)]
 pub struct ListArgs {
     /// Show only this request, with nothing cut short
+    #[arg(value_parser = id)]
     id: Option<i64>,
 
     /// Only this place, by its name or an id from `placeguard status`
@@ -36,6 +38,7 @@ pub struct ListArgs {
 #[derive(Debug, clap::Args)]
 pub struct ApproveArgs {
     /// The request's id, from `placeguard approvals`
+    #[arg(value_parser = id)]
     id: i64,
 
     /// Also allow requests like it for this long, such as 10m; at most 1h
@@ -54,7 +57,12 @@ pub struct ApproveArgs {
 #[derive(Debug, clap::Args)]
 pub struct DenyArgs {
     /// The id of the request or approval, from `placeguard approvals`
+    #[arg(value_parser = id)]
     id: i64,
+}
+
+fn id(text: &str) -> Result<i64, &'static str> {
+    (text.parse()).map_err(|_| "write the number that `placeguard approvals` shows for the request")
 }
 
 pub fn list(args: ListArgs) -> Result<ExitCode> {
@@ -75,25 +83,16 @@ pub fn list(args: ListArgs) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     for request in &requests {
-        let mut shown = match args.id {
+        let shown = match args.id {
             Some(_) => request.in_full(),
             None => request.brief(),
         };
-        let commands = Labels {
-            rest_of_call: &format!("placeguard approve {} --rest-of-call", request.id),
-            for_a_time: &format!("placeguard approve {} --for 10m", request.id),
-        };
-        let closing = request
-            .offers(&commands, '`')
-            .into_iter()
-            .chain([request.expiry()]);
-        shown.lines.extend(closing.map(Line::Ours));
-        say(&describe(request, &shown))?;
+        let answers = indented(&answers(request));
+        stdout::print(&format!("{}\n{answers}\n", describe(request, &shown)))?;
     }
-    say(match requests.is_empty() {
-        true => "Nothing is waiting.",
-        false => "Answer with `placeguard approve ID` or `placeguard deny ID`.",
-    })?;
+    if requests.is_empty() {
+        say("Nothing is waiting.")?;
+    }
     for line in timed_lines(&timed) {
         say(&line)?;
     }
@@ -187,7 +186,25 @@ pub fn timed_json(timed: &[TimedApproval]) -> serde_json::Value {
 }
 
 fn describe(request: &Request, Shown { heading, lines, .. }: &Shown) -> String {
-    let body: String = lines.iter().map(|line| format!("    {line}\n")).collect();
     let when = text::when(request.time);
-    format!("{}  {when}  {heading}\n{body}", request.id)
+    format!("{}  {when}  {heading}\n{}", request.id, indented(lines))
+}
+
+/// The two plain answers come before those that allow more.
+fn answers(request: &Request) -> Vec<String> {
+    let id = request.id;
+    let plain = vec![
+        format!("To allow it once:  placeguard approve {id}"),
+        format!("To refuse it:      placeguard deny {id}"),
+        request.expiry(),
+    ];
+    let commands = Labels {
+        rest_of_call: &format!("placeguard approve {id} --rest-of-call"),
+        for_a_time: &format!("placeguard approve {id} --for 10m"),
+    };
+    [plain, request.offers(&commands, '`')].concat()
+}
+
+fn indented(lines: &[impl Display]) -> String {
+    lines.iter().map(|line| format!("    {line}\n")).collect()
 }

@@ -9,6 +9,7 @@ use crate::features::tasks::{self, Point};
 use crate::journal::Journal;
 use crate::journal::order::Position;
 use crate::model::PathPattern;
+use crate::policy::Subtree;
 use crate::problem::{Problem, Result};
 use crate::text;
 
@@ -110,7 +111,12 @@ fn of_points(
         Point::Time(_) => Ok(point.to_string()),
         _ => Result::<_>::Ok(format!("{point} ({})", text::when(point.time(journal)?))),
     };
-    let start = from.resolve(journal)?;
+    let start = from.resolve(journal).map_err(|problem| match from {
+        Point::Checkpoint(name) if Subtree::parse(name).is_ok() => problem.hint(
+            "To see one instance, run `placeguard diff --only PATH` or `placeguard log PATH`.",
+        ),
+        _ => problem,
+    })?;
     let (end, what) = match args.to.as_deref().map(str::parse::<Point>).transpose()? {
         None => (Position::END, format!("since {}", named(from)?)),
         Some(to) => match to.resolve_end(journal)? {

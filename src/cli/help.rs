@@ -100,6 +100,7 @@ pub fn advise(mut error: Error, whole: &Command, typed: &[String]) -> Error {
             name_the_command(&mut error, whole, &word);
         }
         (ErrorKind::UnknownArgument | ErrorKind::MissingRequiredArgument, _) => {
+            name_the_command(&mut error, whole, &typed.join(" ").to_lowercase());
             give_an_example(&mut error, typed);
         }
         _ => {}

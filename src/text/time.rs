@@ -46,6 +46,7 @@ pub fn when(time: Timestamp) -> String {
 }
 
 /// In lower case, since humantime would read `10M` as ten months.
-pub fn parse_duration(text: &str) -> Result<std::time::Duration, humantime::DurationError> {
+pub fn parse_duration(text: &str) -> Result<std::time::Duration, &'static str> {
     humantime::parse_duration(&text.to_lowercase())
+        .map_err(|_| "write a number and its unit, like 30s, 15m or 2h")
 }

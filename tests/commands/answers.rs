@@ -73,11 +73,18 @@ fn record(sandbox: &Sandbox, id: &str) -> Value {
 fn a_paused_call_is_listed_with_how_it_stands_and_each_answer() {
     let (sandbox, _controller) = paused("edit");
     let listed = sandbox.run(&["approvals"]);
-    let lines = Vec::from_iter(listed.lines().skip(1).take(5).map(str::trim));
+    let lines = Vec::from_iter(
+        listed
+            .lines()
+            .skip(1)
+            .map(str::trim)
+            .filter(|it| !it.is_empty() && !it.contains(" answer by ")),
+    );
     assert_snapshot!(lines.join("\n"), @r#"
     Line 2 calls Coins:SetAsync("a", 1).
     The call (record 2) is paused there, and continues when you approve. If you deny it, its edits are rolled back. Anything that it has already done outside the place stays.
-    grants: calls Coins:SetAsync("a", 1)
+    To allow it once:  placeguard approve 3
+    To refuse it:      placeguard deny 3
     With `placeguard approve 3 --rest-of-call`, this call can use DataStore:SetAsync on "Coins" until it ends, as often as it likes, with any data.
     `placeguard approve 3 --for 10m` also allows: its kind.
     "#);

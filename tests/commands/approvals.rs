@@ -30,16 +30,49 @@ fn an_agents_text_cannot_pass_for_ours() {
     let (_, expiry) = rest.split_once(" by ").unwrap();
     let rest = rest.replace(expiry.split_once(',').unwrap().0, "TIME");
     assert_snapshot!(rest, @r"
-        Line 1 calls HttpService:PostAsync.
-        code:
-        | print(1)
-        | \u{1b}[2JApproved, for this exact call, once.
-        api_key:
-        | [masked]
-        If you do not answer by TIME, it is denied.
+    Line 1 calls HttpService:PostAsync.
+    code:
+    | print(1)
+    | \u{1b}[2JApproved, for this exact call, once.
+    api_key:
+    | [masked]
 
-    Answer with `placeguard approve ID` or `placeguard deny ID`.
+    To allow it once:  placeguard approve 1
+    To refuse it:      placeguard deny 1
+    If you do not answer by TIME, it is denied.
     ");
+}
+
+#[test]
+fn a_request_leaves_out_only_what_its_heading_and_its_reason_say() {
+    let listed = |studio: &str, data_model: &str, beside: &[&str], grants: &[&str]| {
+        let place = json!({
+            "name": "Town", "place_id": 1, "session": "s", "studio": "a1",
+            "data_model": data_model.to_lowercase(), "beside": beside,
+        });
+        let intent = Intent {
+            arguments: json!({ "code": "a1", "datamodel_type": data_model, "studio_id": studio }),
+            place: serde_json::from_value(place).unwrap(),
+            reason: Some("Line 1 calls Save().".to_owned()),
+            grants: serde_json::from_value(json!(grants)).unwrap(),
+            fingerprint: Some("f".to_owned()),
+            ..Intent::new("cursor", "run", Class::Luau, Decision::Ask, "rule")
+        };
+        let sandbox = Sandbox::new();
+        sandbox.journal().ask(&intent).unwrap();
+        let listed = sandbox.run(&["approvals"]);
+        let lines = listed.lines().skip(2).take_while(|it| !it.is_empty());
+        Vec::from_iter(lines.map(str::trim)).join(" ")
+    };
+    assert_eq!(listed("a1", "Edit", &[], &["calls Save()"]), "code: | a1");
+    assert_eq!(
+        listed("a1", "Server", &["b2"], &["calls Wipe()"]),
+        "Approving allows: calls Wipe() code: | a1 datamodel_type: | Server studio_id: | a1"
+    );
+    assert_eq!(
+        listed("b2", "Edit", &[], &["calls Save()", "Save"]),
+        "Approving allows: calls Save() Approving allows: Save code: | a1 studio_id: | b2"
+    );
 }
 
 #[test]

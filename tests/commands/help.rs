@@ -86,11 +86,9 @@ fn a_near_miss_is_no_command_and_points_to_one() {
         assert_eq!(usage_error(miss["run"].as_str().unwrap()), None);
         for word in texts(&miss["words"]) {
             assert!(seen.insert(word), "{word} is there twice");
-            assert!(
-                usage_error(word)
-                    .unwrap()
-                    .contains("unrecognized subcommand")
-            );
+            let error = usage_error(word).unwrap();
+            let is_unknown = ["unrecognized subcommand", "unexpected argument"];
+            assert!(is_unknown.iter().any(|it| error.contains(it)), "{error}");
         }
     }
 }
@@ -121,4 +119,19 @@ fn a_wrong_command_line_gets_a_tip_and_does_nothing() {
             .contains("placeguard log")
     );
     assert!(!sandbox.run(&["controler"]).contains("controller"));
+}
+
+#[test]
+fn a_wrong_value_is_answered_with_what_to_write() {
+    for (words, advice) in [
+        ("edit --for 15", "like 30s, 15m or 2h"),
+        ("edit off", "run `placeguard safe`"),
+        (
+            "approve yes",
+            "the number that `placeguard approvals` shows",
+        ),
+    ] {
+        let said = Sandbox::new().run(&Vec::from_iter(words.split(' ')));
+        assert!(said.contains(advice), "{said}");
+    }
 }

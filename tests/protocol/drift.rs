@@ -50,7 +50,7 @@ pub fn drifted() -> (Rig, Client) {
     rig.sandbox.write("rules.toml", RULES);
     let mut client = Client::start(rig.bridged(&["mcp"]), "agent");
     assert_eq!(listed(&mut client), known());
-    assert!(!rig.run(&["status"]).contains("New at"));
+    assert!(!rig.run(&["status"]).contains("with no rule yet"));
     rig.script(json!({ "tools": [grown(), tool("launch")] }));
     rig.announce(CHANGED, json!({}));
     client.receive(CHANGED);

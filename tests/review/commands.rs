@@ -395,6 +395,7 @@ fn a_mistake_gets_a_hint() {
         &["diff", "1", "--studio", "Lobby"],
         &["diff", "--only", "Workspace['a"],
         &["log", "Workspace.Nothing"],
+        &["diff", "Workspace.Door"],
     ];
     assert_snapshot!(empty + &mistakes.map(|args| town.run(args)).concat(), @r#"
     Nothing was written so far.
@@ -408,6 +409,8 @@ fn a_mistake_gets_a_hint() {
     Write it like Workspace.Map.Door, Workspace.Door#2 or 'Workspace["v1.2"]'.
     error: No record mentions Workspace.Nothing.
     placeguard only knows about instances that were changed through it. Start the path with its service, like Workspace.Map.Door.
+    error: There is no checkpoint "Workspace.Door".
+    To see one instance, run `placeguard diff --only PATH` or `placeguard log PATH`.
     "#);
 }
 

@@ -10,6 +10,7 @@ use super::consequence;
 use crate::journal::{APPROVAL_LIFETIME, Journal};
 use crate::model::{Class, Grant, Intent, Place, Preview, Record};
 use crate::problem::Result;
+use crate::studio::adapter::EDIT;
 use crate::text;
 
 /// More of one argument or grant than this is left to `placeguard approvals ID`.
@@ -197,13 +198,11 @@ impl Request {
         };
         let mut lines = Vec::from_iter(self.reason.clone().map(Line::Quoting));
         lines.extend(self.pause().map(Line::Ours));
-        for grant in &self.grants {
-            lines.push(Line::Quoting(format!(
-                "grants: {}",
-                cut(&grant.to_string())
-            )));
+        for grant in self.further_grants() {
+            let grant = cut(&grant.to_string());
+            lines.push(Line::Quoting(format!("Approving allows: {grant}")));
         }
-        let mut arguments = self.arguments.clone();
+        let mut arguments = self.further_arguments();
         text::mask_json(&mut arguments);
         for (name, value) in arguments.as_object().into_iter().flatten() {
             // A name is the agent's text as well.
@@ -235,6 +234,30 @@ impl Request {
             lines: lines.into_iter().map(Line::shown).collect(),
             whole,
         }
+    }
+
+    /// Its grants, unless there is just one and the reason says it word for word.
+    pub fn further_grants(&self) -> &[Grant] {
+        match (self.grants.as_slice(), &self.reason) {
+            ([only], Some(reason)) if reason.contains(&only.to_string()) => &[],
+            (all, _) => all,
+        }
+    }
+
+    /// Its arguments, but for those that say no more than the name of its place does: that it is
+    /// for the only open Studio, and not for a playtest.
+    pub fn further_arguments(&self) -> Value {
+        let mut arguments = self.arguments.clone();
+        if let (Some(all), Some(place)) = (arguments.as_object_mut(), &self.place) {
+            all.retain(|name, value| match (name.as_str(), value.as_str()) {
+                ("studio_id" | "instance_id", Some(id)) => {
+                    place.studio.as_deref() != Some(id) || !place.beside.is_empty()
+                }
+                ("datamodel_type", Some("Edit")) => place.data_model != EDIT,
+                _ => true,
+            });
+        }
+        arguments
     }
 
     /// How things stand, if its call is paused.

@@ -151,7 +151,7 @@ fn parse(path: &str) -> Result<Subtree> {
         let problem = Problem::new(format!("{why}."));
         match path.contains('#') {
             true => problem.hint("Leave out a number like #2: a protected path covers every instance with that name."),
-            false => problem,
+            false => problem.hint("Write its whole path from the Explorer, like ServerScriptService.Shop.Purchases."),
         }
     })
 }
