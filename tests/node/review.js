@@ -55,7 +55,11 @@ const steps = {
     await click("Undo selected");
     await confirm("Undo these");
     await task(title).getByText("partly undone").waitFor();
-    await review.locator('.branch[title="Lighting.Haze"]').getByText("undone", { exact: true }).first().waitFor();
+    await review
+      .locator('.branch[title="Lighting.Haze"]')
+      .getByText("undone", { exact: true })
+      .first()
+      .waitFor();
   },
 
   async pickAPart(title) {
