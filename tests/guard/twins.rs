@@ -127,5 +127,5 @@ fn each_of_many_parts_is_found_again_or_is_a_conflict() {
     assert!(mark.unwrap().starts_with('@'), "{mark:?}");
     rig.person(&code("all()[140].Size = Vector3.one"));
     rig.restart();
-    assert!(rig.conflict(&[&receipt]).contains("#140 cannot be found"));
+    assert!(rig.conflict(&[&receipt]).contains("#140 cannot be identified"));
 }

@@ -87,7 +87,10 @@ class User {
     // Through a file: under Wine a pipe may stay open after its process has gone.
     const output = fs.openSync(this.file("output"), "w");
     const options = { cwd: this.folder, env: { ...this.env, ...env }, timeout: 300_000 };
-    const [code] = await once(spawn(program, words, { ...options, stdio: ["ignore", output, output] }), "exit");
+    const [code] = await once(
+      spawn(program, words, { ...options, stdio: ["ignore", output, output] }),
+      "exit",
+    );
     fs.closeSync(output);
     const printed = fs.readFileSync(this.file("output"), "utf8");
     assert.equal(code, 0, `${program} ${words.join(" ")}: ${printed}`);
