@@ -14,10 +14,18 @@ local merge = require("./merge")
 
 local Conclude = {}
 
+-- Call it before anything is put back.
+local function noteTaken(log: Log.Log)
+	for _, gap in Losses.taken(log) do
+		table.insert(log.gaps, gap)
+	end
+end
+
 -- As `Receipt.of`. First it puts what was removed back as the call found it, so that its copy is all
 -- that an undo needs.
 function Conclude.keep(state: State.State, log: Log.Log, brief: boolean?): Receipt.Receipt
 	Created.checkAll(log, false)
+	noteTaken(log)
 	local sorted, orders = Receipt.sort(log), {}
 	for _, parent in log.reordered do
 		if not parent:IsDescendantOf(game) and sorted.was(parent) then
@@ -47,6 +55,7 @@ end
 -- whether the place is as it was.
 function Conclude.rollBack(state: State.State, log: Log.Log): (Receipt.Receipt, boolean)
 	Created.checkAll(log, true)
+	noteTaken(log)
 	local was, holders = Receipt.sort(log).was, Log.holders(log)
 	local gaps = Losses.following(log, was)
 	local own, earlier, show = {}, {}, Target.shower()

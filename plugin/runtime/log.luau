@@ -58,6 +58,8 @@ export type Log = {
 	exposed: { [Instance]: Exposed },
 	-- The home of each of those that someone else has worked on.
 	shared: { [Instance]: Instance },
+	-- What has left the place while the call waited, at anyone's hands.
+	departed: { [Instance]: boolean },
 	-- What has happened that cannot be recorded, a sentence each.
 	gaps: { string },
 	-- Whether it has waited for a person with its edits in the place.
@@ -99,6 +101,19 @@ function Log.movesNothing(log: Log): boolean
 	return true
 end
 
+-- Whether someone else has taken it out of the place, with all that it holds. Call it after a seal.
+function Log.isTaken(log: Log, instance: Instance): boolean
+	if not log.departed[instance] or instance.Parent then
+		return false
+	end
+	local move = Log.entry(log, instance, "Parent")
+	if log.exposed[instance] or log.shared[instance] or not log.isNew(instance) then
+		return not move or move.after ~= nil
+	end
+	-- The log does not follow what the call makes and then destroys.
+	return false
+end
+
 function Log.isNoted(log: Log, instance: Instance, key: string): boolean
 	return log.noted[key] ~= nil and log.noted[key][instance] == true
 end
@@ -106,7 +121,7 @@ end
 -- `fresh` holds what the call has made.
 function Log.new(onFirst: () -> (), fresh: { [any]: boolean }?): Log
 	local log: any = { entries = {}, byInstance = {}, noted = {}, reordered = {}, page = 0 }
-	log.heirs, log.exposed, log.shared, log.gaps = {}, {}, {}, {}
+	log.heirs, log.exposed, log.shared, log.departed, log.gaps = {}, {}, {}, {}, {}
 	local entries, byInstance, noted = log.entries, log.byInstance, log.noted
 	local instances, keys, befores, count = {}, {}, {}, 0
 	local holds, sealed = 0, 0

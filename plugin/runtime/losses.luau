@@ -101,4 +101,28 @@ function Losses.following(log: Log.Log, was: (Instance?) -> boolean): { string }
 	return gaps
 end
 
+-- What the call has worked on, and someone else has taken out of the place. They may have a copy to paste.
+function Losses.taken(log: Log.Log): { string }
+	local gaps, seen: { [Instance]: boolean } = {}, {}
+	local function climb(instance: Instance?)
+		while instance and not seen[instance] do
+			seen[instance] = true
+			if Log.isTaken(log, instance) then
+				table.insert(
+					gaps,
+					`Someone took {Target.describe(instance)} out of the place during the call, so this record leaves out what the call did to it. If it comes back, check it for those changes.`
+				)
+			end
+			instance = instance.Parent
+		end
+	end
+	for _, entry in if next(log.departed) then log.entries else {} do
+		if Log.isChange(log, entry) then
+			climb(entry.instance)
+			climb(if entry.key == "Parent" then entry.before else nil)
+		end
+	end
+	return gaps
+end
+
 return Losses

@@ -54,7 +54,7 @@ local function rooted(parentOf: (Instance) -> Instance?): (Instance?) -> boolean
 end
 
 export type Sorted = Forward.Net & {
-	-- What the call did to things that it then removed.
+	-- What the call did to things that it, or someone else, has removed.
 	moot: { Log.Entry },
 	-- What must come away from a parent that is outside the place.
 	strays: { Log.Entry },
@@ -67,11 +67,15 @@ function Receipt.sort(log: Log.Log): Sorted
 	local is = rooted(function(instance)
 		return instance.Parent
 	end)
-	local was = if Log.movesNothing(log)
+	local was = if Log.movesNothing(log) and not next(log.departed)
 		then is
 		else rooted(function(instance)
 			local move = Log.entry(log, instance, "Parent")
-			return if move then move.before else instance.Parent
+			if move then
+				return move.before
+			end
+			local isOlder = not (log.isNew(instance) or log.exposed[instance])
+			return if isOlder and Log.isTaken(log, instance) then game else instance.Parent
 		end)
 	local sorted: Sorted = {
 		created = {},
@@ -175,6 +179,14 @@ function Receipt.noteInexact(
 	end
 end
 
+-- For a target that left the place while its record was being made. Only its handle finds it.
+local function pathless(target: Wire.Target): string
+	local parent = target.parent
+	return if parent and parent.index == 0
+		then pathless(parent)
+		else `Someone took {Target.show(target)} out of the place as the call ended. If it comes back, its changes can be undone only while Studio stays open.`
+end
+
 local function addSets(receipt: Receipt, entries: { Log.Entry }, locator: Target.Locator, pace: Pace.Step)
 	local changes, encode = receipt.changes, Value.encoder(locator.locate)
 	local fields: { [string]: Field.Field } = {}
@@ -192,6 +204,9 @@ local function addSets(receipt: Receipt, entries: { Log.Entry }, locator: Target
 		fields[key], changes[#changes + 1] =
 			field, { kind = "set", target = target, field = field, before = before, after = after }
 		Receipt.noteInexact(receipt, target, entry.instance, key, entry.before, before)
+		if target.index == 0 then
+			Receipt.addGap(receipt, pathless(target))
+		end
 		pace(NAMING)
 	end
 end

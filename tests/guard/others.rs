@@ -4,7 +4,7 @@ use placeguard::headless::Options;
 use placeguard::model::{Change, Receipt};
 use placeguard::studio::runtime::Ending;
 
-use super::rig::{Rig, Rights, assert_same, both_engines};
+use super::rig::{Rig, Rights, assert_same, both_engines, operation};
 
 const BUILD: &str = "local model = Instance.new('Model') model.Name = 'Plaza'
     for _, name in { 'Bench', 'Lamp' } do Instance.new('Part', model).Name = name end
@@ -265,4 +265,155 @@ fn what_a_call_has_kept_out_of_the_file_is_not_said_to_be_back() {
         rig.restart();
         assert!(rig.conflict(&[&edit]).contains("no longer in the place"));
     }
+}
+
+/// A hut with a door and a wall. The person takes it out half a second from now, as Delete and Cut do.
+fn hut_goes(options: Options) -> Rig {
+    let rig = meanwhile(options, "workspace.Hut.Parent = nil");
+    rig.person(
+        "local hut = Instance.new('Model', workspace) hut.Name, workspace.Pointer.Value = 'Hut', hut
+        for _, name in { 'Door', 'Wall' } do Instance.new('Part', hut).Name = name end",
+    );
+    rig
+}
+
+const HUT_RETURNS: &str = "workspace.Pointer.Value.Parent = workspace";
+
+#[track_caller]
+fn assert_taken(receipt: &Receipt, name: &str) {
+    let taken = format!("Someone took {name} out of the place");
+    assert!(
+        matches!(&receipt.gaps[..], [gap] if gap.starts_with(&taken)),
+        "{receipt:?}"
+    );
+}
+
+#[test]
+fn a_model_that_is_taken_out_during_a_call_comes_back_with_nothing_unrecorded() {
+    for edit in [
+        "hut.Door.Transparency = 1",
+        "hut:SetAttribute('Price', 5)",
+        "Instance.new('Script', hut.Door)",
+        "hut.Door:Destroy()",
+        "hut.Door.Parent = hut.Wall",
+    ] {
+        for options in both_engines() {
+            let rig = hut_goes(options);
+            let before = rig.dump();
+            let receipt = rig.edit(&format!(
+                "local hut = workspace.Hut workspace.Statue.Anchored = true {edit} task.wait(1)"
+            ));
+            rig.person(HUT_RETURNS);
+            rig.undo(&[&receipt]);
+            assert_same(&before, &rig.dump(), edit);
+            assert_taken(&receipt, "Hut");
+        }
+    }
+}
+
+#[test]
+fn a_rollback_also_reaches_into_a_model_that_was_taken_out() {
+    for (ending, rights) in [("error()", Rights::Edit), ("", Rights::DryRun)] {
+        let rig = hut_goes(Options::default());
+        let before = rig.dump();
+        let code = "local hut = workspace.Hut hut.Door.Transparency = 1 hut.Wall.Parent = workspace
+            Instance.new('Script', hut) task.wait(1)";
+        rig.run(&format!("{code} {ending}"), rights);
+        rig.person(HUT_RETURNS);
+        assert_same(&before, &rig.dump(), ending);
+    }
+}
+
+#[test]
+fn what_a_call_has_moved_out_of_a_model_that_is_then_taken_out_is_not_its_creation() {
+    for home in ["workspace", "Instance.new('Folder', workspace)"] {
+        let rig = hut_goes(Options::default());
+        let before = rig.dump();
+        let receipt = rig.edit(&format!("workspace.Hut.Door.Parent = {home} task.wait(1)"));
+        assert_taken(&receipt, "Hut");
+        rig.conflict(&[&receipt]);
+        rig.person(HUT_RETURNS);
+        rig.undo(&[&receipt]);
+        assert_same(&before, &rig.dump(), home);
+    }
+}
+
+#[test]
+fn a_model_that_is_taken_out_during_a_pause_comes_back_with_nothing_unrecorded() {
+    let rig = hut_goes(Options::default());
+    let (before, operation) = (rig.dump(), operation());
+    let code = "workspace.Hut.Door.Transparency = 1
+        game:GetService('DataStoreService'):GetDataStore('Coins'):SetAsync('a', 1)";
+    let paused = rig.begin(Rig::request(code, Rights::Edit, &operation));
+    assert!(matches!(paused.unwrap().ending, Ending::Paused(_)));
+    rig.wait_two_seconds();
+    let gaps = rig.approve(&operation).receipt.gaps;
+    rig.person(HUT_RETURNS);
+    assert_same(&before, &rig.dump(), "once it is back");
+    assert!(gaps[0].starts_with("Someone took Hut"), "{gaps:?}");
+}
+
+#[test]
+fn a_record_says_so_if_someone_takes_out_what_the_call_has_put_somewhere() {
+    for (code, work, name) in [
+        (BUILD, "workspace.Plaza.Parent = nil", "Plaza"),
+        (
+            "workspace.Statue.Parent = game.Lighting task.wait(1)",
+            "game.Lighting.Statue.Parent = nil",
+            "Statue",
+        ),
+    ] {
+        for ending in ["", "error()"] {
+            let rig = meanwhile(Options::default(), work);
+            let ran = rig.run(&format!("{code} {ending}"), Rights::Edit);
+            assert_taken(&ran.receipt, name);
+        }
+    }
+}
+
+#[test]
+fn a_calls_own_removals_and_those_of_things_that_it_left_alone_are_no_gap() {
+    for code in [
+        "workspace.Statue.Anchored = true task.wait(1)",
+        "workspace.Statue.Anchored = true task.wait() workspace.Statue:Destroy()",
+        "workspace.Statue.Parent = game.Lighting task.wait() game.Lighting:ClearAllChildren()",
+        "local part = Instance.new('Part', workspace) task.wait() part.Parent = nil",
+        "local part = Instance.new('Part', workspace) task.wait() Instance.new('Decal', part) task.wait() part:Destroy()",
+        "local part = Instance.new('Part', workspace) task.wait() Instance.new('Decal', part) task.wait() part:ClearAllChildren()",
+        "task.wait() local part = Instance.new('Part', workspace) part:Destroy()",
+        "game:GetService('Debris'):AddItem(Instance.new('Part', workspace), 0.1) task.wait(0.3)",
+    ] {
+        for options in both_engines() {
+            let receipt = hut_goes(options).edit(&format!("{code} task.wait()"));
+            assert_eq!(receipt.gaps, [""; 0], "{code}");
+        }
+    }
+}
+
+#[test]
+fn a_model_that_is_taken_out_while_a_large_record_is_made_keeps_its_changes_in_it() {
+    let rig = meanwhile(Options::default(), "");
+    rig.person(
+        "for _, name in { 'Field', 'Hut' } do local folder = Instance.new('Folder', workspace) folder.Name = name
+            for n = 1, if name == 'Hut' then 2 else 3000 do Instance.new('IntValue', folder).Name = n end end
+        workspace.Pointer.Value = workspace.Hut",
+    );
+    let before = rig.dump();
+    rig.person(
+        "task.spawn(function() repeat task.wait() until workspace.Hut['1'].Value == 1
+            task.wait() task.wait() workspace.Hut.Parent = nil end)",
+    );
+    let receipt = rig.edit(
+        "for _, folder in { workspace.Field, workspace.Hut } do
+            for _, it in folder:GetChildren() do it.Value = 1 end end",
+    );
+    rig.wait_two_seconds();
+    rig.person(HUT_RETURNS);
+    let last = receipt.changes.last().unwrap().target().to_string();
+    // Which frame that was depends on the machine.
+    if !last.starts_with("Workspace.Hut") {
+        assert_taken(&receipt, "Hut");
+    }
+    rig.undo(&[&receipt]);
+    assert_same(&before, &rig.dump(), "after the undo");
 }

@@ -125,6 +125,16 @@ local function awaitEnd(call: Call.Call)
 	end
 end
 
+-- Notes what leaves the place, until the function that it gives is called.
+local function watchDepartures(log: Log.Log): () -> ()
+	local connection = game.DescendantRemoving:Connect(function(instance: Instance)
+		log.departed[instance] = true
+	end)
+	return function()
+		connection:Disconnect()
+	end
+end
+
 local function cleanUp(call: Call.Call): { string }
 	for worker in call.workers do
 		pcall(task.cancel, worker)
@@ -320,6 +330,7 @@ return function(
 		end
 	end
 	local unparsed = request.units[1].error
+	local watching, stopWatching = false, nil
 	if unparsed then
 		call.ending = { failed = Results.syntaxError(dialect, unparsed) }
 	else
@@ -327,6 +338,10 @@ return function(
 		if hooks.isTrial then
 			-- If it has not ended by now, it has begun to wait.
 			Call.finish(call, { refused = true })
+		end
+		-- Not sooner: nobody else acts before the code first waits, and its own removals may be many.
+		if call.log then
+			watching, stopWatching = pcall(watchDepartures, call.log)
 		end
 		awaitEnd(call)
 	end
@@ -349,6 +364,9 @@ return function(
 		call.log.seal()
 		if os.clock() - began > LONG then
 			task.wait()
+		end
+		if watching then
+			(stopWatching :: any)()
 		end
 		local done, problem = pcall(conclude :: any, call, call.log, reply, fits)
 		if not done then
