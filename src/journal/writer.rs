@@ -37,7 +37,7 @@ enum Task {
     /// The inbox is to be emptied within this time.
     Collect(Duration),
     Begin(Box<Beginning>, Reply<Recorded>),
-    Settle(i64, Box<Settlement>, Reply<()>),
+    Settle(i64, Arc<Settlement>, Reply<()>),
     Run(Box<Work>),
 }
 
@@ -53,7 +53,7 @@ pub struct JournalWriter {
 struct Backlog {
     inbox: Inbox,
     finished: Vec<Finished>,
-    settlements: Vec<(i64, Settlement)>,
+    settlements: Vec<(i64, Arc<Settlement>)>,
     /// Who waits to hear of those.
     settling: Vec<Reply<()>>,
     intents: Vec<(Beginning, Reply<Recorded>)>,
@@ -133,8 +133,12 @@ impl JournalWriter {
     /// Stores what became of a write. The place has changed by now, so if the journal cannot take
     /// it, it is kept and tried again.
     pub async fn settle(&self, id: i64, settlement: &Settlement) -> Result<()> {
-        self.ask(|reply| Task::Settle(id, Box::new(settlement.clone()), reply))
-            .await
+        self.settle_shared(id, Arc::new(settlement.clone())).await
+    }
+
+    /// The same with no copy, for one that may be large. Once it is stored, nothing here holds it.
+    pub async fn settle_shared(&self, id: i64, settlement: Arc<Settlement>) -> Result<()> {
+        self.ask(|reply| Task::Settle(id, settlement, reply)).await
     }
 
     /// Returns once all that was logged has been offered to the journal.
@@ -170,7 +174,7 @@ fn work(book: &mut PinnedJournal, mut backlog: Backlog, tasks: &mpsc::Receiver<T
                 Task::Begin(intent, reply) => backlog.intents.push((*intent, reply)),
                 Task::Settle(id, settlement, reply) => {
                     // Behind any that still wait, so that an earlier word never lands on a later one.
-                    backlog.settlements.push((id, *settlement));
+                    backlog.settlements.push((id, settlement));
                     backlog.settling.push(reply);
                 }
                 Task::Run(job) => {
@@ -243,7 +247,7 @@ impl Backlog {
         let mut kept = Vec::new();
         for (id, settlement) in &self.settlements {
             // A late word on a record that has been pruned must not hold up all that follow.
-            kept.extend(journal.outcome(*id)?.map(|_| (*id, settlement)));
+            kept.extend(journal.outcome(*id)?.map(|_| (*id, &**settlement)));
         }
         if !kept.is_empty() {
             journal.settle_all(&kept)?;

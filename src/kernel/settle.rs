@@ -87,7 +87,9 @@ impl Settler {
         if let Some(evidence) = &mut settlement.evidence {
             evidence.late |= is_late;
         }
-        let stored = self.journal.settle(write.id, &settlement).await;
+        let shared = Arc::new(settlement);
+        let stored = (self.journal.settle_shared(write.id, Arc::clone(&shared))).await;
+        let mut settlement = Arc::unwrap_or_clone(shared);
         let vm = vm.filter(|_| write.intent.operation.is_some());
         match (stored, vm) {
             (Ok(()), Some(vm)) => vm.forget(write.operation()),
