@@ -38,6 +38,7 @@ impl Diff {
     pub fn remarks(&self) -> Vec<Remark> {
         let gaps = self.gaps.iter().map(|(gap, ids)| match gap {
             Gap::Unrecorded => ("Ran with no record of the changes", ids),
+            Gap::Unfinished => ("Not finished, so any changes are not shown yet", ids),
             Gap::Unknown => ("Sent, and the outcome is not known", ids),
             Gap::Partial => ("Recorded in part, or cannot be undone exactly", ids),
             Gap::External => ("Reached something outside the place", ids),

@@ -20,6 +20,8 @@ use crate::problem::Result;
 pub enum Gap {
     /// It ran, and nothing watched what it did.
     Unrecorded,
+    /// It is running, paused or being rolled back.
+    Unfinished,
     /// It was sent, and nothing has shown yet what it did.
     Unknown,
     Partial,
@@ -38,7 +40,8 @@ pub(super) fn has_changes(row: &Summary) -> bool {
 
 pub(super) fn gap(row: &Summary) -> Option<Gap> {
     match (row.outcome, row.undoable) {
-        (Outcome::Pending | Outcome::Unknown, _) => Some(Gap::Unknown),
+        (Outcome::Pending, _) => Some(Gap::Unfinished),
+        (Outcome::Unknown, _) => Some(Gap::Unknown),
         (_, Undoable::Partial) => Some(Gap::Partial),
         (_, Undoable::Full) if has_changes(row) => None,
         _ if row.scope == Some(Scope::External) => Some(Gap::External),

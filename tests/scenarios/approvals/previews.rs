@@ -249,3 +249,35 @@ fn too_many_parents_are_counted_under_their_ancestor() {
     ];
     assert_eq!(counted(&[2; 300]).0, expected);
 }
+
+#[test]
+fn a_call_is_told_if_someone_deletes_what_it_changed_before_its_pause() {
+    let (rig, mut studio, mut agent) = Rig::with_config(OFFICIAL, QUICK).editing();
+    studio.eval("Instance.new('ObjectValue', workspace).Value = workspace.Door");
+    let door = "return workspace.Value.Value.Transparency";
+    let before = studio.eval(door);
+    let id = pending(&rig.luau(&mut agent, &save("a")));
+    studio.eval("workspace.Door.Parent = nil");
+    rig.ok(&["approve", &id]);
+    let said = succeeded(rig.luau(&mut agent, &save("a"))).to_string();
+    assert!(
+        said.contains("Someone took Door out of the place"),
+        "{said}"
+    );
+    assert_eq!(studio.eval(door), before);
+}
+
+#[test]
+fn a_diff_calls_a_paused_call_unfinished_and_drops_it_once_it_is_denied() {
+    let (rig, _studio, mut agent) = Rig::with_config(OFFICIAL, QUICK).editing();
+    succeeded(rig.luau(&mut agent, "workspace.Door.Reflectance = 1"));
+    let id = pending(&rig.luau(&mut agent, &save("a")));
+    let call = rig.record(id.parse().unwrap())["resumes"].as_i64().unwrap();
+    let said = rig.ok(&["diff"]);
+    let remark = format!("! Not finished, so any changes are not shown yet: record {call}.");
+    assert!(said.contains(&remark), "{said}");
+
+    rig.ok(&["deny", &id]);
+    rig.await_outcome(call, "unchanged");
+    assert!(!rig.ok(&["diff"]).contains('!'));
+}
