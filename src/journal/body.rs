@@ -175,6 +175,7 @@ impl Folded {
                 settlement: body.settlement.into_owned(),
                 undone_by: None,
                 partly_undone_by: Vec::new(),
+                undo_partly_undone_by: Vec::new(),
             },
             summary: body.summary,
             since: body.since,

@@ -112,6 +112,7 @@ fn summary(
         undoes: intent.undoes,
         undone_by: None,
         partly_undone_by: Vec::new(),
+        undo_partly_undone_by: Vec::new(),
         place: intent.place,
         bridge: intent.bridge,
         resumes: None,

@@ -394,7 +394,10 @@ fn present(db: &Db, folded: Folded) -> Attempt<Record> {
     let outcome = folded.outcome_now(db);
     let mut record = folded.record;
     record.settlement.outcome = outcome;
-    (record.undone_by, record.partly_undone_by) =
-        undone::Undone::default().by(db, record.id)?.shown();
+    (
+        record.undone_by,
+        record.partly_undone_by,
+        record.undo_partly_undone_by,
+    ) = undone::Undone::default().by(db, record.id)?.shown();
     Ok(record)
 }

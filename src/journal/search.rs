@@ -56,6 +56,8 @@ pub struct Summary {
     pub undone_by: Option<i64>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub partly_undone_by: Vec<i64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub undo_partly_undone_by: Vec<i64>,
     pub place: Option<Place>,
     pub bridge: Option<String>,
     /// As [`Intent::resumes`](crate::model::Intent::resumes). Such a record is no write itself.
@@ -211,7 +213,7 @@ fn any_outcome(db: &Db, outcomes: &[Outcome]) -> String {
 }
 
 fn summary(db: &Db, row: &Row, undos: Undos) -> Attempt<Summary> {
-    let (undone_by, partly_undone_by) = undos.shown();
+    let (undone_by, partly_undone_by, undo_partly_undone_by) = undos.shown();
     let place: Option<String> = row.get("place")?;
     let (id, decision) = (row.get("id")?, word(row, "decision")?);
     Ok(Summary {
@@ -228,6 +230,7 @@ fn summary(db: &Db, row: &Row, undos: Undos) -> Attempt<Summary> {
         undoes: serde_json::from_str(&row.get::<_, String>("undoes")?)?,
         undone_by,
         partly_undone_by,
+        undo_partly_undone_by,
         place: place.as_deref().map(serde_json::from_str).transpose()?,
         bridge: row.get("bridge")?,
         resumes: match decision {

@@ -21,14 +21,16 @@ pub(super) struct Undos {
     pub whole: Option<i64>,
     /// Those before it that have each taken back a part, or with no such undo, all that have.
     pub parts: Vec<i64>,
+    /// Those that have each taken back a part of the `whole` one.
+    pub redone_parts: Vec<i64>,
 }
 
 impl Undos {
-    /// As a record's `undone_by` and `partly_undone_by`.
-    pub(super) fn shown(self) -> (Option<i64>, Vec<i64>) {
+    /// As a record's `undone_by`, `partly_undone_by` and `undo_partly_undone_by`.
+    pub(super) fn shown(self) -> (Option<i64>, Vec<i64>, Vec<i64>) {
         match self.whole {
-            Some(undo) => (Some(undo), Vec::new()),
-            None => (None, self.parts),
+            Some(undo) => (Some(undo), Vec::new(), self.redone_parts),
+            None => (None, self.parts, Vec::new()),
         }
     }
 }
@@ -92,6 +94,8 @@ impl Undone {
                 (None, _) if undo < part_lifted_at => found.parts.push(undo),
                 (None, _) => {
                     found.whole = Some(undo);
+                    let own = self.0.get(&undo).into_iter();
+                    found.redone_parts = own.flat_map(|own| &own.parts).copied().collect();
                     break;
                 }
             }

@@ -174,6 +174,9 @@ pub struct Record {
     /// While some of it stands: the undos that have taken back the rest.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub partly_undone_by: Vec<i64>,
+    /// The undos that have taken back a part of `undone_by`, so that some of this may be back.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub undo_partly_undone_by: Vec<i64>,
 }
 
 impl Place {

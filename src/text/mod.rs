@@ -18,7 +18,7 @@ pub use mask::{mask, mask_json, mask_named, secrets};
 pub use names::{place, quoted_name};
 pub use saved::{BOM, plain, read_plain, read_within};
 pub use size::{count, parse_size, size};
-pub use summary::{and, forecast, headline, summary, undo_label};
+pub use summary::{and, forecast, headline, summary, undo, undo_label};
 pub use table::table;
 pub use time::{parse_duration, parse_since, when};
 

@@ -277,6 +277,15 @@ fn distinct<T: Copy + Eq + std::hash::Hash>(all: impl Iterator<Item = T>, most: 
     all.filter(|it| seen.insert(*it)).take(most).collect()
 }
 
+/// What follows "undone by": the undo, and any that have taken back a part of it since.
+pub fn undo(id: i64, partly_undone_by: &[i64]) -> String {
+    let parts = and(partly_undone_by.iter().map(i64::to_string).collect());
+    match parts.is_empty() {
+        true => id.to_string(),
+        false => format!("{id}, which was partly undone by {parts}"),
+    }
+}
+
 /// Like "a, b and c".
 pub fn and(mut words: Vec<String>) -> String {
     let last = words.pop().unwrap_or_default();

@@ -7,6 +7,7 @@ use crate::scenarios::rig::*;
 on_both_bridges!(
     one_model_comes_back_and_later_the_others,
     a_part_of_what_was_made_goes,
+    a_part_of_an_undo_is_undone,
     a_conflict_names_the_record_in_its_way,
     a_part_of_what_was_made_anew_comes_back,
     an_agent_takes_back_a_part_of_its_own,
@@ -129,6 +130,42 @@ fn a_part_of_what_was_made_goes(bridge: Bridge) {
     studio.is(&before);
     rig.ok(&["undo", &last.to_string()]);
     assert_eq!(partly_undone_by(&rig, &made).0, None);
+}
+
+fn a_part_of_an_undo_is_undone(bridge: Bridge) {
+    let (rig, mut studio, mut agent) = Rig::new(bridge).editing();
+    studio.eval(&format!("{PARK} game.Lighting.Brightness = 2"));
+    let before = studio.dump();
+    let dim = write(&rig, &mut agent, "game.Lighting.Brightness = 1");
+    let code = "workspace.Park.Fountain:Destroy() game.Lighting.Brightness = 9";
+    let made = write(&rig, &mut agent, code);
+    let undo = undo_id(&rig.ok(&["undo"])).to_string();
+    let undone = studio.dump();
+    let part = undo_id(&rig.ok(&["undo", &undo, "--only", "Lighting"])).to_string();
+    assert_eq!(studio.eval("return game.Lighting.Brightness"), "9");
+    let partly = studio.dump();
+
+    let words = format!("{undo}, which was partly undone by {part}");
+    for command in [
+        &["audit"][..],
+        &["audit", "show", &made],
+        &["log", "Lighting"],
+    ] {
+        let said = rig.ok(command);
+        assert!(said.contains(&words), "{said}");
+    }
+    rig.refused(&["undo", &made], &format!("undo {part}."));
+    // The write before it must not overwrite what has come back.
+    rig.refused(&["undo"], "Brightness");
+    studio.is(&partly);
+
+    let again = undo_id(&rig.ok(&["undo", &part])).to_string();
+    studio.is(&undone);
+    assert!(!rig.ok(&["audit", "show", &made]).contains("partly"));
+    rig.ok(&["undo", &again]);
+    studio.is(&partly);
+    rig.ok(&["undo", "--to", &dim, "--yes"]);
+    studio.is(&before);
 }
 
 fn a_conflict_names_the_record_in_its_way(bridge: Bridge) {

@@ -262,6 +262,7 @@ fn each_model_that_studio_saved_is_read_as_a_copy() {
             settlement: applied(vec![removal]),
             undone_by: None,
             partly_undone_by: Vec::new(),
+            undo_partly_undone_by: Vec::new(),
         });
         assert_eq!(entries.len(), count, "{file:?}");
         assert!(entries.iter().all(|it| it.complete), "{file:?}");

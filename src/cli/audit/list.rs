@@ -174,6 +174,7 @@ fn row(record: &Summary, mark: &str) -> [String; 7] {
         );
     }
     if let Some(undo) = record.undone_by {
+        let undo = text::undo(undo, &record.undo_partly_undone_by);
         change += &format!(" (undone by {undo})");
     }
     if !record.partly_undone_by.is_empty() {

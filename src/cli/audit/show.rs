@@ -155,7 +155,10 @@ fn heading(record: &Record, steps: &[Step]) -> String {
 fn undo(record: &Record) -> String {
     let (id, undoable) = (record.id, record.settlement.undoable);
     match record.undone_by {
-        Some(undo) => format!("{undoable}; undone by record {undo}"),
+        Some(undo) => format!(
+            "{undoable}; undone by record {}",
+            text::undo(undo, &record.undo_partly_undone_by)
+        ),
         None if !record.partly_undone_by.is_empty() => format!(
             "{undoable}; partly undone by {}; to take back the rest: placeguard undo {id}",
             records(&record.partly_undone_by)

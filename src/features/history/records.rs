@@ -42,7 +42,7 @@ pub(super) fn answer(journal: &Journal, query: Query) -> Result<String> {
 
 fn line(row: &Summary) -> String {
     let undo = match (row.undone_by, row.partly_undone_by.last()) {
-        (Some(by), _) => format!("undone by {by}"),
+        (Some(by), _) => format!("undone by {}", text::undo(by, &row.undo_partly_undone_by)),
         (None, Some(by)) => format!("partly undone by {by}"),
         (None, None) => format!("undo {}", row.undoable),
     };
@@ -70,7 +70,10 @@ fn detail(record: &Record) -> String {
     let request =
         |call| format!("This is an approval request from record {call}, which lists any changes.");
     lines.extend(intent.resumes.map(request));
-    lines.extend(record.undone_by.map(|by| format!("Undone by record {by}.")));
+    let undo = record
+        .undone_by
+        .map(|by| text::undo(by, &record.undo_partly_undone_by));
+    lines.extend(undo.map(|by| format!("Undone by record {by}.")));
     let parts = &record.partly_undone_by;
     lines
         .extend((!parts.is_empty()).then(|| format!("Partly undone by {}.", undo::records(parts))));

@@ -55,6 +55,8 @@ pub struct Event {
     pub undone_by: Option<i64>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub partly_undone_by: Vec<i64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub undo_partly_undone_by: Vec<i64>,
     /// Escaped and masked, as `outside` is.
     pub changes: Vec<String>,
     /// What the record found changed, since the last one, by no record.
@@ -70,7 +72,12 @@ impl Event {
             (self.partly_undone_by.last()).map(|by| format!(" (record partly undone by {by})"));
         let undone = self
             .undone_by
-            .map(|by| format!(" (undone by {by})"))
+            .map(|by| {
+                format!(
+                    " (undone by {})",
+                    text::undo(by, &self.undo_partly_undone_by)
+                )
+            })
             .or(partly);
         let (changes, undone) = (self.changes.join("; "), undone.unwrap_or_default());
         (!changes.is_empty()).then(|| format!("{undo}{changes}{undone}"))
@@ -335,6 +342,7 @@ impl Subject<'_> {
                     undoes: row.undoes.clone(),
                     undone_by: row.undone_by,
                     partly_undone_by: row.partly_undone_by.clone(),
+                    undo_partly_undone_by: row.undo_partly_undone_by.clone(),
                     changes,
                     outside,
                 });

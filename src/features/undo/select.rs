@@ -8,6 +8,7 @@ use crate::journal::{self, Filter, Journal, Summary, order};
 use crate::model::{Change, Class, Decision, Outcome, Record, Scope, Undoable};
 use crate::policy::StudioSelector;
 use crate::problem::{Problem, Result};
+use crate::text;
 
 /// An approved write keeps the id of its request, so the latest to run is looked for among these.
 const LATEST_CANDIDATES: usize = 50;
@@ -255,10 +256,14 @@ fn check(record: Record, request: &Request, owner: Option<&Owner>) -> Result<Rec
         return Err(Problem::new(cause).hint(format!("To reverse that call, undo {call}.")));
     }
     if let Some(by) = record.undone_by {
-        return Err(Problem::new(format!(
-            "Record {id} has been undone already, by record {by}."
-        ))
-        .hint(format!("To redo it, undo {by}.")));
+        let parts = &record.undo_partly_undone_by;
+        let hint = match parts.last() {
+            Some(part) => format!("To take out what record {part} brought back, undo {part}."),
+            None => format!("To redo it, undo {by}."),
+        };
+        let by = text::undo(by, parts);
+        let cause = format!("Record {id} has been undone already, by record {by}.");
+        return Err(Problem::new(cause).hint(hint));
     }
     if settlement.changes.is_empty() {
         let why = match settlement.outcome {
