@@ -190,7 +190,7 @@ impl<'a> Write<'a> {
 
         let ((inquirer, questions), over) = (Inquirer::new(), CancellationToken::new());
         let pauses = client.map(|call| Pauses {
-            admission: &self.admission,
+            admission: self.admission,
             call,
             target: target.clone(),
             lease: lease.clone(),

@@ -27,6 +27,8 @@ pub struct Event {
     pub undone_by: Option<i64>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub partly_undone_by: Vec<i64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub undo_partly_undone_by: Vec<i64>,
     /// Escaped and masked, as `outside` is.
     pub changes: Vec<String>,
     /// What the record found changed, since the last one, by no record.
@@ -40,10 +42,10 @@ impl Event {
         // That part may be another instance's. If it is this one's, the undo has an event too.
         let partly =
             (self.partly_undone_by.last()).map(|by| format!(" (record partly undone by {by})"));
-        let undone = self
+        let undo_of_it = self
             .undone_by
-            .map(|by| format!(" (undone by {by})"))
-            .or(partly);
+            .map(|by| text::undo(by, &self.undo_partly_undone_by));
+        let undone = undo_of_it.map(|by| format!(" (undone by {by})")).or(partly);
         let (changes, undone) = (self.changes.join("; "), undone.unwrap_or_default());
         (!changes.is_empty()).then(|| format!("{undo}{changes}{undone}"))
     }
@@ -99,6 +101,7 @@ impl Subject<'_> {
                     undoes: row.undoes.clone(),
                     undone_by: row.undone_by,
                     partly_undone_by: row.partly_undone_by.clone(),
+                    undo_partly_undone_by: row.undo_partly_undone_by.clone(),
                     changes,
                     outside,
                 });
