@@ -40,7 +40,11 @@ pub fn copy_all(from: &std::path::Path, to: &std::path::Path) {
         }
     } else if !from.to_string_lossy().ends_with(".lock") {
         std::fs::create_dir_all(to.parent().unwrap()).unwrap();
-        std::fs::write(to, std::fs::read(from).expect(from.to_str().unwrap())).unwrap();
+        std::fs::write(
+            to,
+            std::fs::read(from).unwrap_or_else(|error| panic!("{}: {error}", from.display())),
+        )
+        .unwrap();
     }
 }
 
