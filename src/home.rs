@@ -31,9 +31,7 @@ pub struct Home {
 impl Home {
     /// Opens the home that the environment names.
     pub fn locate() -> Result<Self> {
-        let root = std::env::var_os(HOME_VARIABLE)
-            .filter(|root| !root.is_empty())
-            .map(PathBuf::from)
+        let root = chosen_home()
             .or_else(|| {
                 // Inside a package, only making it shows where it really is.
                 let _ = std::fs::create_dir_all(default_homes().first()?);
@@ -121,6 +119,12 @@ impl Home {
         };
         log
     }
+}
+
+/// The folder that the environment names, if any.
+pub fn chosen_home() -> Option<PathBuf> {
+    let root = std::env::var_os(HOME_VARIABLE);
+    root.filter(|root| !root.is_empty()).map(PathBuf::from)
 }
 
 /// The default homes that are in use, or else the one to make. The first is ours.

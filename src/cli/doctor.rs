@@ -13,7 +13,7 @@ use crate::front::client;
 use crate::front::socket::Purpose;
 use crate::home::Home;
 use crate::kernel::gate::Modes;
-use crate::model::Mode;
+use crate::model::{Mode, VERSION};
 use crate::policy::StudioSelector;
 use crate::problem::Result;
 use crate::setup::Machine;
@@ -45,16 +45,15 @@ pub fn run(args: Args) -> Result<ExitCode> {
         Some(studio) => test_studio(&home, args.bridge, studio, args.playtest)?,
         None => check_links(&home, args.bridge)?,
     };
-    let version = env!("CARGO_PKG_VERSION");
     let system = format!("{} {}", std::env::consts::OS, std::env::consts::ARCH);
     let (failed, (key, value)) = (findings.failed, findings.json);
     if args.json {
         let mut whole =
-            json!({ "version": version, "system": system, "failed": failed, key: value });
+            json!({ "version": VERSION, "system": system, "failed": failed, key: value });
         text::mask_json(&mut whole);
         say(&text::json(&whole))?;
     } else {
-        let lines = format!("placeguard {version} on {system}\n{}", findings.text);
+        let lines = format!("placeguard {VERSION} on {system}\n{}", findings.text);
         say(&text::escape_lines(&text::mask(&lines)))?;
     }
     Ok(if failed == 0 {

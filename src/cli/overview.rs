@@ -1,7 +1,6 @@
 //! `placeguard` with no command: how things stand, and the likely next step. It only reads.
 
 use std::io::stdin;
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use jiff::SignedDuration;
@@ -12,10 +11,10 @@ use super::stdout::{fields, print};
 use crate::features::tasks::{self, Task};
 use crate::front::daemon::Running;
 use crate::front::health;
-use crate::home::{HOME_VARIABLE, Home, default_homes};
+use crate::home::{Home, chosen_home, default_homes};
 use crate::journal::{self, Filter, Journal};
 use crate::kernel::gate::Modes;
-use crate::model::{Mode, Outcome, PERSON};
+use crate::model::{Mode, Outcome, PERSON, VERSION};
 use crate::problem::Result;
 use crate::setup::clients::known;
 use crate::setup::{Action, Machine, Wishes, find_gaps, plan_setup};
@@ -52,9 +51,8 @@ pub fn run() -> Result<ExitCode> {
     };
     let (advice, words) = state.next_step();
     print(&format!(
-        "placeguard {}: a read-only mode, a history and an undo for AI agents in Roblox Studio\n\n\
+        "placeguard {VERSION}: a read-only mode, a history and an undo for AI agents in Roblox Studio\n\n\
          {}{advice}\n\n  {} {words}\n\nTo list every command, run `placeguard help`.\n",
-        env!("CARGO_PKG_VERSION"),
         state.describe(),
         program(),
     ))?;
@@ -71,11 +69,7 @@ pub fn run() -> Result<ExitCode> {
 
 /// Asked first, since opening a home or its journal makes it.
 fn is_first_use() -> bool {
-    let chosen = std::env::var_os(HOME_VARIABLE).filter(|root| !root.is_empty());
-    let root = chosen.map_or_else(
-        || default_homes().into_iter().next(),
-        |it| Some(PathBuf::from(it)),
-    );
+    let root = chosen_home().or_else(|| default_homes().into_iter().next());
     root.is_none_or(|root| !root.join(journal::FILE).exists())
 }
 

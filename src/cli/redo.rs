@@ -4,11 +4,10 @@ use std::process::ExitCode;
 
 use super::person::restore::{self, Restore};
 use super::person::{Presence, confirm};
-use super::{progress, say, stdout};
+use super::{say, stdout};
 use crate::config::Config;
 use crate::features::redo::{Report, Status};
 use crate::features::undo::Request;
-use crate::front::client;
 use crate::front::socket::Purpose;
 use crate::home::Home;
 use crate::problem::{Problem, Result};
@@ -85,16 +84,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
 impl Restore for Report {
     const ACT: &str = "This redo";
-
-    fn ask(home: &Home, request: &Request) -> Result<Self> {
-        let label = if request.dry_run {
-            "Looking for lost changes"
-        } else {
-            "Redoing"
-        };
-        let purpose = Purpose::Redo(request.clone());
-        progress::during(label, || super::block_on(client::ask(home, &purpose)))
-    }
+    const PLANNING: &str = "Looking for lost changes";
+    const DOING: &str = "Redoing";
+    const PURPOSE: fn(Request) -> Purpose = Purpose::Redo;
 
     fn was_stopped(&self) -> bool {
         matches!(self.status, Status::Conflict | Status::Unconfirmed)

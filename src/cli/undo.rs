@@ -5,11 +5,10 @@ use std::process::ExitCode;
 
 use super::person::restore::{self, Restore};
 use super::person::{Presence, confirm};
-use super::{progress, say, stdout};
+use super::{say, stdout};
 use crate::config::Config;
 use crate::features::tasks::{self, Point};
 use crate::features::undo::{self, Choice, Report, Request, Status};
-use crate::front::client;
 use crate::front::socket::Purpose;
 use crate::home::Home;
 use crate::journal::{Direction, Journal, order};
@@ -182,16 +181,9 @@ pub(super) fn carry_out(
 
 impl Restore for Report {
     const ACT: &str = "This undo";
-
-    fn ask(home: &Home, request: &Request) -> Result<Self> {
-        let label = if request.dry_run {
-            "Planning the undo"
-        } else {
-            "Undoing"
-        };
-        let purpose = Purpose::Undo(request.clone());
-        progress::during(label, || super::block_on(client::ask(home, &purpose)))
-    }
+    const PLANNING: &str = "Planning the undo";
+    const DOING: &str = "Undoing";
+    const PURPOSE: fn(Request) -> Purpose = Purpose::Undo;
 
     fn was_stopped(&self) -> bool {
         matches!(self.status, Status::Conflict | Status::Unconfirmed)

@@ -6,6 +6,7 @@ use tokio::io::AsyncWriteExt;
 
 use super::socket::{Channel, Purpose};
 use crate::home::Home;
+use crate::model::VERSION;
 use crate::problem::{Context, Problem, Result};
 use crate::rpc::{self, Answer, Message, meta, object};
 use crate::studio::BridgeSpec;
@@ -40,7 +41,7 @@ impl Channel {
         let keys = json!({
             meta::VERSION: rpc::MODERN_VERSION,
             meta::CAPABILITIES: {},
-            meta::CLIENT_INFO: { "name": client, "version": env!("CARGO_PKG_VERSION") },
+            meta::CLIENT_INFO: { "name": client, "version": VERSION },
         });
         params.insert("_meta".to_owned(), keys);
         let line = Message::request(id, method, params).encode() + "\n";

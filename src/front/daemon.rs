@@ -16,6 +16,7 @@ use super::socket::{Channel, Endpoint, Purpose};
 use crate::controller::{self, BridgeStatus, Controller, activity};
 use crate::features::health::Health;
 use crate::home::{CONTROLLER_LOCK, Home};
+use crate::model::VERSION;
 use crate::os;
 use crate::problem::{Context, Result};
 use crate::rpc;
@@ -199,7 +200,7 @@ async fn serve(
             Ok(Purpose::Status) => {
                 let running = Running {
                     pid: std::process::id(),
-                    version: env!("CARGO_PKG_VERSION").to_owned(),
+                    version: VERSION.to_owned(),
                     bridges: controller::status(&controller).await,
                     studios: controller.health.health().await,
                 };

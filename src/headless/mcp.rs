@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use super::data_models::EDIT;
+use crate::model::VERSION;
 
 const LATEST_PROTOCOL: &str = "2025-11-25";
 
@@ -48,7 +49,7 @@ fn greeting(message: &Value) -> Value {
     json!({
         "protocolVersion": asked.map_or(LATEST_PROTOCOL, |asked| asked.min(LATEST_PROTOCOL)),
         "capabilities": {"tools": {}},
-        "serverInfo": {"name": "placeguard-headless", "version": env!("CARGO_PKG_VERSION")},
+        "serverInfo": {"name": "placeguard-headless", "version": VERSION},
     })
 }
 

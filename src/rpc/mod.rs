@@ -15,6 +15,7 @@ pub use rmcp::model::{ErrorCode, ErrorData};
 pub use schema::{Schema, repair};
 pub use tool_result::ToolResult;
 
+use crate::model::VERSION;
 use rmcp::model::ProtocolVersion;
 
 /// The two families of MCP revisions.
@@ -60,7 +61,7 @@ pub mod meta {
 
 /// How placeguard introduces itself, as a client and as a server.
 pub fn implementation() -> serde_json::Value {
-    serde_json::json!({ "name": "placeguard", "version": env!("CARGO_PKG_VERSION") })
+    serde_json::json!({ "name": "placeguard", "version": VERSION })
 }
 
 /// The members of a JSON object; anything else has none.

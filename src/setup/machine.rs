@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use crate::home::{HOME_VARIABLE, Home};
+use crate::home::{Home, chosen_home};
 use crate::os;
 use crate::problem::{Context, Problem, Result};
 
@@ -34,7 +34,7 @@ impl Machine {
         let variable = |name: &str| std::env::var_os(name).filter(|value| !value.is_empty());
         let names = super::clients::known().variables.keys();
         let names = names.map(|key| variable_name(key));
-        let chosen_home = variable(HOME_VARIABLE).map(|_| as_text(home.root()));
+        let chosen_home = chosen_home().map(|_| as_text(home.root()));
         let program = os::this_program().context("Cannot find placeguard's own program")?;
         Ok(Self {
             system: match std::env::consts::OS {

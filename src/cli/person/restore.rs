@@ -2,19 +2,36 @@
 
 use std::io::{IsTerminal, stdout};
 
+use serde::de::DeserializeOwned;
+
 use super::presence::Presence;
+use crate::cli::executor::block_on;
+use crate::cli::progress;
 use crate::features::undo::Request;
+use crate::front::client;
+use crate::front::socket::Purpose;
 use crate::home::Home;
 use crate::kernel::gate::Modes;
 use crate::problem::Result;
 use crate::text;
 
 /// The report of an undo or a redo.
-pub trait Restore: Sized {
+pub trait Restore: DeserializeOwned {
     /// It reads like "This undo".
     const ACT: &str;
+    /// What the progress line says during a dry run, and during the real one.
+    const PLANNING: &str;
+    const DOING: &str;
+    const PURPOSE: fn(Request) -> Purpose;
 
-    fn ask(home: &Home, request: &Request) -> Result<Self>;
+    fn ask(home: &Home, request: &Request) -> Result<Self> {
+        let label = match request.dry_run {
+            true => Self::PLANNING,
+            false => Self::DOING,
+        };
+        let purpose = Self::PURPOSE(request.clone());
+        progress::during(label, || block_on(client::ask(home, &purpose)))
+    }
 
     /// Whether it was not done, for a reason that a person may be able to lift.
     fn was_stopped(&self) -> bool;

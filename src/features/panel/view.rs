@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::features::admin::requests::{Labels, Request};
 use crate::journal::{Filter, Journal, Summary};
 use crate::kernel::gate::{Modes, TimedApproval};
-use crate::model::{Mode, Outcome, Place, Undoable, Window};
+use crate::model::{Mode, Outcome, Place, Undoable, VERSION, Window};
 use crate::policy::StudioSelector;
 use crate::problem::Result;
 use crate::text;
@@ -71,7 +71,7 @@ pub fn draw(
     let selected = StudioSelector::from(window);
     let mode = modes.mode(selected);
     let mut status = vec![
-        format!("Connected to placeguard {}.", env!("CARGO_PKG_VERSION")),
+        format!("Connected to placeguard {VERSION}."),
         match mode {
             _ if modes.is_locked(selected) => "This place is locked to Safe mode.",
             Mode::Safe => "Safe mode: agents can only read.",

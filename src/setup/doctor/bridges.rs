@@ -6,7 +6,7 @@ use crate::front::client::ask;
 use crate::front::daemon::Running;
 use crate::front::socket::Purpose;
 use crate::home::Home;
-use crate::model::BridgeKind;
+use crate::model::{BridgeKind, VERSION};
 use crate::problem::Result;
 use crate::rpc::text_at;
 use crate::setup::chrrxs;
@@ -88,7 +88,7 @@ pub(super) async fn check(
     let running = running.map_err(|problem| checks.fail(Link::Controller, problem, fix));
     let running = running.ok()?;
     let (pid, version) = (running.pid, &running.version);
-    if version != env!("CARGO_PKG_VERSION") {
+    if version != VERSION {
         let finding =
             format!("placeguard's background process (pid {pid}) is still version {version}.");
         let fix = "Run `placeguard setup` with the newer of the two.";
